@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A stand-in phone for tests/host/devices: Android's own adb, adbd, shell and tools, and qemu for the aarch64 bundle.
+# A stand-in phone for tests/host/phones: Android's own adb, adbd, shell and tools, and qemu for the aarch64 bundle.
 # The packages are unpacked and never installed, because adbd ships a service that offers a shell to the network.
 source "$(dirname "$0")/common.sh"
 

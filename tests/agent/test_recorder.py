@@ -1,7 +1,7 @@
 import pytest
 
 from heatsoak_agent.model import Adviser, Goal
-from heatsoak_agent.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder, RunInfo
 from support.agents import Bench, events_of, rows_of
 
 

@@ -11,8 +11,8 @@ import threading
 import pytest
 
 from heatsoak_agent import cli
-from heatsoak_agent.agent import Agent, Settings
 from heatsoak_agent.device.snapshot import SnapshotDevice
+from heatsoak_agent.running.loop import Agent, Settings
 from support.agents import (
     ScriptedHost,
     agent_command,

@@ -15,9 +15,9 @@ import sys
 import threading
 import time
 
-from heatsoak_agent.agent import Agent, Settings
 from heatsoak_agent.clocks import Clocks
 from heatsoak_agent.device.snapshot import SnapshotDevice
+from heatsoak_agent.running.loop import Agent, Settings
 
 ZONES = 100
 

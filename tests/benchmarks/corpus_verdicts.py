@@ -9,9 +9,9 @@ from pathlib import Path
 
 from heatsoak.analysis.recording import Recording
 from heatsoak.analysis.summary import summarise
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Run
 from heatsoak.importers.logs.log import read_log
-from heatsoak.importing import ImportOptions
-from heatsoak.records import Run
 
 #: Onsets agree within this many seconds, or one and a half rows if that is more.
 ONSET_TOLERANCE_S = 30

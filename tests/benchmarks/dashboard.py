@@ -16,7 +16,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heatsoak.analysis.summary import summary
-from heatsoak.records import Column, DeviceRecord, Run
+from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator import demo
 from heatsoak.simulator.session import Scenario, Session
 from heatsoak.store import open_store

@@ -14,7 +14,7 @@ import msgpack
 
 from heatsoak_agent.device.files import open_file
 from heatsoak_agent.device.snapshot import SnapshotDevice
-from heatsoak_agent.sampler import SampleOptions, Sampler
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 
 ZONES, HZ, ROUNDS = 60, 10, 5
 

@@ -15,11 +15,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heatsoak.analysis.recording import SERIES
 from heatsoak.analysis.summary import cached_summary, summary
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Column
 from heatsoak.exports import EXPORTS, export
 from heatsoak.exports.report import render
 from heatsoak.importers.logs.log import read_log
-from heatsoak.importing import ImportOptions
-from heatsoak.records import Column
 from heatsoak.store import open_store
 from support.soaks import put_run, soak
 

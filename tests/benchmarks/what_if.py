@@ -13,9 +13,9 @@ from statistics import fmean, median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
-from heatsoak.profiles import keeping
+from heatsoak.profiles import refit
 from heatsoak.profiles.what_if import Question, what_if
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.governors import GOVERNORS
@@ -44,7 +44,7 @@ def pixel7(store):
     print("Pixel 7: the stock governor's profile at 10 °C, asked about 30 °C (fps over the last quarter)")
     path = folder / "pixel7-3d-stock-amb10.csv"
     run = importer_for(path).load(path, store, ImportOptions(device="Pixel 7", ambient_c=10)).run
-    keeping.set_included(store, run, True)  # it was heated beforehand, which makes it invalid
+    refit.set_included(store, run, True)  # it was heated beforehand, which makes it invalid
     result = what_if(store, run, Question(ambient_c=30))
     fps, unchanged = result["answer"]["fps"], result["as_run"]["fps"]["value"]
     print(f"  predicted {fps['value']:.1f} ({fps['low']:.1f} to {fps['high']:.1f}); at 10 °C {unchanged:.1f}")

@@ -13,12 +13,12 @@ from urllib.request import ProxyHandler, build_opener
 
 import msgpack
 
-from heatsoak_agent.agent import Agent, Settings
 from heatsoak_agent.clocks import Clocks
 from heatsoak_agent.device import Device
 from heatsoak_agent.device.snapshot import SnapshotDevice
 from heatsoak_agent.link import wire
-from heatsoak_agent.recorder import Recorder, RunInfo
+from heatsoak_agent.running.loop import Agent, Settings
+from heatsoak_agent.running.recorder import Recorder, RunInfo
 from heatsoak_agent.sources.base import Reading
 
 direct = build_opener(ProxyHandler({}))

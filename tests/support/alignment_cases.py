@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from heatsoak.captures.alignment import NoAlignment
 from heatsoak.captures.by_correlation import by_correlation
-from heatsoak.records import Column
+from heatsoak.core.records import Column
 
 STEP_S = 0.02
 

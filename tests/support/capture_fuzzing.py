@@ -9,8 +9,8 @@ import warnings
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
 from heatsoak.captures.describing import describe_capture
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import perfetto, streamline
-from heatsoak.importing import ImportOptions
 from heatsoak_agent.errors import HeatsoakError
 from support.apc import CLOCKS, COLOUR, Apc, mali_timeline, message, perf_attr, perf_record, v
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import ClockPair, Column, Run
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
-from heatsoak.records import ClockPair, Column, Run
 from support.apc import CLOCKS
 
 

@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from heatsoak_agent.clocks import Clocks
 from heatsoak_agent.device import Device, Node
-from heatsoak_agent.sampler import SampleOptions, Sampler
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 from support.needs import shared
 
 GAME = "com.example.game"

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import numpy as np
 
-from heatsoak.records import Column, DeviceRecord, Run
+from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Design, Handset
 

@@ -11,7 +11,7 @@ import numpy as np
 from heatsoak.analysis.recording import Recording
 from heatsoak.analysis.summary import summarise
 from heatsoak.cli import main
-from heatsoak.records import Column, DeviceRecord, Run
+from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator.game import Display, Game
 from heatsoak.simulator.handset import Design, Handset
 from heatsoak.store import new_run_id

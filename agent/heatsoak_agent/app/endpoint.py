@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from heatsoak_agent.http1 import Head
-    from heatsoak_agent.recorder import Recorder
+    from heatsoak_agent.running.recorder import Recorder
 
 MAX_CONNECTIONS = 32
 REQUEST_TIMEOUT_S = 5.0

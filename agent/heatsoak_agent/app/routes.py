@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from heatsoak_agent.http1 import Head
-    from heatsoak_agent.recorder import Recorder
+    from heatsoak_agent.running.recorder import Recorder
 
 MAX_BODY_BYTES = 128 << 10
 REPORT_BYTES_PER_S = 512 << 10

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from heatsoak_agent.doctor import kernel, saving
     from heatsoak_agent.doctor.examination import examine
     from heatsoak_agent.doctor.text import report_lines
-    from heatsoak_agent.sampler import sampled
+    from heatsoak_agent.sampling.sampler import sampled
 
     _check(args)
     device, options = device_from(args), options_from(args)

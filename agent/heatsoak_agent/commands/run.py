@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TextIO
 
-    from heatsoak_agent.agent import Settings
+    from heatsoak_agent.running.loop import Settings
 
 DEFAULT_PORT = 8751
 TOKEN_VARIABLE = "HEATSOAK_TOKEN"
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
-    from heatsoak_agent.agent import Settings
+    from heatsoak_agent.running.loop import Settings
 
     if args.command and args.command[0] != "--":
         raise HeatsoakError(f"unexpected argument {args.command[0]!r}; put -- before a command to run")
@@ -75,7 +75,7 @@ def settings_from(args: argparse.Namespace) -> Settings:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak_agent.agent import Agent
+    from heatsoak_agent.running.loop import Agent
 
     settings = settings_from(args)
     os.environ.pop(TOKEN_VARIABLE, None)  # no child needs it

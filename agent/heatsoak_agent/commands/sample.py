@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak_agent.sampler import sampled
+    from heatsoak_agent.sampling.sampler import sampled
     from heatsoak_agent.sources.mali.formulas import derived_series
 
     with sampled(device_from(args), options_from(args)) as sampler:

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from heatsoak_agent.sampler import Sampler
+    from heatsoak_agent.sampling.sampler import Sampler
 
 VERSION = 1
 _SIGNALS = (

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from heatsoak_agent.link.connection import Connection, Reply
     from heatsoak_agent.link.record import Record
     from heatsoak_agent.link.spool import Spool
-    from heatsoak_agent.recorder import Recorder
+    from heatsoak_agent.running.recorder import Recorder
 
 FIRST_RETRY_S = 0.25
 LONGEST_RETRY_S = 8.0

@@ -1,1 +1,1 @@
-"""The parts of a running agent: its settings, its state folder, its pace, and when its run starts and ends."""
+"""A running agent: its loop, its recorder, its settings and state folder, and when its run starts and ends."""

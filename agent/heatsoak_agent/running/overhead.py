@@ -5,8 +5,8 @@ from __future__ import annotations
 import statistics
 import time
 
-from heatsoak_agent.recorder import Recorder, RunInfo
-from heatsoak_agent.sampler import Sampler
+from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.battery_sysfs import SysfsBattery
 from heatsoak_agent.sources.system import ProcSystem, PsutilSystem
 

@@ -33,7 +33,7 @@ class Start:
         self.t_s = 0.0
         self.first_seq = 0
         self.gap: dict[str, Any] | None = None
-        #: What `Course.progress` last saved, if the same course carries on.
+        #: What `RunWindow.progress` last saved, if the same window carries on.
         self.progress: dict[str, Any] = {}
 
 

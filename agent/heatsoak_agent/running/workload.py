@@ -13,7 +13,7 @@ from heatsoak_agent.errors import HeatsoakError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from heatsoak_agent.recorder import Recorder
+    from heatsoak_agent.running.recorder import Recorder
     from heatsoak_agent.running.settings import Settings
     from heatsoak_agent.running.state import State
 

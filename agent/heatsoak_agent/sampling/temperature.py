@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from heatsoak_agent.rules import GOVERNING_SENSORS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.sources.base import Reading
 
-#: Best first. `thermal.case_c` is a thermistor near the case that is not named as skin.
-_PREFERRED = ("skin_c", "thermal.case_c", "cpu_c", "gpu_c", "battery_c")
 #: For this long a better sensor takes over: its first read may have failed, or its source been slow to start.
 SETTLING_S = 30.0
 
@@ -23,7 +23,7 @@ class GoverningTemperature:
         values, late = reading.values, now_s >= self._settles_s
         if skin_pending and not late and "skin_c" not in values:
             return
-        best = next((name for name in _PREFERRED if name in values or name == self.series), self.series)
+        best = next((name for name in GOVERNING_SENSORS if name in values or name == self.series), self.series)
         best = best or max((name for name in values if name.startswith("zone.")), key=values.__getitem__, default=None)
         if self.series and best != self.series:
             text = f"temp_c follows {best} from here on; until now it followed {self.series}."

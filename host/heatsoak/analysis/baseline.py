@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from heatsoak.analysis.metrics import Metric
-from heatsoak.analysis.uncertainty import Estimate, student_t
+from heatsoak.core.estimate import Estimate, student_t
 
 #: Fewer runs than this say nothing about night-to-night noise.
 FEWEST_FOR_NOISE = 3

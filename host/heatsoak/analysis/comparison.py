@@ -9,10 +9,10 @@ from typing import Any
 
 from heatsoak.analysis.metrics import METRICS, Metric
 from heatsoak.analysis.selection import Judged, judged, select
-from heatsoak.analysis.uncertainty import Estimate, difference, mean_of
 from heatsoak.analysis.verdict import PLUG_WORDS
+from heatsoak.core.estimate import Estimate, difference, mean_of
+from heatsoak.core.wording import counted, duration, listed
 from heatsoak.store import Store
-from heatsoak.wording import counted, duration, listed
 from heatsoak_agent.errors import HeatsoakError
 
 MOST_SIDES = 12

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.spans import Span
+from heatsoak.core.spans import Span
 
 #: Batteries report whole percents, so a smaller fall says little about how long one lasts.
 LEAST_DRAIN = 0.03

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.spans import Mask
-from heatsoak.analysis.trace import Trace
-from heatsoak.records import Column
+from heatsoak.core.records import Column
+from heatsoak.core.spans import Mask
+from heatsoak.core.trace import Trace
 
 FILM_FRAME_MS = 1000 / 24
 JANK_MS = 2 * FILM_FRAME_MS

@@ -11,7 +11,7 @@ from heatsoak.analysis.comparison import Side, unfairness
 from heatsoak.analysis.metrics import HEADLINES, METRICS, Metric
 from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.selection import Judged
-from heatsoak.wording import counted, duration
+from heatsoak.core.wording import counted, duration
 
 Status = Literal["pass", "fail", "invalid"]
 

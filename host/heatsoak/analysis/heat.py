@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.spans import Mask
-from heatsoak.analysis.trace import Trace
-from heatsoak.records import Floats
+from heatsoak.core.records import Floats
+from heatsoak.core.spans import Mask
+from heatsoak.core.trace import Trace
 
 #: Hot enough that most devices act: Pixels report moderate throttling from 43 °C of skin, and boards trip at 75 to 85.
 HOT_CASE_C = 43.0

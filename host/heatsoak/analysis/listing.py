@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from heatsoak.analysis.summary import cached_summary, summary
-from heatsoak.importing import Imported
-from heatsoak.records import Run
+from heatsoak.core.import_request import Imported
+from heatsoak.core.records import Run
 
 if TYPE_CHECKING:
     from heatsoak.store import Store

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from heatsoak.analysis.uncertainty import Estimate
-from heatsoak.wording import duration, figure
+from heatsoak.core.estimate import Estimate
+from heatsoak.core.wording import duration, figure
 
 Better = Literal["higher", "lower"] | None
 SHARE = "share"

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.analysis import spans
 from heatsoak.analysis.heat import Heat
 from heatsoak.analysis.recording import FORECAST_HORIZONS_S, Recording
-from heatsoak.analysis.trace import Trace, longest_step
-from heatsoak.wording import duration
+from heatsoak.core import spans
+from heatsoak.core.trace import Trace
+from heatsoak.core.wording import duration
+from heatsoak_agent.rules import longest_step
 
 #: A start from which a case or a die has clearly not cooled since its last load.
 HOT_START_C = {True: 40.0, False: 70.0}

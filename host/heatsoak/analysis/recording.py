@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from heatsoak import limits
-from heatsoak.analysis import spans
-from heatsoak.analysis.trace import Trace
-from heatsoak.records import Column, Event, Run
+from heatsoak.core import limits, spans
+from heatsoak.core.records import Column, Event, Run
+from heatsoak.core.trace import Trace
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

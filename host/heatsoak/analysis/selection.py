@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from heatsoak.analysis.summary import summary
 from heatsoak.analysis.verdict import Summary
-from heatsoak.records import Run
+from heatsoak.core.records import Run
 from heatsoak.store import NotFound, Store
 from heatsoak_agent.errors import HeatsoakError
 

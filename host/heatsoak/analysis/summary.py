@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from heatsoak.analysis import quality, spans
+from heatsoak.analysis import quality
 from heatsoak.analysis.energy import energy, plug_state
 from heatsoak.analysis.frames import frame_metrics
 from heatsoak.analysis.heat import Heat
@@ -16,7 +16,8 @@ from heatsoak.analysis.recording import Recording, has_expired, read_recording
 from heatsoak.analysis.sustained import Sustained, find_sustained
 from heatsoak.analysis.throttling import FALLEN, Throttling, find_throttling, rate_falls
 from heatsoak.analysis.verdict import Summary, caveats, verdict
-from heatsoak.records import Run
+from heatsoak.core import spans
+from heatsoak.core.records import Run
 from heatsoak.store import Store, Unavailable
 
 #: The document's format. Raise it when a definition changes, and stored summaries are worked out again.

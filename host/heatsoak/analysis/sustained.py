@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatsoak.analysis.recording import CLOCKS, RATES, Recording
-from heatsoak.analysis.spans import Span
-from heatsoak.analysis.trace import Trace
-from heatsoak.analysis.uncertainty import Estimate, mean_of
+from heatsoak.core.estimate import Estimate, mean_of
+from heatsoak.core.spans import Span
+from heatsoak.core.trace import Trace
+from heatsoak_agent.rules import SETTLED_CHANGE, SHORTEST_SETTLED_S, is_level
 
 SUSTAINED = (*RATES, *CLOCKS, "temp_c", "gpu_util", "cpu_util", "nx_util", "npu_util", "power_w", "level")
 #: The closing share of the run that counts as sustained.
@@ -18,10 +19,6 @@ LAST_SHARE = 0.25
 LOOP_S = 60.0
 #: Readings next to each other are not independent, so the interval comes from this many batches' means.
 BATCHES = 6
-#: A run has settled if it lasted this long, its last two quarters agree this well, and it no longer warms.
-SHORTEST_SETTLED_S = 300.0
-SETTLED_CHANGE = 0.05
-SETTLED_C_PER_MIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,6 @@ def _unsettled(recording: Recording, lead: Trace, window: Span, throttled: bool)
     if closing is None or len(closing) < 3 or np.ptp(closing.t_s) == 0:
         return None
     c_per_min = 60 * np.polyfit(closing.t_s - closing.t_s[0], closing.values, 1)[0]
-    # Under a governor the temperature wanders about its limit, and the rate is the better guide.
-    if abs(c_per_min) > SETTLED_C_PER_MIN * (2 if throttled else 1):
+    if not is_level(c_per_min, throttled):
         return f"it was still {'warming' if c_per_min > 0 else 'cooling'} by {abs(c_per_min):.1f} °C a minute"
     return None

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from heatsoak.analysis.recording import require_raw_values
+from heatsoak.core.progress import Progress, unwatched
+from heatsoak.core.records import Column, Event, Run
+from heatsoak.core.wording import listed
 from heatsoak.counters import derived
-from heatsoak.importing import Progress, unwatched
-from heatsoak.records import Column, Event, Run
 from heatsoak.store import Store
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 #: About this many cells are in memory at once.

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.analysis import spans
 from heatsoak.analysis.heat import LEAST_RISE_C, Heat
 from heatsoak.analysis.recording import SLOWING_DEVICE, Recording
-from heatsoak.analysis.spans import Mask, Span
-from heatsoak.analysis.trace import Trace
-from heatsoak.records import Floats
+from heatsoak.core import spans
+from heatsoak.core.records import Floats
+from heatsoak.core.spans import Mask, Span
+from heatsoak.core.trace import Trace
 
 #: For each processor: its cap, its top clock, and the load from which it counts as busy.
 PROCESSORS = {"gpu": ("gpu_cap_mhz", "gpu_max_mhz", 0.85), "cpu": ("cpu.cap_mhz", "cpu.max_mhz", 0.75)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from heatsoak.analysis.recording import Recording
 from heatsoak.analysis.throttling import PROCESSORS, Throttling
-from heatsoak.wording import counted, duration, figure, listed
+from heatsoak.core.wording import counted, duration, figure, listed
 from heatsoak_agent.catalogue import describe
 
 Summary = dict[str, Any]

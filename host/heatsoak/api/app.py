@@ -14,7 +14,7 @@ from heatsoak.api import routes
 from heatsoak.api.access import Access
 from heatsoak.api.guard import Guard
 from heatsoak.api.intake import Intake
-from heatsoak.api.leniency import Leniency
+from heatsoak.api.normalise_request import NormaliseRequest
 from heatsoak.store import NewerFormat, NotFound, OutOfSpace, Store, TooLarge, Unavailable
 from heatsoak.store.text import storable
 from heatsoak_agent import __version__
@@ -60,7 +60,7 @@ def create_app(store: Store, access: Access | None = None) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _explain_invalid)
     app.add_exception_handler(Exception, _explain_bug)
     app.add_middleware(Guard, access=app.state.access)
-    app.add_middleware(Leniency)
+    app.add_middleware(NormaliseRequest)
     return app
 
 

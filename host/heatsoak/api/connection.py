@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from heatsoak import limits
+from heatsoak.core import limits
 
 
 class BoundedConnection(HttpToolsProtocol):

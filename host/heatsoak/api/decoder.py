@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgpack
 
-from heatsoak import limits
+from heatsoak.core import limits
 from heatsoak.store import TooLarge
 from heatsoak.store.batches import Batch, Stray, check
 from heatsoak_agent.errors import HeatsoakError

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from heatsoak.records import Run
+from heatsoak.core.records import Run
 from heatsoak.store import Store
 
 
@@ -24,7 +24,7 @@ def _run(store: StoreDep, id: Annotated[str, Path(description='An id, its start,
 
 
 async def _before_ingest(request: Request) -> AsyncIterator[None]:
-    with request.app.state.intake.right_of_way.taken():
+    with request.app.state.intake.read_priority.taken():
         yield
 
 

@@ -8,9 +8,9 @@ from fastapi import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from heatsoak import limits
 from heatsoak.api.access import Access, Refusal
 from heatsoak.api.routes import pages
+from heatsoak.core import limits
 from heatsoak_agent.link import wire
 
 _BODY_LIMITS = {"/v1/ingest": wire.MAX_BODY_BYTES, "/v1/imports": limits.UPLOAD_BODY_BYTES}

@@ -16,9 +16,9 @@ from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from heatsoak import limits
 from heatsoak.api import decoder
-from heatsoak.api.right_of_way import RightOfWay
+from heatsoak.api.read_priority import ReadPriority
+from heatsoak.core import limits
 from heatsoak.store import OutOfSpace, Store, Unavailable
 from heatsoak.store.ingest import Ack, Delivery
 
@@ -41,7 +41,7 @@ class _Request(NamedTuple):
 
 class Intake:
     def __init__(self, store: Store) -> None:
-        self.right_of_way = RightOfWay()
+        self.read_priority = ReadPriority()
         self._store = store
         self._queue: deque[_Request] = deque()
         self._worker = ThreadPoolExecutor(1, "intake")
@@ -82,7 +82,7 @@ class Intake:
         group: list[tuple[Delivery, Future[Ack]]] = []
         size = 0
         while self._queue and size < _GROUP_BYTES:
-            self.right_of_way.give_way()
+            self.read_priority.give_way()
             request = self._queue.popleft()
             if request.reply.set_running_or_notify_cancel():
                 try:
@@ -98,7 +98,7 @@ class Intake:
     def _commit(self, group: list[tuple[Delivery, Future[Ack]]]) -> None:
         try:
             self._check_disk()
-            acks = self._store.ingest_together([delivery for delivery, _ in group], self.right_of_way.give_way)
+            acks = self._store.ingest_together([delivery for delivery, _ in group], self.read_priority.give_way)
         except Exception as error:
             if isinstance(error, Unavailable) and not self._failing:
                 self._failing = True

@@ -7,8 +7,8 @@ import socket
 import ssl
 import sys
 
-from heatsoak import limits
 from heatsoak.api.access import is_loopback
+from heatsoak.core import limits
 from heatsoak_agent.errors import HeatsoakError
 
 

@@ -17,12 +17,14 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from heatsoak import client, limits, tokens, upkeep
+from heatsoak import tokens
 from heatsoak.api import listener as listeners
 from heatsoak.api import routes
 from heatsoak.api.access import Access
 from heatsoak.api.app import create_app
 from heatsoak.api.connection import BoundedConnection
+from heatsoak.core import limits
+from heatsoak.services import discovery, retention
 from heatsoak.store import Store, Unavailable, open_store
 from heatsoak_agent.errors import HeatsoakError
 
@@ -55,7 +57,7 @@ def serving(args: argparse.Namespace) -> Iterator[Host]:
     with ExitStack() as stack:
         listener = stack.enter_context(listeners.listen(args.bind, args.port))
         store = stack.enter_context(open_store(args.store))
-        folder = client.state_folder(store)
+        folder = discovery.state_folder(store)
         exposed = not listeners.is_private(listener)
         access, notes = _access(token, exposed, folder)
         if exposed and args.tls_cert is None:
@@ -68,7 +70,7 @@ def serving(args: argparse.Namespace) -> Iterator[Host]:
         stack.callback(gc.unfreeze)
         stack.enter_context(_answering(app, listener, args))
         stack.enter_context(_running_jobs(store))
-        stack.enter_context(client.advertised(folder, url, port))
+        stack.enter_context(discovery.advertised(folder, url, port))
         yield Host(url, port, store, access.agent_token, [f"Store: {store.location}", *notes])
 
 
@@ -124,7 +126,7 @@ def _answering(app: FastAPI, listener: socket.socket, args: argparse.Namespace) 
 @contextmanager
 def _running_jobs(store: Store) -> Iterator[None]:
     stop = threading.Event()
-    jobs = [module.background for module in (upkeep, *routes.modules()) if hasattr(module, "background")]
+    jobs = [module.background for module in (retention, *routes.modules()) if hasattr(module, "background")]
     threads = [
         threading.Thread(target=_keep_running, args=(job, store, stop), name=job.__module__, daemon=True)
         for job in jobs

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.records import Column, Floats, Run
+from heatsoak.core.records import Column, Floats, Run
+from heatsoak.core.wording import counted, listed
 from heatsoak.store import Store, Unavailable
-from heatsoak.wording import counted, listed
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX
 
 TOLERANCE = 0.05

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from heatsoak.captures.alignment import Alignment, NoAlignment
 from heatsoak.captures.model import StartClocks
-from heatsoak.records import ClockPair
+from heatsoak.core.records import ClockPair
 
 #: Each difference between two clocks, and how far the capture's may be from the run's, in seconds. gatord reads the
 #: boot and wall clocks together, but some time after the others.

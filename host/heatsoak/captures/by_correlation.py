@@ -16,8 +16,8 @@ from scipy import signal
 
 from heatsoak.captures.alignment import Alignment, NoAlignment
 from heatsoak.captures.comparable import ACTIVE_MHZ
-from heatsoak.records import Column, Floats
-from heatsoak.wording import listed
+from heatsoak.core.records import Column, Floats
+from heatsoak.core.wording import listed
 
 _PHASES = 8
 _FEWEST_READINGS = 8

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from heatsoak.captures.alignment import Alignment, NoAlignment
-from heatsoak.records import Event
-from heatsoak.wording import counted
+from heatsoak.core.records import Event
+from heatsoak.core.wording import counted
 from heatsoak_agent.annotate import SYNC_PREFIX
 
 _SYNC = re.compile(re.escape(SYNC_PREFIX) + r"(\d{1,9}\.\d{1,9})")

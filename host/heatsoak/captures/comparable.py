@@ -13,9 +13,9 @@ import numpy as np
 
 from heatsoak.captures.model import Capture, Gpu, Series
 from heatsoak.captures.samples import Ints, Values, in_time_order
+from heatsoak.core.records import Column, Floats
 from heatsoak.counters import gator
 from heatsoak.counters.tables import table_for
-from heatsoak.records import Column, Floats
 from heatsoak_agent.sources.mali.table import DURATION
 
 MAX_ROWS = 100_000

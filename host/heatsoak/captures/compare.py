@@ -11,8 +11,8 @@ from heatsoak.captures.agreement import counted_until
 from heatsoak.captures.comparable import ACTIVE_MHZ
 from heatsoak.captures.storing import capture_document
 from heatsoak.captures.thermal import thermal_state
+from heatsoak.core.records import Column, Floats, Run
 from heatsoak.counters.derived import unit_of
-from heatsoak.records import Column, Floats, Run
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from heatsoak.captures.agreement import agreement
 from heatsoak.captures.storing import capture_document
 from heatsoak.captures.thermal import thermal_state
-from heatsoak.records import Run
+from heatsoak.core.records import Run
 
 if TYPE_CHECKING:
     from heatsoak.store import Store

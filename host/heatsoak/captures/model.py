@@ -9,7 +9,7 @@ from typing import Any, Self
 from heatsoak.captures.losses import Losses
 from heatsoak.captures.samples import IMPOSSIBLE_TIME, MAX_NS, Samples, in_time_order
 from heatsoak.captures.spool import Spool
-from heatsoak.records import Column, Event
+from heatsoak.core.records import Column, Event
 
 #: Of each kind, markers and spans. Unlike samples they stay in memory.
 MAX_EVENTS = 200_000

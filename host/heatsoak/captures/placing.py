@@ -10,9 +10,9 @@ from heatsoak.captures.alignment import Alignment, NoAlignment
 from heatsoak.captures.by_clock import by_clock
 from heatsoak.captures.by_markers import by_markers
 from heatsoak.captures.model import Capture
-from heatsoak.importing import ImportOptions
-from heatsoak.records import Column, Run
-from heatsoak.wording import duration, listed
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Column, Run
+from heatsoak.core.wording import duration, listed
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

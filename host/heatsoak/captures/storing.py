@@ -11,8 +11,8 @@ from heatsoak.captures.comparable import ACTIVE_MHZ, mali_facts, mali_series, si
 from heatsoak.captures.model import Capture
 from heatsoak.captures.placing import Placement, place
 from heatsoak.captures.thermal import thermal_state
-from heatsoak.importing import Imported, ImportOptions
-from heatsoak.records import Column, Run
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.records import Column, Run
 from heatsoak.store import Store, new_run_id
 from heatsoak_agent.errors import HeatsoakError
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from heatsoak.analysis.summary import cached_summary
 from heatsoak.captures.comparable import ACTIVE_MHZ
-from heatsoak.records import Column, Run
+from heatsoak.core.records import Column, Run
 
 if TYPE_CHECKING:
     from heatsoak.store import Store

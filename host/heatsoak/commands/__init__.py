@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 
-from heatsoak.wording import printable as printable
+from heatsoak.core.wording import printable as printable
 
 
 def add_store_option(parser: argparse.ArgumentParser) -> None:

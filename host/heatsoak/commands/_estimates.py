@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from heatsoak.wording import duration, figure
+from heatsoak.core.wording import duration, figure
 
 
 def estimate_text(estimate: Mapping[str, float | None] | None, unit: str) -> str | None:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from heatsoak.commands import print_json
+from heatsoak.core.progress import Progress, unwatched
+from heatsoak.core.wording import printable
 from heatsoak.importers import default_flags
-from heatsoak.importing import Progress, unwatched
-from heatsoak.wording import printable
 
 if TYPE_CHECKING:
-    from heatsoak.records import Run
+    from heatsoak.core.records import Run
 
 
 def importer_flags(args: argparse.Namespace) -> dict[str, Any]:

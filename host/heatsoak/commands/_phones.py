@@ -38,7 +38,7 @@ def add_phone_arguments(parser: argparse.ArgumentParser) -> None:
 
 def agent_options(args: argparse.Namespace) -> dict[str, Any]:
     """Checked here, so that a mistake costs no phone its run."""
-    from heatsoak_agent.agent import Settings
+    from heatsoak_agent.running.loop import Settings
 
     options = {name: getattr(args, name) for name in _SETTINGS} | {"tags": dict(args.tag)}
     Settings(**options)

@@ -8,11 +8,11 @@ import threading
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, printable
-from heatsoak.devices.capture import plan as capture_plan
+from heatsoak.phones.gatord import plan as capture_plan
 from heatsoak_agent.errors import CheckFailed, HeatsoakError
 
 if TYPE_CHECKING:
-    from heatsoak.records import Run
+    from heatsoak.core.records import Run
     from heatsoak.store import Store
 
 
@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from heatsoak.captures.describing import describe_capture
-    from heatsoak.devices.adb import one_phone
-    from heatsoak.devices.capture.take import prepared
+    from heatsoak.phones.adb import one_phone
+    from heatsoak.phones.gatord.take import prepared
     from heatsoak.store import open_store
 
     plan, phone = capture_plan.from_arguments(args), one_phone(args.serial)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from heatsoak.analysis.metrics import HEADLINES, METRICS, SHARE, Metric
 from heatsoak.commands import add_json_option, add_store_option, print_json
 from heatsoak.commands._options import finite_number, key_and_value, share
+from heatsoak.core.wording import printable
 from heatsoak.exports import whole_file
-from heatsoak.wording import printable
 from heatsoak_agent.errors import CheckFailed, HeatsoakError, InvalidRun
 
 if TYPE_CHECKING:

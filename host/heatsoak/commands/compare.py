@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
-from heatsoak.wording import change_verdict, printable
+from heatsoak.core.wording import change_verdict, printable
 from heatsoak_agent.errors import HeatsoakError
 
 

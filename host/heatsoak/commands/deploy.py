@@ -14,10 +14,10 @@ from heatsoak.commands._phones import add_phone_arguments, agent_options, in_par
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
-    from heatsoak.devices.adb import Adb
-    from heatsoak.devices.assignments import Assignment
-    from heatsoak.devices.handover import HostLink
-    from heatsoak.devices.phone import Phone
+    from heatsoak.phones.adb import Adb
+    from heatsoak.phones.assignments import Assignment
+    from heatsoak.phones.handover import HostLink
+    from heatsoak.phones.phone import Phone
 
 _DEFAULT_HOST = "http://127.0.0.1:8750"
 _BUILT_LAYER = Path("build/android/libVkLayer_heatsoak.so")
@@ -51,8 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak.devices import deploy
-    from heatsoak.devices.adb import Adb
+    from heatsoak.phones import deploy
+    from heatsoak.phones.adb import Adb
     from heatsoak.store import open_store
 
     adb = Adb()
@@ -72,9 +72,9 @@ def _end(adb: Adb, args: argparse.Namespace, action: Callable[[Phone], list[str]
 
 
 def _deploy(adb: Adb, args: argparse.Namespace) -> int:
-    from heatsoak.devices import assignments, deploy
-    from heatsoak.devices.layer import Layer
-    from heatsoak.devices.phone import PhoneError
+    from heatsoak.phones import assignments, deploy
+    from heatsoak.phones.layer import Layer
+    from heatsoak.phones.phone import PhoneError
 
     extras = [Layer(args.layer, args.package).install] if args.layer else []
     options, link = agent_options(args), _host_link(args)
@@ -109,7 +109,7 @@ def _deploy(adb: Adb, args: argparse.Namespace) -> int:
 
 
 def _hand_over(outcomes: list[_Outcome], link: HostLink | None, url: str, as_json: bool) -> int:
-    from heatsoak.devices.rack import Rack
+    from heatsoak.phones.rack import Rack
 
     launched = [outcome.assignment for outcome in outcomes if outcome.assignment]
     if not (link and launched):
@@ -135,8 +135,8 @@ def _hand_over(outcomes: list[_Outcome], link: HostLink | None, url: str, as_jso
 
 
 def _host_link(args: argparse.Namespace) -> HostLink:
-    from heatsoak.client import running_host
-    from heatsoak.devices.handover import HostLink
+    from heatsoak.phones.handover import HostLink
+    from heatsoak.services.discovery import running_host
     from heatsoak.store import open_store
     from heatsoak.tokens import given_token
 
@@ -156,8 +156,8 @@ def _has_phones(adb: Adb) -> bool:
 
 def _on_each_phone(adb: Adb, serials: list[str], job: Callable[[Phone], _Outcome]) -> list[_Outcome]:
     """In parallel; one phone's failure does not hold up the others."""
-    from heatsoak.devices.adb import NO_PHONE
-    from heatsoak.devices.phone import Phone
+    from heatsoak.phones.adb import NO_PHONE
+    from heatsoak.phones.phone import Phone
 
     found = adb.phones(serials)
     if not found:

@@ -9,7 +9,7 @@ from typing import Any
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, printable
 from heatsoak.commands._options import finite_number
-from heatsoak.wording import figure
+from heatsoak.core.wording import figure
 
 _WIDEST = 100
 

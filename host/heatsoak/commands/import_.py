@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from heatsoak.commands import add_json_option, add_store_option, print_json
 from heatsoak.commands._files import importer_flags, progress_bar
 from heatsoak.commands._options import add_tag_option, finite_number
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.wording import duration, printable
 from heatsoak.importers import add_importer_flags, importer_for
-from heatsoak.importing import ImportOptions
-from heatsoak.wording import duration, printable
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import Any
 
 from heatsoak.commands import add_json_option, print_json, print_table
 from heatsoak.commands._files import importer_flags, progress_bar
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.wording import duration, printable
 from heatsoak.importers import add_importer_flags, importer_for
-from heatsoak.importing import ImportOptions
-from heatsoak.wording import duration, printable
 
 MARKERS_SHOWN = 20
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
 from heatsoak.commands._options import finite_number
+from heatsoak.core.wording import change_verdict, counted, figure, printable
 from heatsoak.nx import GROUPINGS
-from heatsoak.wording import change_verdict, counted, figure, printable
 from heatsoak_agent.errors import HeatsoakError
 
 _ROWS_SHOWN = 30

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from heatsoak.commands import print_json, print_table, printable
 from heatsoak.commands._estimates import estimate_text
 from heatsoak.commands._options import add_action, add_run_argument
+from heatsoak.core.wording import counted
 from heatsoak.exports import whole_file
-from heatsoak.wording import counted
 
 if TYPE_CHECKING:
-    from heatsoak.records import DeviceRecord
+    from heatsoak.core.records import DeviceRecord
     from heatsoak.store import Store
 
 _SUSTAINABLE = {"gpu_mhz": ("GPU clock", "MHz"), "fps": ("frame rate", "fps"), "throughput": ("throughput", "a second")}
@@ -51,18 +51,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _one(store: Store, args: argparse.Namespace) -> DeviceRecord:
-    from heatsoak.profiles import keeping
+    from heatsoak.profiles import refit
 
     if args.action in ("exclude", "include"):
-        return keeping.set_included(store, store.run(args.run), args.action == "include")
+        return refit.set_included(store, store.run(args.run), args.action == "include")
     return _acted_on(store, store.device(args.device), args.action)
 
 
 def _acted_on(store: Store, device: DeviceRecord, action: str) -> DeviceRecord:
-    from heatsoak.profiles import keeping
+    from heatsoak.profiles import refit
 
     if action != "show":
-        {"refit": keeping.refit, "reset": keeping.reset}[action](store, device)
+        {"refit": refit.refit, "reset": refit.reset}[action](store, device)
     return device
 
 

@@ -6,14 +6,14 @@ import argparse
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from heatsoak import limits
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
 from heatsoak.commands._options import add_tag_option, key_and_value, positive_integer
-from heatsoak.wording import duration, printable
+from heatsoak.core import limits
+from heatsoak.core.wording import duration, printable
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
-    from heatsoak.records import Run
+    from heatsoak.core.records import Run
     from heatsoak.store import Store
 
 

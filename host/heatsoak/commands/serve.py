@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from heatsoak.api.server import serving
-    from heatsoak.devices.rack import supervise
+    from heatsoak.phones.rack import supervise
 
     with stop_requests() as stop, serving(args) as host:
         say("\n".join([f"heatsoak is at {host.url}", *host.notes]))

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 from heatsoak.commands import print_json, printable, serve
 from heatsoak.commands._options import finite_number
 from heatsoak.commands._phones import add_phone_arguments, agent_options, in_parallel, tell
-from heatsoak.devices.capture import plan as capture_plan
-from heatsoak.devices.soak import SoakPlan
+from heatsoak.phones.gatord import plan as capture_plan
+from heatsoak.phones.soak import SoakPlan
 from heatsoak_agent.cli import INTERRUPTED
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
 
 if TYPE_CHECKING:
-    from heatsoak.devices.soak.session import Session
+    from heatsoak.phones.soak.session import Session
     from heatsoak.store import Store
 
 
@@ -39,10 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak.devices import deploy
-    from heatsoak.devices.adb import NO_PHONE, Adb
-    from heatsoak.devices.phone import Phone
-    from heatsoak.devices.soak.session import Rig, Session
+    from heatsoak.phones import deploy
+    from heatsoak.phones.adb import NO_PHONE, Adb
+    from heatsoak.phones.phone import Phone
+    from heatsoak.phones.soak.session import Rig, Session
     from heatsoak.store import open_store
 
     plan, captures = _plan(args), capture_plan.from_arguments(args)
@@ -89,9 +89,9 @@ def _plan(args: argparse.Namespace) -> SoakPlan:
 def _host(store: Store, location: str | None) -> Iterator[str]:
     """The key of the host that serves the store. If none does, one runs here for as long as the soak."""
     from heatsoak.api.server import serving
-    from heatsoak.client import running_host
-    from heatsoak.devices.assignments import host_key
-    from heatsoak.devices.rack import supervise
+    from heatsoak.phones.assignments import host_key
+    from heatsoak.phones.rack import supervise
+    from heatsoak.services.discovery import running_host
 
     if url := running_host(store):
         yield host_key(url)

@@ -9,7 +9,7 @@ from functools import partial
 
 from heatsoak.commands import print_json
 from heatsoak.commands._options import add_action
-from heatsoak.wording import counted
+from heatsoak.core.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 Result = tuple[dict[str, object], str]
@@ -38,12 +38,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _info(args: argparse.Namespace) -> Result:
-    from heatsoak import client, upkeep
+    from heatsoak.services import discovery, retention
     from heatsoak.store import open_store
 
     with open_store(args.store, create=not args.store) as store:
         runs, devices, size = store.runs(kinds=None), len(store.devices()), store.size_bytes()
-        days, host = upkeep.retention_days(store), client.running_host(store)
+        days, host = retention.retention_days(store), discovery.running_host(store)
     samples = sum(run.samples for run in runs)
     result: dict[str, object] = {"store": store.location, "bytes": size, "devices": devices, "runs": len(runs)}
     lines = [
@@ -56,7 +56,7 @@ def _info(args: argparse.Namespace) -> Result:
 
 
 def _copy(args: argparse.Namespace) -> Result:
-    from heatsoak import client
+    from heatsoak.services import discovery
     from heatsoak.store import open_store
 
     if not args.target:
@@ -64,7 +64,7 @@ def _copy(args: argparse.Namespace) -> Result:
     with open_store(args.store, create=False) as store:
         if args.action == "move":
             heard = max((device.last_seen or 0 for device in store.devices()), default=0)
-            if client.running_host(store) or (store.folder is None and time.time() - heard < _IN_USE_S):
+            if discovery.running_host(store) or (store.folder is None and time.time() - heard < _IN_USE_S):
                 raise HeatsoakError(
                     "a host is using this store, and what it takes in would be left behind; "
                     "stop it first (agents keep their data meanwhile), or use 'heatsoak store backup'"
@@ -79,13 +79,13 @@ def _copy(args: argparse.Namespace) -> Result:
 
 
 def _retain(args: argparse.Namespace) -> Result:
-    from heatsoak import upkeep
+    from heatsoak.services import retention
     from heatsoak.store import open_store
 
     with open_store(args.store) as store:
-        upkeep.set_retention(store, args.days)
+        retention.set_retention(store, args.days)
         store.sweep()
-        expired = list(upkeep.expire(store))
+        expired = list(retention.expire(store))
         store.release_space()
     sentence = _retention_sentence(args.days) + (
         f" Those of {counted(len(expired), 'run')} are gone." if expired else ""

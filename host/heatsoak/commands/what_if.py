@@ -7,7 +7,7 @@ import argparse
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table, printable
 from heatsoak.commands._estimates import estimate_text
 from heatsoak.commands._options import add_run_argument, finite_number
-from heatsoak.wording import counted
+from heatsoak.core.wording import counted
 
 _ROWS = (
     ("time_to_throttle_s", "Throttles after", "s"),

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from heatsoak.core.records import Column, Envelope, Floats, Run
 from heatsoak.counters.tables import table_for
-from heatsoak.records import Column, Envelope, Floats, Run
 from heatsoak_agent.sources.mali import formulas
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX, Table
 

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from heatsoak.importing import Progress, unwatched
+from heatsoak.core.progress import Progress, unwatched
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
-    from heatsoak.records import Run
+    from heatsoak.core.records import Run
     from heatsoak.store import Store
 
 

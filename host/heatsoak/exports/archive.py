@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from heatsoak.analysis.recording import has_expired, require_raw_values
+from heatsoak.core.progress import Progress
+from heatsoak.core.records import Run
 from heatsoak.importers.archive import MANIFEST, VERSION, events_entry, series_entries
-from heatsoak.importing import Progress
-from heatsoak.records import Run
 from heatsoak.store import NotFound, Store
 from heatsoak_agent.errors import HeatsoakError
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.analysis.trace import longest_step, usual_step
-from heatsoak.records import Envelope, Floats, Run
+from heatsoak.core.records import Envelope, Floats, Run
+from heatsoak.core.trace import gaps_after
+from heatsoak.core.wording import figure
 from heatsoak.store import Store
-from heatsoak.wording import figure
 from heatsoak_agent.catalogue import describe
 
 WIDTH, HEIGHT = 900, 150
@@ -107,7 +107,7 @@ def _rules(name: str, summary: dict[str, Any], end_s: float) -> Iterator[tuple[s
 
 def _unbroken(envelope: Envelope) -> list[slice]:
     """Gaps are drawn as gaps."""
-    breaks = np.flatnonzero(np.diff(envelope.t_s) > longest_step(usual_step(envelope.t_s)) / 2) + 1
+    breaks = np.flatnonzero(gaps_after(envelope.t_s)) + 1
     edges = [0, *breaks.tolist(), len(envelope.t_s)]
     return [slice(*edges[n : n + 2]) for n in range(len(edges) - 1)]
 

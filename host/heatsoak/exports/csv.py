@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from heatsoak.analysis.tabular import RunTable
-from heatsoak.importing import Progress
-from heatsoak.records import Run
+from heatsoak.core.progress import Progress
+from heatsoak.core.records import Run
 from heatsoak.store import Store
 
 

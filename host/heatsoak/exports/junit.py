@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from heatsoak.wording import printable
+from heatsoak.core.wording import printable
 
 _ELEMENTS = {"fail": "failure", "invalid": "error"}
 

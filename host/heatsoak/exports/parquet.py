@@ -10,8 +10,8 @@ import pyarrow.parquet
 
 from heatsoak.analysis.listing import describe_run
 from heatsoak.analysis.tabular import RunTable
-from heatsoak.importing import Progress
-from heatsoak.records import Run
+from heatsoak.core.progress import Progress
+from heatsoak.core.records import Run
 from heatsoak.store import Store
 
 #: Of the metadata.

@@ -16,9 +16,9 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 from heatsoak.analysis.summary import summary
 from heatsoak.analysis.tabular import chosen_series
+from heatsoak.core.progress import Progress
+from heatsoak.core.records import Column, Event, Run
 from heatsoak.counters import derived
-from heatsoak.importing import Progress
-from heatsoak.records import Column, Event, Run
 from heatsoak.store import Store
 from heatsoak_agent.catalogue import describe
 

@@ -12,10 +12,10 @@ import jinja2
 from heatsoak.analysis.metrics import figures
 from heatsoak.analysis.selection import judged
 from heatsoak.analysis.verdict import PLUG_WORDS
+from heatsoak.core.records import Run
+from heatsoak.core.wording import duration, printable
 from heatsoak.exports.charts import charts
-from heatsoak.records import Run
 from heatsoak.store import Store
-from heatsoak.wording import duration, printable
 from heatsoak_agent import __version__
 
 #: Of the JSON report.

@@ -8,7 +8,7 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from heatsoak.importing import Importer
+from heatsoak.importers.base import Importer
 from heatsoak_agent.errors import HeatsoakError
 
 

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from typing import Any
 
 from heatsoak.analysis.recording import has_expired, number
+from heatsoak.core.records import Run
 from heatsoak.nx import GROUPINGS, leads, queues, rates
 from heatsoak.nx.counters import accelerators, counter_figures, why_no_counters
 from heatsoak.nx.figures import Figure, figure, source_in
 from heatsoak.nx.operations import operations_table
 from heatsoak.nx.statistics import statistics_of
-from heatsoak.records import Run
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 

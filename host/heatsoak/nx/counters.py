@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from heatsoak.core.records import Run
 from heatsoak.counters import derived
 from heatsoak.nx.figures import COUNTERS, UNITS, Figure, figure, source_in
-from heatsoak.records import Run
 from heatsoak.store import Store
 from heatsoak_agent.sources.mali.selection import NX_ACTIVE
 

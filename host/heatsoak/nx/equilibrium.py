@@ -8,21 +8,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from heatsoak.analysis import spans
 from heatsoak.analysis.recording import Recording, read_recording, require_raw_values
 from heatsoak.analysis.selection import Judged, judged
 from heatsoak.analysis.summary import summarise
 from heatsoak.analysis.sustained import BATCHES
-from heatsoak.analysis.trace import Trace
-from heatsoak.analysis.uncertainty import Estimate, mean_of
 from heatsoak.analysis.verdict import Summary
+from heatsoak.core import spans
+from heatsoak.core.estimate import Estimate, mean_of
+from heatsoak.core.records import Floats, Run
+from heatsoak.core.trace import Trace
+from heatsoak.core.wording import listed
 from heatsoak.counters import derived
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators
 from heatsoak.nx.figures import COUNTERS, REPORTERS, source_in
-from heatsoak.records import Floats, Run
 from heatsoak.store import Store
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 #: A run throttles once, so its interval is how far that moment moves if the phone is this much warmer or cooler.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from heatsoak.analysis.explain.findings import large, percent
-from heatsoak.records import Run
-from heatsoak.wording import figure as digits
+from heatsoak.core.records import Run
+from heatsoak.core.wording import figure as digits
 
 #: Who can report GPU work, by the prefix of its series.
 REPORTERS = {"layer": "layer", "app": "app", "opencl": "OpenCL library"}

@@ -8,12 +8,12 @@ from typing import Any
 
 from heatsoak.analysis.comparison import UNFAIR_START_C, Side, compared, doubts, side_of, unfairness
 from heatsoak.analysis.metrics import SHARE, Better, Metric
+from heatsoak.core.records import Run
+from heatsoak.core.wording import listed
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators, why_no_counters
 from heatsoak.nx.equilibrium import START_SPREAD_C, at_equilibrium, marked_stretch
-from heatsoak.records import Run
 from heatsoak.store import Store
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 Row = dict[str, Any]

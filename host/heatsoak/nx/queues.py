@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.analysis import spans
 from heatsoak.analysis.recording import number
+from heatsoak.core import spans
+from heatsoak.core.records import Column, Event, Run
 from heatsoak.nx.figures import REPORTERS, Figure, figure, source_in
-from heatsoak.records import Column, Event, Run
 from heatsoak.store import Store
 from heatsoak_agent.app.gpu_work import LAG_S, WINDOW_EVERY_S, WINDOW_S, WINDOW_SPANS
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from heatsoak.records import Run
+from heatsoak.core.records import Run
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

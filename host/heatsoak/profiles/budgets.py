@@ -6,10 +6,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from heatsoak.profiles import keeping
+from heatsoak.core.records import DeviceRecord
+from heatsoak.profiles import refit
 from heatsoak.profiles.documents import Document
 from heatsoak.profiles.pools import Knowledge, Pool
-from heatsoak.records import DeviceRecord
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal
@@ -57,7 +57,7 @@ def budget_table(store: Store, simulated: bool = False, model: str | None = None
     members: dict[str, list[DeviceRecord]] = defaultdict(list)
     for device in store.devices():
         if device.model and device.simulated == simulated and model in (None, device.model):
-            keeping.ensure_fitted(store, device)
+            refit.ensure_fitted(store, device)
             members[device.model].append(device)
     known = ((name, Pool(store, members[name]).knowledge()) for name in sorted(members))
     models = [_entry(name, knowledge) for name, knowledge in known if knowledge]

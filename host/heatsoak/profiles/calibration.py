@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from heatsoak.profiles import keeping
+from heatsoak.core.records import DeviceRecord
+from heatsoak.core.wording import duration, listed
+from heatsoak.profiles import refit
 from heatsoak.profiles.documents import Document
-from heatsoak.records import DeviceRecord
 from heatsoak.store import Store
 from heatsoak.store.devices import DeviceStatus
-from heatsoak.wording import duration, listed
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
 from heatsoak_agent.model.calibration import DURATION_S
 
@@ -50,7 +50,7 @@ def calibrate(
     status, played = _follow(store, status, say, wait)
     if len(played) < 2:
         raise InvalidRun(f"the app on {device.name} did not follow budget.level, so the load was never stepped")
-    keeping.refit(store, device)
+    refit.refit(store, device)
     return result | {"mode": "stepped", "sentence": _budget(status)["reason"], "advice": status.advice}
 
 

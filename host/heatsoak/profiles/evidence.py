@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.analysis import spans
 from heatsoak.analysis.recording import Recording, has_expired, number, read_recording
 from heatsoak.analysis.summary import summary
-from heatsoak.analysis.trace import Trace, longest_step
+from heatsoak.core import spans
+from heatsoak.core.records import Floats, Run
+from heatsoak.core.trace import Trace
 from heatsoak.profiles import documents
 from heatsoak.profiles.documents import Document
-from heatsoak.records import Floats, Run
 from heatsoak.store import Store, Unavailable
 from heatsoak_agent import __version__
 from heatsoak_agent.errors import HeatsoakError
@@ -25,6 +25,7 @@ from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.priors import SENSORS, Sensor
 from heatsoak_agent.model.profile import UNNAMED_APP, Profile
 from heatsoak_agent.model.readings import RANGES
+from heatsoak_agent.rules import longest_step
 
 #: A device has long settled by then, so the rest of a run would cost time and teach little.
 LONGEST_S = 7200.0

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.profiles.belief import Belief, to_scale
+from heatsoak.core.records import Floats
 from heatsoak.profiles.evidence import Evidence
+from heatsoak.profiles.posterior import Belief, to_scale
 from heatsoak.profiles.response import Stretch
-from heatsoak.records import Floats
 from heatsoak_agent.model.priors import CONSTANTS, ROOM_C, ROOM_SD_C
 
 #: These differ a little from run to run, with the grip, the case and the scene.

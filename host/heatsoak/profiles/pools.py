@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.profiles import habits, units
-from heatsoak.profiles.belief import DEVICE, Belief, from_scale, pooled
+from heatsoak.core.records import DeviceRecord
+from heatsoak.profiles import device_fit, observed
 from heatsoak.profiles.documents import Document
-from heatsoak.records import DeviceRecord
+from heatsoak.profiles.posterior import DEVICE, Belief, from_scale, pooled
 from heatsoak.store import Store
 from heatsoak_agent.model import profile as layout
 
@@ -59,10 +59,10 @@ class Knowledge:
         return next((unit.fit["target_fps"][app] for unit in self.units if app in unit.fit["target_fps"]), None)
 
     def habits(self) -> Document:
-        seen = habits.merged([unit.fit["habits"] for unit in self.units])
+        seen = observed.merged([unit.fit["habits"] for unit in self.units])
         if self.own and self.own.has_throttled:
             return seen | {"governor": self.own.fit["habits"]["governor"]}
-        return seen | {"governor": habits.for_another_unit(seen["governor"])}
+        return seen | {"governor": observed.for_another_unit(seen["governor"])}
 
     def profile(self) -> Document:
         belief, seen, newest = self.belief(), self.habits(), self.units[0].fit
@@ -82,7 +82,7 @@ class Knowledge:
 
 class Pool:
     def __init__(self, store: Store, members: list[DeviceRecord]) -> None:
-        fits = [(device.id, units.stored_fit(store, device.id)) for device in members]
+        fits = [(device.id, device_fit.stored_fit(store, device.id)) for device in members]
         fitted = [Unit(id, Belief.from_document(fit["belief"]), fit) for id, fit in fits if "belief" in fit]
         self._units = sorted(fitted, key=lambda unit: -unit.fit["fitted_at"])
 

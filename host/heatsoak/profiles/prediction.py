@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.profiles.belief import Belief
-from heatsoak.profiles.demand import Demand, Point
 from heatsoak.profiles.documents import Document
 from heatsoak.profiles.evidence import Evidence
 from heatsoak.profiles.fit import fit
+from heatsoak.profiles.posterior import Belief
+from heatsoak.profiles.workload import Demand, Point
 from heatsoak_agent.model.governor import ASSUMED, LEARNED, PUBLISHED, published_limit
 from heatsoak_agent.model.physics import Body, Load, heat_w, solve
 from heatsoak_agent.model.priors import BATTERY

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from heatsoak.core.records import Floats
 from heatsoak.profiles.evidence import Steps
-from heatsoak.records import Floats
 from heatsoak_agent.model.physics import Load, gpu_activity
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 
-from heatsoak.profiles import keeping, units
-from heatsoak.profiles.belief import from_scale, to_scale
+from heatsoak.core.records import DeviceRecord
+from heatsoak.core.wording import counted, duration
+from heatsoak.profiles import device_fit, refit
 from heatsoak.profiles.budgets import budgets
 from heatsoak.profiles.documents import Document
 from heatsoak.profiles.evidence import app_of
 from heatsoak.profiles.pools import Knowledge, Pool
-from heatsoak.records import DeviceRecord
+from heatsoak.profiles.posterior import from_scale, to_scale
 from heatsoak.store import Store
-from heatsoak.wording import counted, duration
 
 Z90 = 1.645
 CURVE_ROOMS_C = range(10, 41)
@@ -26,8 +26,8 @@ SHOWN = {
 
 
 def describe(store: Store, device: DeviceRecord) -> Document:
-    keeping.ensure_fitted(store, device)
-    fit, knowledge = units.stored_fit(store, device.id), Pool.of(store, device).knowledge(device.id)
+    refit.ensure_fitted(store, device)
+    fit, knowledge = device_fit.stored_fit(store, device.id), Pool.of(store, device).knowledge(device.id)
     profile = knowledge.profile() if knowledge else {}
     return {
         "id": device.id,
@@ -92,8 +92,8 @@ def _app(knowledge: Knowledge, profile: Document, app: str) -> Document:
 
 
 def _runs(store: Store, device: DeviceRecord, fit: Document) -> list[Document]:
-    chosen, found = units.choices(store, device.id), []
-    for run in store.runs(device.id, limit=units.MOST_CONSIDERED):
+    chosen, found = device_fit.choices(store, device.id), []
+    for run in store.runs(device.id, limit=device_fit.MOST_CONSIDERED):
         part = fit["runs"].get(run.id, {"reason": "it began after the last fit"})
         found.append(
             {

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.profiles import habits, keeping, units
-from heatsoak.profiles.belief import Belief
+from heatsoak.core.records import Run
+from heatsoak.core.wording import duration, figure
+from heatsoak.profiles import device_fit, observed, refit
 from heatsoak.profiles.documents import Document
 from heatsoak.profiles.evidence import Evidence, Unusable, evidence_of
 from heatsoak.profiles.pools import Pool
+from heatsoak.profiles.posterior import Belief
 from heatsoak.profiles.prediction import Conditions, Outcome, Predictor
-from heatsoak.records import Run
 from heatsoak.store import Store
-from heatsoak.wording import duration, figure
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.governor import ASSUMED, LEARNED
 
@@ -91,16 +91,16 @@ def _conditions(question: Question, evidence: Evidence) -> Conditions:
 def _predictor(store: Store, run: Run, evidence: Evidence) -> tuple[Predictor, int]:
     """With how many runs stand behind it. A run that does not go with its device's profile speaks for itself."""
     device = store.device(run.device)
-    keeping.ensure_fitted(store, device)
+    refit.ensure_fitted(store, device)
     knowledge = Pool.of(store, device).knowledge(device.id) if run.simulated == device.simulated else None
     if knowledge is None or knowledge.units[0].belief.sensor is not evidence.sensor:
         prior = Belief.prior(evidence.sensor, evidence.has_power, [evidence.app])
-        return Predictor(evidence, prior, habits.merged([evidence.learned])), 1
+        return Predictor(evidence, prior, observed.merged([evidence.learned])), 1
     seen = knowledge.habits()
     counted = bool(knowledge.own and "seconds" in knowledge.own.fit["runs"].get(run.id, {}))
     if not counted:
-        seen = habits.merged([seen, evidence.learned])
-    evidence = units.on_one_scale(evidence, seen["apps"][evidence.app]["load"])
+        seen = observed.merged([seen, evidence.learned])
+    evidence = device_fit.on_one_scale(evidence, seen["apps"][evidence.app]["load"])
     runs = sum(len(unit.runs) for unit in knowledge.units) + (not counted)
     return Predictor(evidence, knowledge.belief([evidence.app]), seen), runs
 

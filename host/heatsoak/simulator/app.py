@@ -7,7 +7,7 @@ from typing import Any
 from heatsoak.simulator.game import scene_at
 from heatsoak.simulator.phone import SimulatedPhone
 from heatsoak_agent.model import Goal
-from heatsoak_agent.recorder import Recorder
+from heatsoak_agent.running.recorder import Recorder
 
 _SUBMIT_LEAD_NS = 2_000_000
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from heatsoak.captures.storing import store_capture
-from heatsoak.importing import ImportOptions
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.simulator.capture import capture_of
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Design

@@ -11,8 +11,8 @@ from heatsoak.simulator.phone import Model, SimulatedPhone
 from heatsoak.store import Store
 from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.link import wire
-from heatsoak_agent.recorder import Recorder, RunInfo
-from heatsoak_agent.sampler import SampleOptions, Sampler
+from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 
 TICK_S = 1.0
 _TICKS_PER_BATCH = 120

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from heatsoak import limits
-from heatsoak.records import ClockPair, DeviceRecord, Event, Floats
+from heatsoak.core import limits
+from heatsoak.core.records import ClockPair, DeviceRecord, Event, Floats
 from heatsoak.store.errors import NewerFormat
 from heatsoak.store.series import to_microseconds
 from heatsoak.store.text import storable

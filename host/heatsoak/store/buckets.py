@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heatsoak.records import Column, Envelope, Floats
+from heatsoak.core.records import Column, Envelope, Floats
 from heatsoak.store import codec
 
 ROLLUP_S = 10.0

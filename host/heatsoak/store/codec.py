@@ -14,7 +14,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from heatsoak.records import Floats
+from heatsoak.core.records import Floats
 
 Integers = NDArray[np.int64]
 _Words = NDArray[np.uint64]

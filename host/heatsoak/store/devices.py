@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from heatsoak.records import DeviceRecord
+from heatsoak.core.records import DeviceRecord
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Row
 from heatsoak.store.errors import NotFound

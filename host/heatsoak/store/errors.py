@@ -16,7 +16,7 @@ class OutOfSpace(Unavailable):
 
 
 class TooLarge(HeatsoakError):
-    """The input is past one of `heatsoak.limits`."""
+    """The input is past one of `heatsoak.core.limits`."""
 
 
 class NewerFormat(HeatsoakError):

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.records import ClockPair, DeviceRecord, Event, Run
+from heatsoak.core.records import ClockPair, DeviceRecord, Event, Run
 from heatsoak.store import devices, documents, runs, series
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.batches import Batch, Stray, check

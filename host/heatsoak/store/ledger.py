@@ -11,8 +11,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from heatsoak import limits
-from heatsoak.records import Floats
+from heatsoak.core import limits
+from heatsoak.core.records import Floats
 from heatsoak.store.database import Connection, Row, placeholders
 from heatsoak.store.errors import NotFound, TooLarge
 from heatsoak.store.text import storable

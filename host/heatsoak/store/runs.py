@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
-from heatsoak.records import ClockPair, Event, Run
+from heatsoak.core.records import ClockPair, Event, Run
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Row, placeholders
 from heatsoak.store.errors import NotFound

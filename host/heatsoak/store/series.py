@@ -16,7 +16,7 @@ from typing import NamedTuple
 import msgpack
 import numpy as np
 
-from heatsoak.records import Column, Envelope, Floats
+from heatsoak.core.records import Column, Envelope, Floats
 from heatsoak.store import codec
 from heatsoak.store.buckets import ROLLUP_S, Buckets, bucket_width, decode_rollup, encode_rollup, thinned
 from heatsoak.store.database import Connection, placeholders

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from heatsoak.records import ClockPair, Column, DeviceRecord, Envelope, Event, Run
-from heatsoak.store import devices, documents, ingest, runs, series, transfer, upkeep
+from heatsoak.core.records import ClockPair, Column, DeviceRecord, Envelope, Event, Run
+from heatsoak.store import cleanup, devices, documents, ingest, runs, series, transfer
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Database
 from heatsoak.store.devices import DeviceStatus
@@ -114,7 +114,7 @@ class Store:
         """Deletes its captures too."""
         with self._database.reading() as db:
             ledgers.load(db, run_id)
-        upkeep.delete(self._database, run_id)
+        cleanup.delete(self._database, run_id)
 
     @contextmanager
     def new_run(self, run: Run) -> Iterator[RunWriter]:
@@ -131,7 +131,7 @@ class Store:
         except BaseException:
             # If the store is the trouble, a host's upkeep clears the run away later.
             with suppress(Unavailable):
-                upkeep.delete(self._database, run.id)
+                cleanup.delete(self._database, run.id)
             raise
 
     # Values
@@ -212,18 +212,18 @@ class Store:
 
     def close_lost_runs(self, silence_s: float) -> list[str]:
         """Marks live runs as lost when their agents have been silent this long. A later batch reopens them."""
-        return upkeep.close_lost(self._database, silence_s)
+        return cleanup.close_lost(self._database, silence_s)
 
     def expirable_runs(self, age_s: float) -> list[str]:
         """Closed, unpinned runs that still have raw values and were last written more than `age_s` ago."""
-        return upkeep.expirable(self._database, age_s)
+        return cleanup.expirable(self._database, age_s)
 
     def expire_raw_values(self, run_id: str, age_s: float) -> bool:
-        return upkeep.expire(self._database, run_id, age_s)
+        return cleanup.expire(self._database, run_id, age_s)
 
     def sweep(self) -> None:
         """Clears what killed processes left half done."""
-        upkeep.sweep(self._database)
+        cleanup.sweep(self._database)
 
     def size_bytes(self) -> int:
         with self._database.reading() as db:

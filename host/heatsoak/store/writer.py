@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak import limits
-from heatsoak.records import ClockPair, Column, Event, Run
+from heatsoak.core import limits
+from heatsoak.core.records import ClockPair, Column, Event, Run
 from heatsoak.store import documents, runs, series
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Database

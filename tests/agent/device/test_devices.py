@@ -11,7 +11,7 @@ from heatsoak_agent.catalogue import CORE
 from heatsoak_agent.device.live import LiveDevice
 from heatsoak_agent.device.snapshot import SnapshotDevice
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.sampler import Sampler
+from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.agent_cost import AgentCost
 from heatsoak_agent.sources.system import PsutilSystem
 from support.phone import thermal_dump, write_snapshot, zone_temp, zones

@@ -7,7 +7,7 @@ import pytest
 from heatsoak_agent.doctor import saving
 from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.doctor.kernel import parse_config
-from heatsoak_agent.sampler import SampleOptions, Sampler
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 from support import mali
 from support.needs import shared
 from support.phone import GAME, Phone, battery, locked_down_phone, write_snapshot, zones

@@ -6,7 +6,7 @@ from heatsoak_agent.clocks import Clocks
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.link import wire
 from heatsoak_agent.link.spool import Spool
-from heatsoak_agent.running.ledger import Ledger
+from heatsoak_agent.running.checkpoint import Checkpoint
 from heatsoak_agent.running.settings import Settings
 from heatsoak_agent.running.state import State
 from heatsoak_agent.running.ticker import Ticker
@@ -34,16 +34,16 @@ class Phone(Bench):
         """One start of the agent. Unless `ended`, it is killed a second after its last reading."""
         state = State(self.folder, self.said.append)
         spool = Spool(state.path("spool"), self.said.append)
-        ledger = Ledger(state, spool, Settings(**settings), self, self, self.said.append)
+        checkpoint = Checkpoint(state, spool, Settings(**settings), self, self, self.said.append)
         batches = []
         for _ in range(seconds):
-            ledger.course.step(values := ledger.recorder.tick())
-            ledger.save_run(ended)
-            batches.append(ledger.recorder.take_batch())
+            checkpoint.window.step(values := checkpoint.recorder.tick())
+            checkpoint.save_run(ended)
+            batches.append(checkpoint.recorder.take_batch())
             if spooled:
                 spool.append(batches[-1])
             self.advance(1)
-        self.left_s = ledger.course.left_s(values["t_s"])
+        self.left_s = checkpoint.window.left_s(values["t_s"])
         spool.close()
         state.release()
         return batches

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from heatsoak_agent.sampler import SampleOptions, Sampler
 from heatsoak_agent.sampling import guard
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 from heatsoak_agent.sources.base import Source
 from heatsoak_agent.sources.thermal_zones import ThermalZones
 from support.phone import Phone, locked_down_phone, thermal_dump, zone_temp, zones

@@ -5,7 +5,7 @@ import sys
 import pytest
 from pytest import approx
 
-from heatsoak_agent.sampler import Sampler
+from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.system import PsutilSystem
 from support.phone import GAME, Phone, SurfaceFlinger, battery, locked_down_phone, real, zone_temp, zones
 

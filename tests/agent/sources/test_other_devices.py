@@ -5,7 +5,7 @@ import threading
 import pytest
 from pytest import approx
 
-from heatsoak_agent.sampler import Sampler
+from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sampling.temperature import SETTLING_S
 from heatsoak_agent.sources.foreground import parse_foreground
 from heatsoak_agent.sources.screen import parse_display_dump

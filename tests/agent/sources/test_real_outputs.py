@@ -9,7 +9,7 @@ from pytest import approx
 
 from heatsoak_agent.catalogue import CORE
 from heatsoak_agent.device.snapshot import SnapshotDevice
-from heatsoak_agent.sampler import Sampler
+from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.gpu_drm import DrmClient
 from heatsoak_agent.sources.gpu_files import frequency_table
 from heatsoak_agent.sources.gpu_service import parse_gpu_work

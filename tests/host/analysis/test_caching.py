@@ -6,7 +6,7 @@ import pytest
 from heatsoak.analysis import refresh
 from heatsoak.analysis import summary as summaries
 from heatsoak.analysis.summary import cached_summary, summary
-from heatsoak.records import Event
+from heatsoak.core.records import Event
 from heatsoak.store import open_store
 from support.soaks import put_run, steady
 

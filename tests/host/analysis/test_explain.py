@@ -7,9 +7,9 @@ import pytest
 from heatsoak.analysis.explain import explain
 from heatsoak.analysis.explain.findings import THRESHOLDS
 from heatsoak.cli import main
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import ClockPair, Column, Run
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
-from heatsoak.records import ClockPair, Column, Run
 from heatsoak.simulator.mali import Mix
 from heatsoak.store import open_store
 from support.apc import soak_capture

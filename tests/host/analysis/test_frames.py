@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heatsoak.records import Column, Event
+from heatsoak.core.records import Column, Event
 from support.soaks import columns_of, summary_of
 
 

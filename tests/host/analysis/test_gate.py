@@ -5,7 +5,7 @@ import pytest
 
 from heatsoak.analysis.baseline import Baseline
 from heatsoak.analysis.metrics import METRICS
-from heatsoak.analysis.uncertainty import Estimate
+from heatsoak.core.estimate import Estimate
 from heatsoak.store import open_store
 from support.soaks import command, put_run, soak, steady
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from heatsoak.analysis.metrics import figures
 from heatsoak.analysis.recording import SERIES
-from heatsoak.records import Column, Event
+from heatsoak.core.records import Column, Event
 from heatsoak.simulator.governors import GOVERNORS
 from support.soaks import CLOCK_SERIES, columns_of, soak, steady, summary_of
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from heatsoak import limits
 from heatsoak.api.intake import Intake
+from heatsoak.core import limits
 from heatsoak.store import Unavailable, open_store
 from support.batches import batch, body
 from support.host import api_client

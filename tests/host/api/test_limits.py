@@ -10,7 +10,7 @@ import msgpack
 import psutil
 import pytest
 
-from heatsoak import limits
+from heatsoak.core import limits
 from heatsoak_agent.link import wire
 from support.batches import batch, body
 from support.host import HostProcess, running_host

@@ -7,7 +7,7 @@ import httpx
 import numpy as np
 import pytest
 
-from heatsoak.records import Column, Run
+from heatsoak.core.records import Column, Run
 from heatsoak.store import open_store
 from support.batches import batch, body
 from support.host import api_client, running_host

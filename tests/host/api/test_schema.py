@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
 from heatsoak.simulator import demo
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.nx_statistics import simulated_statistics

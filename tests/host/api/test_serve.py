@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 import httpx
 import pytest
 
-from heatsoak import client, upkeep
 from heatsoak.api import listener
 from heatsoak.cli import main
+from heatsoak.services import discovery, retention
 from heatsoak.store import open_store
 from support.batches import batch, body
 from support.faults.lab import wait_until
@@ -137,9 +137,9 @@ def test_the_log_is_synced_between_a_batch_and_its_acknowledgement(tmp_path):
     with HostProcess(tmp_path / "store", prefix=strace) as host, open_store(tmp_path / "store") as store:
         for seq in range(3):
             httpx.post(f"{host.url}/v1/ingest", content=body(batch(seq))).raise_for_status()
-        assert client.running_host(store) == host.url
+        assert discovery.running_host(store) == host.url
         host.stop(signal.SIGKILL)
-        assert (client.running_host(store), store.run("run-1").samples) == (None, 3)
+        assert (discovery.running_host(store), store.run("run-1").samples) == (None, 3)
     steps = {r"pwrite64\(.*-wal>": "w", r"sync\(.*-wal>": "s", "HTTP/1.1 200": "A"}
     lines = trace.read_text().splitlines()
     story = "".join(step for line in lines for pattern, step in steps.items() if re.search(pattern, line))
@@ -147,8 +147,8 @@ def test_the_log_is_synced_between_a_batch_and_its_acknowledgement(tmp_path):
 
 
 def test_the_host_closes_runs_whose_agents_vanished(tmp_path, monkeypatch):
-    monkeypatch.setattr(upkeep, "LOST_AFTER_S", 0.1)
-    monkeypatch.setattr(upkeep, "_LOOK_EVERY_S", 0.05)
+    monkeypatch.setattr(retention, "LOST_AFTER_S", 0.1)
+    monkeypatch.setattr(retention, "_LOOK_EVERY_S", 0.05)
     with running_host(tmp_path) as host:
         host.store.ingest([batch(0)])
         wait_until(lambda: host.store.run("run-1").state == "lost", "the run is closed", 30)

@@ -7,8 +7,8 @@ from heatsoak.captures.agreement import agreement
 from heatsoak.captures.compare import compare_captures
 from heatsoak.captures.describing import describe_capture
 from heatsoak.captures.thermal import thermal_state
+from heatsoak.core.records import Event
 from heatsoak.counters import derived
-from heatsoak.records import Event
 from heatsoak_agent.errors import HeatsoakError
 from support.apc import Apc, clocks_at, soak_capture
 from support.captures import add_run, imported, pair_at

@@ -6,7 +6,7 @@ import pytest
 from heatsoak.captures.alignment import NoAlignment
 from heatsoak.captures.by_correlation import by_correlation
 from heatsoak.captures.by_markers import by_markers
-from heatsoak.records import Column, Event
+from heatsoak.core.records import Column, Event
 from support.alignment_cases import case, drift, loop, steady
 
 

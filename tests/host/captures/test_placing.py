@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heatsoak.records import Event
+from heatsoak.core.records import Event
 from heatsoak_agent.errors import HeatsoakError
 from support.alignment_cases import case
 from support.apc import CLOCKS, Apc, clocks_at

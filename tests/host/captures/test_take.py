@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from heatsoak.cli import main
-from heatsoak.devices.adb import one_phone
-from heatsoak.devices.capture.configuration import Offer, choose
+from heatsoak.phones.adb import one_phone
+from heatsoak.phones.gatord.configuration import Offer, choose
 from heatsoak_agent.errors import HeatsoakError
 from support.adbd import Lab, eventually
 from support.captures import add_run

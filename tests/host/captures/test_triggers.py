@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from heatsoak.devices.capture.triggers import HISTORY_S, Recent, verdict
-from heatsoak.records import Column
+from heatsoak.core.records import Column
+from heatsoak.phones.gatord.triggers import HISTORY_S, Recent, verdict
 
 T_S = np.arange(600.0)
 SOAK = {

@@ -1,6 +1,6 @@
 import pytest
 
-from heatsoak.records import Event
+from heatsoak.core.records import Event
 from support.soaks import columns_of, put_run, soak
 
 MARKUP = '<img src=x onerror="alert(1)">|[a](http://x)'

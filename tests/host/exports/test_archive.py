@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from heatsoak.analysis.summary import summary
-from heatsoak.records import ClockPair, Run
+from heatsoak.core.records import ClockPair, Run
 from heatsoak.store import open_store
 from support.soaks import columns_of, command
 

@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from heatsoak.analysis.metrics import METRICS
+from heatsoak.core.records import Run
 from heatsoak.exports import REPORTS
 from heatsoak.exports.report import render
-from heatsoak.records import Run
 from support.host import api_client
 from support.soaks import columns_of, command, put_run
 

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from heatsoak.cli import main
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Run
 from heatsoak.importers import importer_for
 from heatsoak.importers.nx import IMPORTER, files, reader
 from heatsoak.importers.nx.labels import split_labels
-from heatsoak.importing import ImportOptions
 from heatsoak.nx.statistics import statistics_of
-from heatsoak.records import Run
 from heatsoak.store import open_store
 from heatsoak_agent.errors import HeatsoakError
 from support.host import api_client

@@ -5,13 +5,13 @@ import json
 import pytest
 
 from heatsoak.cli import main
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Event, Run
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
 from heatsoak.nx.activity import nx_activity
 from heatsoak.nx.figures import figure
 from heatsoak.nx.leads import find_leads
 from heatsoak.nx.operations import operations_table
-from heatsoak.records import Event, Run
 from heatsoak.simulator import demo
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.nx_statistics import simulated_statistics

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from heatsoak.cli import main
+from heatsoak.core.records import Column, Event, Run
 from heatsoak.nx.payoff import payoff
-from heatsoak.records import Column, Event, Run
 from heatsoak.simulator import demo
 from heatsoak_agent.errors import HeatsoakError
 from support.host import api_client

@@ -1,9 +1,9 @@
 import pytest
 
-from heatsoak.profiles import keeping
+from heatsoak.core.records import DeviceRecord, Event
+from heatsoak.profiles import refit
 from heatsoak.profiles.pools import Pool
 from heatsoak.profiles.view import describe
-from heatsoak.records import DeviceRecord, Event
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Design
 from heatsoak.store import NewerFormat
@@ -32,7 +32,7 @@ def reasons(store, device="a"):
 
 
 def document(store, device="a"):
-    keeping.ensure_fitted(store, store.device(device))
+    refit.ensure_fitted(store, store.device(device))
     return Pool.of(store, store.device(device)).knowledge(device).profile()
 
 
@@ -94,10 +94,10 @@ def test_invalid_and_simulated_runs_are_left_out_with_the_reason(store):
     why = reasons(store)
     assert ("too short" in why[short.id], why[simulated.id]) == (True, "it is simulated")
     assert "no temperature" in why[cold.id]
-    keeping.set_included(store, short, True)
+    refit.set_included(store, short, True)
     assert shown(store)["source"] == "own"
     with pytest.raises(HeatsoakError, match="never share"):
-        keeping.set_included(store, simulated, True)
+        refit.set_included(store, simulated, True)
 
 
 def test_a_stuck_sensor_teaches_nothing(store):
@@ -110,14 +110,14 @@ def test_excluding_deleting_and_resetting_undo_what_a_run_taught(store):
     clean = figure(store)
     odd = add_run(store, seconds=600, design=IN_A_CASE, stated=True)
     assert figure(store)["value"] > 1.1 * clean["value"]
-    keeping.set_included(store, odd, False)
+    refit.set_included(store, odd, False)
     assert figure(store) == clean
-    keeping.set_included(store, odd, True)
+    refit.set_included(store, odd, True)
     store.delete_run(odd.id)
     assert figure(store) == clean
-    keeping.reset(store, store.device("a"))
+    refit.reset(store, store.device("a"))
     assert (shown(store)["source"], list(reasons(store))) == (None, [good.id])
-    keeping.set_included(store, good, True)
+    refit.set_included(store, good, True)
     assert figure(store) == clean
 
 
@@ -125,7 +125,7 @@ def test_a_profile_outlives_its_runs_raw_values(store):
     run = add_run(store, seconds=600)
     before = figure(store)
     assert store.expire_raw_values(run.id, -1)
-    keeping.refit(store, store.device("a"))
+    refit.refit(store, store.device("a"))
     assert figure(store) == before
 
 
@@ -154,5 +154,5 @@ def test_a_newer_release_s_fit_is_left_as_it_is(store):
     store.put_device(device := DeviceRecord("a", "a"))
     store.put_document("device:a", "fit", {"v": 99})
     with pytest.raises(NewerFormat):
-        keeping.refit(store, device)
+        refit.refit(store, device)
     assert store.document("device:a", "fit") == {"v": 99}

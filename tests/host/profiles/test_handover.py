@@ -7,15 +7,16 @@ from dataclasses import replace
 import pytest
 
 from heatsoak.analysis.summary import summary
-from heatsoak.profiles import keeping
+from heatsoak.profiles.refit import refit as refit_device
+from heatsoak.profiles.refit import reset
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Design, Handset
 from heatsoak.simulator.phone import Model, SimulatedPhone
 from heatsoak.simulator.session import Scenario, Session
 from heatsoak.store import open_store
 from heatsoak_agent.link import wire
-from heatsoak_agent.recorder import Recorder, RunInfo
-from heatsoak_agent.sampler import SampleOptions, Sampler
+from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 from support.agents import agent_thread, direct, eventually
 from support.host import running_host
 from support.profiles import play
@@ -97,7 +98,7 @@ class Unit:
 
 
 def refit(store):
-    keeping.refit(store, store.device("known"))
+    refit_device(store, store.device("known"))
 
 
 def test_what_was_learned_away_from_the_host_survives_its_offers(store):
@@ -120,7 +121,7 @@ def test_what_was_learned_away_from_the_host_survives_its_offers(store):
 def test_an_offer_in_mid_run_leaves_the_running_model_alone(store):
     unit = Unit(store, "live").play(200)
     record(store, "elsewhere", replace(SOAK, device_id="sibling"), 320)
-    keeping.refit(store, store.device("sibling"))
+    refit_device(store, store.device("sibling"))
     before = unit.recorder.profile()
     assert unit.send() == before
     assert unit.recorder.profile_revision is not None
@@ -128,7 +129,7 @@ def test_an_offer_in_mid_run_leaves_the_running_model_alone(store):
 
 def test_a_reset_reaches_an_agent_that_knows_more(store):
     learned = Unit(store, "first").play(600).send("finished")
-    keeping.reset(store, store.device("known"))
+    reset(store, store.device("known"))
     unit = Unit(store, "second", profile=learned)
     assert unit.play(1).recorder.budget()["limit_source"] == "learned"
     assert not unit.send().get("apps")

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
 from heatsoak.profiles.what_if import Question, what_if
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.governors import GOVERNORS

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatsoak.records import Column
+from heatsoak.core.records import Column
 from heatsoak.store import codec
 from heatsoak.store.buckets import ROLLUP_S, Buckets, decode_rollup, encode_rollup, thinned
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from heatsoak import limits
+from heatsoak.core import limits
 from heatsoak.store import NewerFormat, NotFound, open_store
 from heatsoak_agent.errors import HeatsoakError
 from support.batches import STARTED_AT, batch

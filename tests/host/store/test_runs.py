@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from heatsoak.records import ClockPair, Column, DeviceRecord, Event, Run
+from heatsoak.core.records import ClockPair, Column, DeviceRecord, Event, Run
 from heatsoak.store import NotFound, open_store
 from heatsoak_agent.errors import HeatsoakError
 from support import reference_mix

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from heatsoak.records import DeviceRecord
+from heatsoak.core.records import DeviceRecord
 from support.profiles import add_run
 
 

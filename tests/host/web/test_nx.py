@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import importer_for
-from heatsoak.importing import ImportOptions
 from heatsoak.simulator import demo
 from support.needs import shared
 

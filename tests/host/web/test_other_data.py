@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
-from heatsoak.records import Column, DeviceRecord, Event, Run
+from heatsoak.core.records import Column, DeviceRecord, Event, Run
 from heatsoak.simulator import demo
 from heatsoak.simulator.handset import Design
 from heatsoak.simulator.phone import Model

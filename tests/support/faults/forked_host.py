@@ -13,7 +13,7 @@ from support.host import free_port
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["httpx", "fastapi.testclient", "psycopg", "heatsoak.api.server", "heatsoak.devices.rack"]
+    ["httpx", "fastapi.testclient", "psycopg", "heatsoak.api.server", "heatsoak.phones.rack"]
     + [module.__name__ for module in routes.modules()]
 )
 

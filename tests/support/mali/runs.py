@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heatsoak.records import Column, Run
+from heatsoak.core.records import Column, Run
 from heatsoak.simulator.mali import SimulatedGpu
 from support.mali import read, source_of
 

@@ -10,9 +10,9 @@ from heatsoak.analysis.explain.bound import find_bound
 from heatsoak.analysis.explain.findings import THRESHOLDS
 from heatsoak.analysis.explain.slowdown import find_slowdown
 from heatsoak.analysis.explain.windows import load_windows
+from heatsoak.core.records import Run
+from heatsoak.core.wording import duration
 from heatsoak.counters import derived
-from heatsoak.records import Run
-from heatsoak.wording import duration
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, Number, amount, percent, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of
-from heatsoak.wording import figure, listed
+from heatsoak.core.wording import figure, listed
 
 if TYPE_CHECKING:
     from heatsoak.analysis.explain.gpu import Queue

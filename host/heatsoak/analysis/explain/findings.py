@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from heatsoak.wording import figure
+from heatsoak.core.wording import figure
 
 
 @dataclass(frozen=True)

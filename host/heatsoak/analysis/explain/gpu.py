@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, amount, large, percent, share
 from heatsoak.analysis.explain.windows import Windows, mean_of
+from heatsoak.core.wording import listed
 from heatsoak.counters.derived import Totals
-from heatsoak.wording import listed
 from heatsoak_agent.sources.mali.reader import PER_CORE
 from heatsoak_agent.sources.mali.selection import GPU_ACTIVE, NX_ACTIVE
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, Number, amount, large, percent, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of
-from heatsoak.wording import figure
+from heatsoak.core.wording import figure
 
 # Each measure of pace: its unit, and what one piece of its work is called.
 _PACES = {"fps": ("fps", "frame"), "throughput": ("a second", "unit of work")}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from heatsoak.core.records import Column, Floats, Run
 from heatsoak.counters import derived
-from heatsoak.records import Column, Floats, Run
 from heatsoak_agent.sources.mali import clock
 from heatsoak_agent.sources.mali.selection import GPU_ACTIVE
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX

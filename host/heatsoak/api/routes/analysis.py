@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from heatsoak import limits
 from heatsoak.analysis.comparison import compare
 from heatsoak.analysis.metrics import figures
 from heatsoak.analysis.refresh import keep_fresh
 from heatsoak.analysis.selection import judged
+from heatsoak.analysis.stats import window_statistics
 from heatsoak.analysis.trends import trends
-from heatsoak.analysis.window import window_statistics
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
+from heatsoak.core import limits
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["analysis"])

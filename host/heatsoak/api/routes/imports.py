@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from heatsoak import limits
 from heatsoak.analysis.listing import describe_import
 from heatsoak.api.deps import StoreDep
+from heatsoak.core import limits
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers import default_flags, importer_for
-from heatsoak.importing import ImportOptions
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 

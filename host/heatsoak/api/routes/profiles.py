@@ -8,11 +8,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from heatsoak.api.deps import RunDep, StoreDep
-from heatsoak.profiles import budgets, keeping, view
+from heatsoak.profiles import budgets, refit, view
 from heatsoak.profiles.what_if import Question, what_if
 
 router = APIRouter(tags=["profiles"])
-background = keeping.keep_fitted
+background = refit.keep_fitted
 
 
 class Choice(BaseModel):
@@ -31,14 +31,14 @@ def get_profile(store: StoreDep, id: str) -> dict[str, Any]:
 def reset_profile(store: StoreDep, id: str) -> dict[str, Any]:
     """Start afresh: the runs so far are kept but no longer count, and the agent forgets what it learned."""
     device = store.device(id)
-    keeping.reset(store, device)
+    refit.reset(store, device)
     return view.describe(store, device)
 
 
 @router.put("/v1/runs/{id}/profile")
 def choose_run(store: StoreDep, run: RunDep, choice: Choice) -> dict[str, Any]:
     """Exclude the run from its device's profile, or include it. Answers with the profile, fitted again."""
-    return view.describe(store, keeping.set_included(store, run, choice.included))
+    return view.describe(store, refit.set_included(store, run, choice.included))
 
 
 @router.get("/v1/runs/{id}/what-if")

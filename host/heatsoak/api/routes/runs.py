@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from heatsoak import limits
 from heatsoak.analysis.summary import cached_summary, summary
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
-from heatsoak.records import Event, Run
+from heatsoak.core import limits
+from heatsoak.core.records import Event, Run
 from heatsoak.store import NotFound, Store, Unavailable
 from heatsoak_agent.errors import HeatsoakError
 

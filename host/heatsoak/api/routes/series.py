@@ -8,10 +8,10 @@ import numpy as np
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from heatsoak import limits
 from heatsoak.api.deps import BEFORE_INGEST, RunDep, Seconds, StoreDep
+from heatsoak.core import limits
+from heatsoak.core.records import Envelope, Run
 from heatsoak.counters import derived
-from heatsoak.records import Envelope, Run
 from heatsoak_agent import catalogue
 from heatsoak_agent.errors import HeatsoakError
 

@@ -11,7 +11,8 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from heatsoak.importing import Imported, Importer, ImportOptions, contents, statistics
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.importers.base import Importer, contents, statistics
 
 if TYPE_CHECKING:
     from heatsoak.store import Store

@@ -13,9 +13,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from heatsoak import limits
+from heatsoak.core import limits
+from heatsoak.core.records import ClockPair, Column, DeviceRecord, Event, Run
 from heatsoak.importers.archive import MANIFEST, VERSION, events_entry, series_entries
-from heatsoak.records import ClockPair, Column, DeviceRecord, Event, Run
 from heatsoak.store import NewerFormat
 from heatsoak_agent.errors import HeatsoakError
 

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.records import Run
 from heatsoak.importers.archive.reading import Manifest, open_archive
-from heatsoak.importing import Imported, ImportOptions
-from heatsoak.records import Run
 from heatsoak.store import NotFound, Store
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.link.wire import is_id

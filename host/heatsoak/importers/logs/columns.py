@@ -6,13 +6,13 @@ import re
 
 import numpy as np
 
+from heatsoak.core.wording import listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.meanings import OWN_NAME, SERIES, USER_RANK, Meaning, meaning_of, part_of, words_of
 from heatsoak.importers.logs.numbers import NumberReader
 from heatsoak.importers.logs.overrides import Override, column_flag
 from heatsoak.importers.logs.readings import Readings, read_as
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 #: The prefix of columns that are kept as they stand, with no meaning or unit known.

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from heatsoak.records import Floats
+from heatsoak.core.records import Floats
 
 DAY_S = 86_400
 _EPOCH = datetime(1970, 1, 1)

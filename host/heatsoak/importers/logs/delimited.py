@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heatsoak.core.wording import counted
 from heatsoak.importers.logs.table import Cells, Field, Table, cells_of, check_size, slug
 from heatsoak.importers.logs.units import is_unit
-from heatsoak.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

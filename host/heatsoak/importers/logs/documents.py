@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from heatsoak.core.wording import counted
 from heatsoak.importers.logs.records import Record, encodable, flatten, table_of
 from heatsoak.importers.logs.table import Table, slug
-from heatsoak.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 DEEPEST = 6

@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.records import Column, Event, Floats
+from heatsoak.core.wording import listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.columns import UNKNOWN, read_columns
 from heatsoak.importers.logs.delimited import read_delimited
@@ -27,9 +30,6 @@ from heatsoak.importers.logs.text import read_text
 from heatsoak.importers.logs.time_column import TimeColumn, find_time, read_time
 from heatsoak.importers.logs.timeline import Timeline, timeline
 from heatsoak.importers.logs.tools import read_tool_output
-from heatsoak.importing import ImportOptions
-from heatsoak.records import Column, Event, Floats
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 MOST_MARKERS = 1000

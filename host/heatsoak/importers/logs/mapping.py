@@ -6,6 +6,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from heatsoak.core.records import Floats
+from heatsoak.core.wording import listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.columns import UNKNOWN
 from heatsoak.importers.logs.meanings import (
@@ -18,8 +20,6 @@ from heatsoak.importers.logs.meanings import (
 )
 from heatsoak.importers.logs.readings import Readings
 from heatsoak.importers.logs.table import quoted, slug
-from heatsoak.records import Floats
-from heatsoak.wording import listed
 
 #: The best stand-in for the temperature that governs throttling comes first.
 GOVERNING = ("skin_c", "temp_c", "battery_c", "cpu_c", NUMBERED_SENSOR, "gpu_c", OTHER_SENSOR)

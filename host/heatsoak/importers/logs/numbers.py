@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heatsoak.core.records import Floats
 from heatsoak.importers.logs.table import Field, Table, quoted
 from heatsoak.importers.logs.units import conversion, unit_key
-from heatsoak.records import Floats
 from heatsoak_agent.errors import HeatsoakError
 
 SAMPLE_CELLS = 300

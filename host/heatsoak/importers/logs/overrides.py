@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass
 
+from heatsoak.core.wording import listed
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
 from heatsoak.importers.logs.units import unit_key
-from heatsoak.wording import listed
 from heatsoak_agent.errors import HeatsoakError
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heatsoak.core.records import Floats
+from heatsoak.core.wording import counted, figure, listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.meanings import Meaning
 from heatsoak.importers.logs.numbers import NumberReader, Numbers
 from heatsoak.importers.logs.overrides import column_flag
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
-from heatsoak.records import Floats
-from heatsoak.wording import counted, figure, listed
 from heatsoak_agent.errors import HeatsoakError
 
 _ANDROID_STATUSES = ("none", "light", "moderate", "severe", "critical", "emergency", "shutdown")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from heatsoak.importing import Progress
-from heatsoak.records import Column
+from heatsoak.core.progress import Progress
+from heatsoak.core.records import Column
 from heatsoak_agent.model import Adviser
 from heatsoak_agent.model.series import advice_series
 

@@ -7,10 +7,10 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.importers.logs.log import read_log
 from heatsoak.importers.logs.replay import replay
-from heatsoak.importing import Imported, ImportOptions
-from heatsoak.records import DeviceRecord, Run
 from heatsoak.store import NotFound, Store, new_run_id
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from heatsoak.core.records import Floats
+from heatsoak.core.wording import duration, listed
 from heatsoak.importers.logs.dates import DAY_S, Stamps, looks_like_stamp, read_stamps
 from heatsoak.importers.logs.meanings import words_of
 from heatsoak.importers.logs.numbers import NumberReader
 from heatsoak.importers.logs.overrides import Override, column_flag
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
 from heatsoak.importers.logs.units import TIME, unit_key
-from heatsoak.records import Floats
-from heatsoak.wording import duration, listed
 from heatsoak_agent.errors import HeatsoakError
 
 #: Unix times from 2001 to 2096.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from heatsoak.core.records import Event, Floats
+from heatsoak.core.wording import counted
 from heatsoak.importers.logs.dates import DAY_S
 from heatsoak.importers.logs.table import Table, quoted
 from heatsoak.importers.logs.time_column import TimeColumn
-from heatsoak.records import Event, Floats
-from heatsoak.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 #: A step back of more rows than this is a restart; a smaller one is rows written out of order.

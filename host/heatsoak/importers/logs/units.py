@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.records import Floats
+from heatsoak.core.records import Floats
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.wording import counted
+from heatsoak.importers.base import Importer, contents
 from heatsoak.importers.nx.files import looks_like_capture, open_files
-from heatsoak.importing import Imported, Importer, ImportOptions, contents
-from heatsoak.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class NxImporter(Importer):
         return contents(KIND, 0.0, {}, [], statistics.warnings) | {"mode": statistics.mode, "dispatches": dispatches}
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
-        from heatsoak.records import Run
+        from heatsoak.core.records import Run
         from heatsoak.store import new_run_id
 
         if options.offset_s is not None:

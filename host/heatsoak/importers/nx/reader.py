@@ -13,11 +13,11 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from heatsoak.core.progress import Progress
 from heatsoak.importers.nx import blocks, documents
 from heatsoak.importers.nx.database import UNNAMED, Database
 from heatsoak.importers.nx.files import MANIFEST, Damaged, Files
 from heatsoak.importers.nx.labels import LONGEST_LABEL, spirv_names
-from heatsoak.importing import Progress
 from heatsoak.nx.statistics import Chain, Dispatch, Graph, Statistics
 from heatsoak_agent.errors import HeatsoakError
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.captures.importer import CaptureImporter
+from heatsoak.core.import_request import ImportOptions
+from heatsoak.core.progress import Progress
+from heatsoak.importers.capture_importer import CaptureImporter
 from heatsoak.importers.perfetto.packets import starts_like_trace
-from heatsoak.importing import ImportOptions, Progress
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from heatsoak import limits
 from heatsoak.captures.model import MAX_SERIES, TOO_MANY_SERIES, Capture, Series
 from heatsoak.captures.samples import Samples
+from heatsoak.core import limits
 from heatsoak.importers.perfetto.render_stages import text_of
 
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.captures.importer import CaptureImporter
+from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.progress import Progress
+from heatsoak.importers.capture_importer import CaptureImporter
 from heatsoak.importers.streamline.container import looks_like_capture
 from heatsoak.importers.streamline.export_files import export_files
-from heatsoak.importing import Imported, ImportOptions, Progress
 
 if TYPE_CHECKING:
     from heatsoak.captures.model import Capture

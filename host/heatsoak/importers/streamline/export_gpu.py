@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from heatsoak.captures.model import Capture, Gpu, Series
+from heatsoak.core.wording import listed
 from heatsoak.counters.tables import table_for
-from heatsoak.wording import listed
 from heatsoak_agent.sources.mali.table import Counter, Product, product_named, products
 
 #: Arm's machine names for the counters that `explain` uses, by their titles from gator 8.9 on. Earlier titles of the

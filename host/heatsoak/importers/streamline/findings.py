@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from heatsoak.captures.model import MAX_TEXT, Capture
+from heatsoak.core.wording import listed
 from heatsoak.importers.streamline.documents import Documents
 from heatsoak.importers.streamline.frames import Summary
-from heatsoak.wording import listed
 
 _OLDEST, _NEWEST = 700, 979
 #: Lines of the recorder's setup log that report success, or a kernel feature that heatsoak never reads.

@@ -7,10 +7,10 @@ from collections import Counter
 
 from heatsoak.captures.model import Capture, Series
 from heatsoak.captures.samples import Samples, in_time_order
+from heatsoak.core.wording import listed
 from heatsoak.importers.streamline.documents import CounterInfo
 from heatsoak.importers.streamline.recorded import Recorded
 from heatsoak.importers.streamline.tracepoints import is_cpu_frequency
-from heatsoak.wording import listed
 from heatsoak_agent import annotate
 
 _GPU_CLOCK = re.compile(r"ARM_Mali-clock(-0)?")

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from heatsoak.captures.model import Capture
+from heatsoak.core.progress import Progress
 from heatsoak.importers.streamline import frames
 from heatsoak.importers.streamline.block_counters import BlockCounters
 from heatsoak.importers.streamline.container import DATA, open_container
@@ -20,7 +21,6 @@ from heatsoak.importers.streamline.recorded import Recorded
 from heatsoak.importers.streamline.streams import Streams
 from heatsoak.importers.streamline.tracepoints import Tracepoints
 from heatsoak.importers.streamline.varint import Cursor, Damaged
-from heatsoak.importing import Progress
 from heatsoak_agent.errors import HeatsoakError
 
 #: The summary is among the first frames; a file without one by now is something else.

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from heatsoak.captures.model import Capture, StartClocks
 from heatsoak.captures.spool import Stream
+from heatsoak.core.wording import counted
 from heatsoak.importers.streamline.annotations import Annotations
 from heatsoak.importers.streamline.layer import Layer
 from heatsoak.importers.streamline.tracepoints import Tracepoints
 from heatsoak.importers.streamline.varint import Cursor
-from heatsoak.wording import counted
 
 if TYPE_CHECKING:
     from heatsoak.importers.perfetto.trace import Trace

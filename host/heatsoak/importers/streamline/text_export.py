@@ -16,11 +16,11 @@ import numpy as np
 from heatsoak.captures.comparable import ACTIVE_MHZ
 from heatsoak.captures.model import MAX_SERIES, Capture, Series
 from heatsoak.captures.samples import MAX_NS
+from heatsoak.core.progress import Progress, unwatched
+from heatsoak.core.wording import counted
 from heatsoak.importers.streamline.export_files import HEADER, encoding_of
 from heatsoak.importers.streamline.export_numbers import MARKS, decimal_mark, parse, parse_time
 from heatsoak.importers.streamline.naming import SENT_BY_AGENT
-from heatsoak.importing import Progress, unwatched
-from heatsoak.wording import counted
 from heatsoak_agent.errors import HeatsoakError
 
 _MAX_LINE = 1 << 20

@@ -1,7 +1,7 @@
 import pytest
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers.logs.log import read_log
-from heatsoak.importing import ImportOptions
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from heatsoak.analysis.recording import Recording
 from heatsoak.analysis.summary import summarise
-from heatsoak.records import Run
+from heatsoak.core.records import Run
 from heatsoak_agent.errors import HeatsoakError
 from support.needs import shared
 

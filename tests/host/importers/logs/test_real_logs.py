@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from heatsoak.core.import_request import ImportOptions
 from heatsoak.importers.logs.log import read_log
-from heatsoak.importing import ImportOptions
 from support.needs import shared
 from support.soaks import command
 

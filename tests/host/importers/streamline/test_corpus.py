@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from heatsoak.captures.comparable import mali_series
-from heatsoak.captures.contents import contents
 from heatsoak.cli import main
 from heatsoak.counters import gator
+from heatsoak.importers.capture_contents import contents
 from support.captures import inspected, opened, samples_of, warned
 from support.needs import shared
 

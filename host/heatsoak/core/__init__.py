@@ -1,0 +1,1 @@
+"""The plain values, definitions and wording that every other part of the host builds on."""

@@ -1,0 +1,194 @@
+"""The steps that put the agent on one phone, and take it off again."""
+
+from __future__ import annotations
+
+import shutil
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from heatsoak.core import wording
+from heatsoak.phones import assignments, pushed, tethered, wireless
+from heatsoak.phones.adb import Adb
+from heatsoak.phones.assignments import Assignment
+from heatsoak.phones.bundle import Bundle, cached_bundle
+from heatsoak.phones.phone import HOME, Phone, PhoneError
+from heatsoak.phones.rescue import rescue_readings
+from heatsoak.store import Store
+from heatsoak_agent.doctor.text import answer_lines
+from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.sources import frame_counts
+
+_HANDOVER_TIMEOUT_S = 30
+_FRAME_STATISTICS = "frame_statistics"
+
+#: Something more to put on a phone before its agent starts. It returns a sentence that says what it did. Its files
+#: belong under `HOME`, and its changes are made with `lasting=True`, so that `--stop` and `--remove` undo them.
+Extra = Callable[[Phone], str]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A phone that is ready to record."""
+
+    phone: Phone
+    sent_bytes: int
+    #: The report of `heatsoak-agent doctor`.
+    doctor: dict[str, Any]
+    #: Why the agent cannot run on the phone itself; empty if it can.
+    tethered_because: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def mode(self) -> str:
+        return tethered.LABEL if self.tethered_because else "on the phone"
+
+    def lines(self) -> list[str]:
+        """For a terminal, ending with the answers that this phone supports."""
+        cause = [f"Tethered because {self.tethered_because}."] if self.tethered_because else []
+        findings = [finding["text"] for finding in self.doctor["findings"]]
+        return [*("  " + line for line in (*cause, *self.notes, *findings)), *answer_lines(self.doctor)]
+
+
+class Deployer:
+    """Shared by the threads that each deploy to one phone."""
+
+    def __init__(self, adb: Adb, say: Callable[[str], object], bundle: Bundle | None = None) -> None:
+        self._adb = adb
+        self._say = say
+        self._bundle = bundle
+        self._building = threading.Lock()
+
+    def prepare(
+        self,
+        phone: Phone,
+        package: str | None = None,
+        *,
+        over_wifi: bool = False,
+        extras: Sequence[Extra] = (),
+        progress: Callable[[int, int], object] = lambda _sent, _total: None,
+    ) -> Prepared:
+        """End the phone's run if it has one, bring its files up to date, and find out what works on it.
+
+        The caller holds `assignments.changing`, and keeps it until `launch` has returned.
+        """
+        retire(phone)
+        notes = [f"Restored {name}, which an earlier run left changed." for name in phone.restore(only_abandoned=True)]
+        if over_wifi:
+            phone = wireless.over_wifi(self._adb, phone)
+            notes.append("It is on Wi-Fi: the cable can be pulled.")
+        sent, cause = 0, ""
+        try:
+            pushed.check_platform(phone)
+            sent = pushed.install(phone, self._get_bundle(), progress)
+            doctor = pushed.self_test(phone, package)
+        except pushed.InterpreterFailed as failure:
+            cause, doctor = str(failure), tethered.doctor(phone, package)
+        return Prepared(phone, sent, doctor, cause, notes + [extra(phone) for extra in extras])
+
+    def _get_bundle(self) -> Bundle:
+        with self._building:
+            try:
+                self._bundle = self._bundle or cached_bundle(self._say)
+            except HeatsoakError as error:
+                raise pushed.InterpreterFailed(str(error)) from error
+            return self._bundle
+
+
+def launch(prepared: Prepared, host: str, options: dict[str, Any], *, temporary: bool = False) -> Assignment:
+    """Start a new run. A rack at `host` brings its data in, and runs the agent itself if the phone is tethered."""
+    phone = prepared.phone
+    assignment = Assignment(
+        device_id=phone.id,
+        device_name=phone.name,
+        serial=phone.serial,
+        host=host,
+        run_id=uuid.uuid4().hex[:16],
+        options={name: value for name, value in options.items() if value is not None},
+        tethered=bool(prepared.tethered_because),
+        temporary=temporary,
+    )
+    _note_frame_statistics(phone)
+    assignment.save()
+    if not assignment.tethered:
+        try:
+            pushed.start(phone, assignment)
+        except BaseException:
+            assignments.forget(phone.id)
+            raise
+    return assignment
+
+
+def _note_frame_statistics(phone: Phone) -> None:
+    """The agent switches them on, and cannot switch them off again if it is killed. Their dump is empty while off."""
+    found = phone.run(frame_counts.DUMP)
+    if not (found.stdout + found.stderr).strip():
+        with phone.change(_FRAME_STATISTICS, ["true"], frame_counts.SWITCH_OFF, lasting=True):
+            pass
+
+
+def retire(phone: Phone) -> None:
+    """End the phone's run. The agent goes first, while its route to the host is still open."""
+    assignments.load(phone.id)  # refuses a newer release's deployment before anything is changed
+    pushed.stop(phone, drain=assignments.is_held(assignments.keeping(phone.id)))
+    release(phone.id)
+    phone.undo(_FRAME_STATISTICS)
+
+
+def release(device_id: str) -> None:
+    """Have the phone's keeper let go of it, which ends a tethered run."""
+    assignments.forget(device_id)
+    try:
+        with assignments.keeping(device_id).acquire(timeout=_HANDOVER_TIMEOUT_S):
+            pass
+    except TimeoutError:
+        raise PhoneError("the host that looks after this phone does not let go of it; restart that host") from None
+
+
+def stop(adb: Adb, phone: Phone) -> list[str]:
+    """Leave the phone as it was found, but for the files that make the next deploy quick. Says what was done."""
+    with _stopped(adb, phone) as done:
+        return done
+
+
+def remove(adb: Adb, phone: Phone, store: Store) -> list[str]:
+    with _stopped(adb, phone) as done:
+        if count := rescue_readings(phone, store):
+            done.append(f"stored {wording.counted(count, 'unsent reading')} in {store.location}")
+        phone.shell("rm", "-rf", HOME)
+        shutil.rmtree(assignments.tether_state(phone.id), ignore_errors=True)
+        done.append(f"removed {HOME}")
+        return done
+
+
+@contextmanager
+def _stopped(adb: Adb, phone: Phone) -> Iterator[list[str]]:
+    """Wi-Fi is turned off after the block, since it may be the only way to the phone."""
+    with assignments.changing(phone.id):
+        running = assignments.load(phone.id) is not None or pushed.status(phone) == "running"
+        retire(phone)
+        done = ["stopped the agent" if running else "no agent was running"]
+        done += [f"restored {name}" for name in phone.restore()]
+        if running:
+            phone.unreverse(pushed.UPLINK_PORT)  # in case its host was killed
+        on_wifi = wireless.opened_by_heatsoak(phone)
+        yield done
+        if on_wifi:
+            wireless.close(adb, phone)
+            done.append("turned adb over Wi-Fi off")
+
+
+def bundle_at(path: Path, say: Callable[[str], object]) -> Bundle:
+    """The bundle in that file, which is built first if there is none."""
+    if path.exists():
+        return Bundle.load(path)
+    if not path.parent.is_dir():
+        raise HeatsoakError(f"{path.parent}: no such folder")
+    bundle = cached_bundle(say)
+    bundle.save(path)
+    say(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
+    return bundle

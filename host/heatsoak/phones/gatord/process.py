@@ -1,0 +1,142 @@
+"""Runs the user's gatord on a phone, attached to an app that is already running.
+
+`--android-activity` is never passed: with it, gatord force-stops the app when the capture ends.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+from heatsoak.phones.gatord.configuration import choose, configuration_xml, read_offer
+from heatsoak.phones.gatord.plan import CapturePlan
+from heatsoak.phones.phone import HOME, Phone, PhoneError
+from heatsoak_agent.errors import HeatsoakError
+
+_FOLDER = f"{HOME}/capture"
+_PROGRAM, _CONFIGURATION, _OUTPUT, _PID = (
+    f"{_FOLDER}/{name}" for name in ("gatord", "configuration.xml", "out.apc", "pid")
+)
+#: The first release with `--android-pkg`.
+_OLDEST = (7, 9)
+_PATIENCE_S = 90
+#: gatord changes these itself. It leaves them changed if it is killed, and puts back no setting that was absent.
+_PROPERTIES = ("debug.perf_event_mlock_kb", "persist.traced.enable")
+_SETTINGS = ("enable_gpu_debug_layers", "gpu_debug_app", "gpu_debug_layer_app", "gpu_debug_layers")
+_START = 'echo $$ >"$1"; shift; exec "$@"'
+#: Asks our own gatord, if it still runs, to finish, and gives it five seconds.
+_STOP = (
+    'p=$(cat "$1" 2>/dev/null) || exit 0; ours() { grep -qsF "$2" "/proc/$p/cmdline"; }; '
+    'ours "$@" && kill -INT "$p"; for i in 1 2 3 4 5; do ours "$@" && sleep 1; done; ours "$@" && kill -KILL "$p"; true'
+)
+
+
+class Gatord:
+    def __init__(self, phone: Phone, package: str, plan: CapturePlan) -> None:
+        # gatord pastes the name into shell commands of its own.
+        if not re.fullmatch(r"[A-Za-z]\w*(\.\w+)*", package, re.ASCII):
+            raise HeatsoakError(f"{package!r} is not an Android package name")
+        self._phone = phone
+        self._package = package
+        self._plan = plan
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Finds out now, and not an hour into a soak, whether a capture will work."""
+        program = self._plan.gatord
+        if program is None or not program.is_file():
+            cause = "no gatord was given" if program is None else f"{program}: no such file"
+            raise HeatsoakError(f"{cause}; Arm Performance Studio has one in streamline/bin/android, for --gatord")
+        self._require_debuggable()
+        with self._phone.change("capture.files", ["mkdir", "-p", _FOLDER], ["rm", "-rf", _FOLDER]):
+            self._phone.push(program, _PROGRAM, 0o755)
+            self._require_version(program)
+            self._phone.push(configuration_xml(self._counters()), _CONFIGURATION)
+            yield
+
+    def record(self, destination: Path) -> list[str]:
+        """Takes one capture and copies it to `destination`. Returns warnings."""
+        before = self._app_pids()
+        if not before:
+            raise PhoneError(f"{self._package} is not running on {self._phone.serial}; start it first")
+        argv = [
+            *(_PROGRAM, "--android-pkg", self._package, "--stop-on-exit", "yes", "--call-stack-unwinding", "no"),
+            *("--max-duration", str(self._plan.duration_s), "--sample-rate", self._plan.rate),
+            *("--config-xml", _CONFIGURATION, "--output", _OUTPUT),
+        ]
+        self._phone.shell("rm", "-rf", _OUTPUT)
+        with self._profiling(), self._awakened(before), self._stopped_afterwards():
+            result = self._phone.run(["sh", "-c", _START, "sh", _PID, *argv], self._plan.duration_s + _PATIENCE_S)
+        # On a fatal error gatord deletes its output; if it was killed, what it left is still worth having.
+        if self._phone.run(["test", "-s", f"{_OUTPUT}/0000000000"]).status:
+            raise PhoneError(f"{self._phone.serial}: gatord recorded nothing: {result.complaint}")
+        self._phone.pull(_OUTPUT, destination)
+        self._phone.shell("rm", "-rf", _OUTPUT)
+        warnings = [f"gatord did not end cleanly: {result.complaint}"] if result.status else []
+        if not before & self._app_pids():
+            warnings.append(f"{self._package} did not live through the capture: it exited, crashed or was restarted.")
+        return warnings
+
+    def _require_debuggable(self) -> None:
+        result = self._phone.run(["run-as", self._package, "true"])
+        if result.status and self._phone.shell("id", "-u").strip() != "0":
+            raise PhoneError(
+                f"{self._phone.serial}: gatord cannot profile {self._package} ({result.complaint}); install a build "
+                'with android:debuggable="true"'
+            )
+
+    def _require_version(self, program: Path) -> None:
+        result = self._phone.run([_PROGRAM, "-V"])  # which exits with 1 even when all is well
+        found = re.search(r"Streamline v(\d+)\.(\d)", result.stdout + result.stderr)
+        if not found:
+            abi = self._phone.properties.get("ro.product.cpu.abilist", "its processor")
+            raise PhoneError(
+                f"{program} does not run on {self._phone.serial} ({result.complaint}); use a build for {abi}"
+            )
+        if (int(found[1]), int(found[2])) < _OLDEST:
+            raise HeatsoakError(f"{program} is gator {found[1]}.{found[2]}; capturing an app needs 7.9 or later")
+
+    def _counters(self) -> list[str]:
+        with self._profiling():
+            result = self._phone.run([_PROGRAM, "--system-wide", "no", "--print", "counters.xml"], _PATIENCE_S)
+        try:
+            return choose(read_offer(result.stdout), self._plan.counters)
+        except ParseError:
+            raise PhoneError(f"{self._phone.serial}: gatord cannot profile this phone: {result.complaint}") from None
+
+    def _app_pids(self) -> set[str]:
+        return set(self._phone.run(["pidof", self._package]).stdout.split())
+
+    @contextmanager
+    def _profiling(self) -> Iterator[None]:
+        with ExitStack() as held:
+            held.enter_context(self._phone.prop("security.perf_harden", "0"))
+            for name in _PROPERTIES:
+                before = self._phone.shell("getprop", name).rstrip("\r\n")
+                # Where the shell may not set a property, gatord could not either.
+                undo = ["sh", "-c", 'setprop "$1" "$2" || true', "sh", name, before]
+                held.enter_context(self._phone.change(f"prop.{name}", ["true"], undo))
+            for key in _SETTINGS:
+                before = self._phone.shell("settings", "get", "global", key).rstrip("\r\n")
+                undo = (
+                    ["settings", "delete", "global", key]
+                    if before == "null"
+                    else ["settings", "put", "global", key, before]
+                )
+                held.enter_context(self._phone.change(f"capture.global.{key}", ["true"], undo))
+            yield
+
+    def _stopped_afterwards(self) -> AbstractContextManager[None]:
+        """After a crash of the host, changes are undone in order of name, and this must precede `capture.files`."""
+        return self._phone.change("capture.daemon", ["true"], ["sh", "-c", _STOP, "sh", _PID, _PROGRAM])
+
+    @contextmanager
+    def _awakened(self, pids: set[str]) -> Iterator[None]:
+        """gatord pauses the app while it attaches, and would leave it frozen if it died just then."""
+        try:
+            yield
+        finally:
+            self._phone.run(["run-as", self._package, "kill", "-CONT", *pids])

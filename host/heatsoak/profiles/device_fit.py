@@ -1,0 +1,107 @@
+"""One device's own fit: which of its runs count, and what they say with no help from other units."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from heatsoak.analysis.summary import summary
+from heatsoak.core.records import DeviceRecord, Run
+from heatsoak.profiles import documents, observed
+from heatsoak.profiles.documents import Document
+from heatsoak.profiles.evidence import Evidence, Unusable, app_of, evidence_of
+from heatsoak.profiles.fit import fit
+from heatsoak.profiles.posterior import Belief
+from heatsoak.store import NotFound, Store
+from heatsoak_agent import __version__
+
+MOST_RUNS = 8
+#: The search for usable runs goes back this far.
+MOST_CONSIDERED = 40
+FIRST_LIVE_FIT_S = 310.0
+EXCLUDED, INCLUDED, RESET = "excluded", "included", "reset"
+_CHOSEN = {EXCLUDED: "you excluded it", RESET: "the profile was reset after it"}
+
+
+def choices(store: Store, device_id: str) -> dict[str, str]:
+    """What users have said of each run: `EXCLUDED`, `INCLUDED` or `RESET`."""
+    return dict(documents.read(store, f"device:{device_id}", "choices").get("runs", {}))
+
+
+def choose(store: Store, device_id: str, chosen: dict[str, str]) -> None:
+    documents.write(store, f"device:{device_id}", "choices", {"runs": choices(store, device_id) | chosen})
+
+
+def stored_fit(store: Store, device_id: str) -> Document:
+    """`runs` says what became of each; `belief` and `habits` are there if any was used."""
+    return documents.read(store, f"device:{device_id}", "fit")
+
+
+def stamp(store: Store, device: DeviceRecord, runs: Sequence[Run]) -> str:
+    """What calls for a new fit. A live run does each time that it doubles in length."""
+    facts = [
+        (run.id, int(run.duration_s / FIRST_LIVE_FIT_S).bit_length() if run.state == "live" else run.samples)
+        for run in runs
+    ]
+    facts += [(run.id, len(store.events(run.id, ["excluded"]))) for run in runs]
+    return documents.digest([__version__, device.model, device.simulated, facts, choices(store, device.id)])
+
+
+def refit(store: Store, device: DeviceRecord) -> None:
+    runs = store.runs(device.id, limit=MOST_CONSIDERED)
+    result: Document = {"stamp": stamp(store, device, runs), "fitted_at": time.time()}
+    used, left_out = _select(store, device, runs)
+    result["runs"] = {run_id: {"reason": reason} for run_id, reason in left_out.items()}
+    if used:
+        seen = observed.merged([evidence.learned for evidence in used])
+        prior = Belief.prior(used[0].sensor, any(one.has_power for one in used), (one.app for one in used))
+        belief, fits = fit(prior, [on_one_scale(one, seen["apps"][one.app]["load"]) for one in used])
+        for evidence, one in zip(used, fits, strict=True):
+            result["runs"][evidence.run] = {"seconds": evidence.seconds, "room_c": one.room[0], "error_c": one.error_c}
+        targets = {one.app: one.target_fps for one in reversed(used)}
+        result |= {"belief": belief.document(), "habits": seen, "app": used[0].app, "target_fps": targets}
+        result["ambient_c"] = fits[0].room[0]
+    documents.write(store, f"device:{device.id}", "fit", result)
+
+
+def on_one_scale(evidence: Evidence, load: Document) -> Evidence:
+    """A pace is a share of the app's full rate, which each run finds for itself."""
+    own, common = evidence.load.get("full_rate"), load.get("full_rate")
+    if not own or not common:
+        return evidence
+    return replace(evidence, stretches=[steps | {"pace": steps["pace"] * own / common} for steps in evidence.stretches])
+
+
+def _select(store: Store, device: DeviceRecord, runs: list[Run]) -> tuple[list[Evidence], dict[str, str]]:
+    """The newest usable runs, and why each other is left out."""
+    chosen, used, left_out = choices(store, device.id), list[Evidence](), {}
+    for run in runs:
+        try:
+            _admit(store, device, run, chosen.get(run.id), used)
+            used.append(evidence_of(store, run))
+        except Unusable as reason:
+            left_out[run.id] = str(reason)
+        except NotFound:  # deleted meanwhile
+            continue
+    seconds = Counter[str]()
+    for evidence in used:
+        seconds[evidence.sensor.kind] += round(evidence.seconds)
+    kind = max(seconds, key=seconds.__getitem__, default=None)
+    left_out |= {one.run: "its temperature is from another sensor" for one in used if one.sensor.kind != kind}
+    return [one for one in used if one.run not in left_out], left_out
+
+
+def _admit(store: Store, device: DeviceRecord, run: Run, choice: str | None, used: list[Evidence]) -> None:
+    if run.simulated != device.simulated:
+        raise Unusable("it is simulated" if run.simulated else "it is real, and the device is simulated")
+    if choice in _CHOSEN:
+        raise Unusable(_CHOSEN[choice])
+    if choice == INCLUDED:
+        return
+    # An app keeps its newest run, however many of other apps have come since.
+    if len(used) >= (MOST_RUNS if any(one.app == app_of(run) for one in used) else 2 * MOST_RUNS):
+        raise Unusable("there are enough newer runs")
+    if faults := summary(store, run)["invalid"]:
+        raise Unusable(faults[0])
