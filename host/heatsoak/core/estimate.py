@@ -7,6 +7,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from heatsoak_agent.rules import INTERVAL_SHARE
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -17,6 +19,14 @@ class Estimate:
     @property
     def reach(self) -> float:
         return (self.high - self.low) / 2
+
+    @classmethod
+    def around(cls, value: float, reach: float = 0.0) -> Estimate:
+        return cls(value, value - reach, value + reach)
+
+    def scaled(self, factor: float) -> Estimate:
+        """By a positive factor."""
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
     def shown(self) -> dict[str, float | None]:
         """With null ends where there is no interval."""
@@ -33,10 +43,18 @@ def student_t(share: float, degrees: int) -> float:
 def mean_of(values: Sequence[float]) -> Estimate:
     """The mean of independent values. One value alone gives no width."""
     mean, count = statistics.fmean(values), len(values)
-    reach = student_t(0.95, count - 1) * statistics.stdev(values) / math.sqrt(count) if count > 1 else 0.0
-    return Estimate(mean, mean - reach, mean + reach)
+    if count == 1:
+        return Estimate.around(mean)
+    error = statistics.stdev(values) / math.sqrt(count)
+    return Estimate.around(mean, student_t((1 + INTERVAL_SHARE) / 2, count - 1) * error)
+
+
+def ratio_of(amounts: Sequence[float], counts: Sequence[float]) -> Estimate:
+    """One total over another, such as cycles over frames, with an interval from the scatter of their stretches."""
+    value, mean_count = sum(amounts) / sum(counts), statistics.fmean(counts)
+    misses = [(amount - value * count) / mean_count for amount, count in zip(amounts, counts, strict=True)]
+    return Estimate.around(value, mean_of(misses).reach)
 
 
 def difference(new: Estimate, old: Estimate) -> Estimate:
-    change, reach = new.value - old.value, math.hypot(new.reach, old.reach)
-    return Estimate(change, change - reach, change + reach)
+    return Estimate.around(new.value - old.value, math.hypot(new.reach, old.reach))

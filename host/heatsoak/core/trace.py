@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from heatsoak.core.estimate import Estimate, mean_of
 from heatsoak.core.records import Column, Floats
 from heatsoak.core.spans import Mask, Span, merged, stretches
 from heatsoak_agent.rules import longest_step
+
+#: Readings next to each other are not independent, so an interval comes from the means of this many batches.
+BATCHES = 6
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,17 @@ class Trace:
     def mean(self) -> float:
         # Rounding must not take the mean of equal readings off their value.
         return float(np.average(self.values, weights=self.weights).clip(self.values.min(), self.values.max()))
+
+    def batches(self) -> list[Trace]:
+        """Cut by readings and not by time, so that no batch falls wholly in a gap."""
+        edges = np.linspace(0, len(self), min(BATCHES, len(self)) + 1).astype(int)
+        return [self.where(slice(first, after)) for first, after in pairwise(edges)]
+
+    def estimate(self) -> Estimate:
+        """The mean, with an interval that stays within the readings."""
+        value, reach = self.mean(), mean_of([batch.mean() for batch in self.batches()]).reach
+        lowest, highest = float(self.values.min()), float(self.values.max())
+        return Estimate(value, max(value - reach, lowest), min(value + reach, highest))
 
     def at(self, t_s: Floats) -> Floats:
         """The reading in force at each time; the first, for times before it."""

@@ -1,0 +1,58 @@
+"""The one comparison of two groups, for runs, captures and NX alike: how far apart they are, and if that counts."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from heatsoak.core.estimate import Estimate, difference, mean_of
+
+#: Which way is good; None for a figure that is neither.
+Better = Literal["higher", "lower"] | None
+#: `same` is no clear change, and `unknown` is a difference with no measure of the noise to judge it by.
+Verdict = Literal["better", "worse", "differs", "same", "unknown"]
+
+#: A difference under this share is no change, however sure it is.
+NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True)
+class Change:
+    #: New less old, in the figure's own unit.
+    amount: Estimate
+    #: The same as a share of the old value; None where that is 0.
+    share: Estimate | None
+    verdict: Verdict
+
+    @property
+    def is_clear(self) -> bool:
+        return self.verdict not in ("same", "unknown")
+
+
+def change_between(new: Estimate, old: Estimate, better: Better = None, negligible: float = NEGLIGIBLE) -> Change:
+    return _judged(difference(new, old), old.value, better, negligible)
+
+
+def paired_change(
+    pairs: Sequence[tuple[Estimate, Estimate]], better: Better = None, negligible: float = NEGLIGIBLE
+) -> Change:
+    """Of (new, old) pairs that are each like for like, so that the spread between pairs is not taken for noise."""
+    if len(pairs) == 1:
+        return change_between(*pairs[0], better, negligible)
+    amount = mean_of([new.value - old.value for new, old in pairs])
+    return _judged(amount, statistics.fmean(old.value for _, old in pairs), better, negligible)
+
+
+def _judged(amount: Estimate, old: float, better: Better, negligible: float) -> Change:
+    verdict: Verdict
+    if abs(amount.value) <= negligible * abs(old) or amount.low < 0 < amount.high:
+        verdict = "same"
+    elif not amount.reach:
+        verdict = "unknown"
+    elif better is None:
+        verdict = "differs"
+    else:
+        verdict = "better" if (amount.value > 0) == (better == "higher") else "worse"
+    return Change(amount, amount.scaled(1 / abs(old)) if old else None, verdict)
