@@ -1,0 +1,48 @@
+"""A night: the runs that a plan asks for, and what has become of each."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from heatsoak.results.base import Document, Result
+
+#: `failed` is the app's doing: a crash, an ANR or a hang. `invalid` has a run that cannot be judged, `missing` none.
+CellState = Literal["waiting", "cooling", "running", "done", "failed", "invalid", "missing"]
+#: `interrupted` covers a night whose process was killed, too. The same command carries it on.
+NightState = Literal["running", "ended", "interrupted"]
+
+
+class NightCell(Result):
+    """One run of one scene and variant on one phone."""
+
+    device: str = Field(description="The phone's id; empty if it has never been seen.")
+    phone: str = Field(description="Its name, or its serial if it has never been seen.")
+    serial: str
+    model: str = Field(description="Empty if the phone has never been seen.")
+    scene: str
+    variant: str = Field(description="Empty if the plan has no variants.")
+    repeat: int = Field(description="Counted from 1.")
+    tags: dict[str, str] = Field(description="Those that the plan gives its run.")
+    planned_s: float
+    state: CellState = "waiting"
+    why: str = Field(default="", description="A clause that says why it is failed, invalid or missing.")
+    run: str | None = None
+    crashes: int = Field(default=0, description="ANRs included.")
+    hangs: int = 0
+
+
+class NightHeading(Document):
+    id: str
+    name: str
+    started_at: float = Field(description="Unix time, by the clock of the machine that ran the plan.")
+    tag_sets: list[dict[str, str]] = Field(description="Each different set of tags that its cells have.")
+
+
+class Night(NightHeading):
+    state: NightState = "running"
+    updated_at: float = Field(description="A running night is written at least once a minute.")
+    expected_s: float = Field(description="How long it should take, cooling included (estimated).")
+    plan_digest: str = Field(description="Tells whether a plan is still the one that began this night.")
+    cells: list[NightCell] = Field(description="Each phone's in the order in which they run.")
