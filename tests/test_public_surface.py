@@ -12,6 +12,7 @@ import heatsoak_agent
 from heatsoak import cli
 from heatsoak.api.app import create_app
 from heatsoak.store import open_store
+from heatsoak_agent import catalogue
 from heatsoak_agent import cli as agent_cli
 
 PINNED = Path(__file__).with_name("public_surface.json")
@@ -43,11 +44,22 @@ def surface(folder):
             for words, flags in (*flags_of("heatsoak", cli), *flags_of("heatsoak-agent", agent_cli))
         },
         "routes": sorted(f"{method.upper()} {path}" for path, methods in paths.items() for method in methods),
+        "series": {one.name: one.unit for rows in catalogue.sections().values() for one in rows},
     }
 
 
 def test_the_public_names_are_those_pinned(tmp_path):
     assert surface(tmp_path) == json.loads(PINNED.read_text())
+
+
+@pytest.mark.parametrize("released", sorted(PINNED.parent.glob("released/*/surface.json")), ids=lambda p: p.parent.name)
+def test_every_released_name_is_still_there(released, tmp_path):
+    then, now = json.loads(released.read_text()), surface(tmp_path)
+    for part in ("heatsoak", "heatsoak_agent", "routes"):
+        assert set(then[part]) <= set(now[part])
+    assert then["series"].items() <= now["series"].items()
+    for command, flags in then["commands"].items():
+        assert set(flags.split()) <= set(now["commands"][command].split()), command
 
 
 @pytest.mark.parametrize("words", [["--help"], ["--version"]])
