@@ -1,0 +1,81 @@
+"""What bounds the app's speed, and whether it is playing or in a menu, a loading screen or a CPU-bound scene.
+
+Heat changes the clocks, and content changes the cycles that a frame takes. So play is told by its cycles per frame.
+"""
+
+from __future__ import annotations
+
+from heatsoak_agent import rules
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from heatsoak_agent.model.sense import Sample
+
+#: What bounds a second. It is None when too little is read to tell.
+GPU, CPU, FRAME_CAP, IDLE = "gpu", "cpu", "frame cap", "idle"
+#: Clock governors keep a GPU about `rules.BUSY` by choice. One this busy would be given a higher clock if it could.
+SATURATED = 0.96
+#: A rate under this share of the wanted one falls short of it.
+SHORT = 0.96
+#: Cycles per frame that are this many times the usual, or as many times fewer, belong to other content.
+OTHER_CONTENT = 2.0
+#: The usual cycles per frame are a mean over about this long.
+USUAL_S = 30.0
+#: Other content that lasts this long is what the app now does.
+NEW_NORMAL_S = 180.0
+
+
+def bound_of(sample: Sample, target_fps: float | None) -> str | None:
+    gpu, cpu = sample.gpu, sample.cpu
+    loads = [util for util in (gpu.util, cpu.util) if util is not None]
+    if sample.away or sample.rate == 0 or (sample.rate is None and loads and max(loads) < rules.IDLE):
+        return IDLE
+    cpu_full = (cpu.util or 0) >= rules.CPU_BUSY and not cpu.has_higher_clock
+    gpu_full = (gpu.util or 0) >= (SATURATED if cpu_full or gpu.has_higher_clock else rules.BUSY)
+    if sample.rate_name == "fps" and sample.rate:
+        # A rate that a capped CPU happens to hold near a round number is no frame cap.
+        busy = gpu_full or (cpu_full and cpu.cap_mhz is not None)
+        fps = min(sample.rate, target_fps or sample.rate)
+        if rules.frame_cap(fps, busy, target_fps, sample.values.get("screen.refresh_hz")):
+            return FRAME_CAP
+        if gpu.util is not None and not gpu_full:
+            return CPU  # one saturated thread hardly shows in the mean of all cores
+    return GPU if gpu_full else CPU if cpu_full else None
+
+
+class Play:
+    """Learns what the app's play is like, so as to tell the seconds that are not."""
+
+    def __init__(self, target_fps: float | None) -> None:
+        self.target_fps = target_fps
+        self._level: int | None = None
+        self._fps = self._gpu_cycles = self._cpu_cycles = self._other_s = 0.0
+
+    def is_comparable(self, sample: Sample) -> bool:
+        if sample.bound == IDLE or sample.rate_name != "fps" or not sample.rate:
+            return sample.bound != IDLE
+        if sample.level != self._level:
+            self._level, self._gpu_cycles = sample.level, 0.0
+        fps = sample.rate
+        gpu_cycles, cpu_cycles = (sample.gpu.busy_mhz or 0.0) / fps, (sample.cpu.busy_mhz or 0.0) / fps
+        short = fps < SHORT * (self.target_fps or self._fps or rules.FRAME_CAPS_FPS[0])
+        menu = short and sample.bound == FRAME_CAP
+        usual_cpu_work = 0 < cpu_cycles < OTHER_CONTENT * self._cpu_cycles
+        cpu_scene = short and sample.bound == CPU and not usual_cpu_work
+        light = 0 < OTHER_CONTENT * gpu_cycles < self._gpu_cycles
+        if menu or cpu_scene or light:
+            # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
+            self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else sample.dt_s
+            if self._other_s < NEW_NORMAL_S:
+                return False
+            share = 1.0
+        else:
+            self._other_s, share = 0.0, min(1.0, sample.dt_s / USUAL_S)
+        self._fps = _towards(self._fps, fps, share)
+        self._gpu_cycles = _towards(self._gpu_cycles, gpu_cycles, share)
+        self._cpu_cycles = _towards(self._cpu_cycles, cpu_cycles, share)
+        return True
+
+
+def _towards(mean: float, value: float, share: float) -> float:
+    return mean + share * (value - mean) if mean else value

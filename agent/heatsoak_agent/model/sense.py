@@ -1,0 +1,250 @@
+"""Readings in, one `Sample` out: the values that can be trusted, and what they say the app is doing."""
+
+from __future__ import annotations
+
+import re
+
+from heatsoak_agent import rules
+from heatsoak_agent.model.play import Play, bound_of
+from heatsoak_agent.model.thermometer import BATTERY, DIE, SKIN, Thermometer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+SCREEN_OFF, BACKGROUND = "screen off", "background"
+_KINDS = {"skin_c": SKIN, "thermal.case_c": SKIN, "cpu_c": DIE, "gpu_c": DIE, "battery_c": BATTERY}
+_CELSIUS, _GPU_MHZ, _CPU_MHZ, _SHARE = (-40.0, 150.0), (1.0, 4000.0), (1.0, 8000.0), (0.0, 1.05)
+#: The series that the model reads, and the values that make sense for each.
+RANGES = {
+    **dict.fromkeys(("temp_c", *_KINDS, "thermal.limit_c", "thermal.first_cap_c"), _CELSIUS),
+    **dict.fromkeys(("gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz"), _GPU_MHZ),
+    **dict.fromkeys(("cpu_mhz", "cpu.cap_mhz", "cpu.max_mhz"), _CPU_MHZ),
+    **dict.fromkeys(("gpu_util", "cpu_util", "nx_util", "npu_util"), _SHARE),
+    **dict.fromkeys(("charging", "screen.on", "app.foreground", "battery.saver"), _SHARE),
+    "gpu.active_mhz": (0.0, _GPU_MHZ[1]),
+    "fps": (0.0, 10_000.0),
+    "throughput": (0.0, 1e12),
+    "power_w": (0.01, 500.0),
+    "level": (0.0, 999.0),
+    "thermal_status": (0.0, 6.0),
+    "screen.refresh_hz": (1.0, 1000.0),
+    "game.mode": (0.0, 100.0),
+}
+#: The cooling devices that slow each processor. Fans, chargers and the backlight have them too, but take no speed.
+COOLING_DEVICE = re.compile(r"cooling\..*?(?:(?P<gpu>gpu|devfreq|mali|g3d)|cpu|cluster|processor).*", re.IGNORECASE)
+#: A source that skips a reading is taken to be unchanged for this long.
+HELD_S = 15.0
+#: A temperature is still of use for this long.
+STALE_S = 120.0
+#: A shorter silence is bridged, since heat moves slowly. A longer one is a gap, unless readings are always that sparse.
+BRIDGED_S = 45.0
+#: No phone's case starts a run above this, so an unnamed sensor that does is on the chip.
+HOTTEST_CASE_C = 55.0
+#: A clock within this share of another is the same step.
+SAME_CLOCK = 0.98
+#: A clock this many times the highest known is believed only when the next reading is as high.
+SPIKE = 1.25
+#: A slower rate is no work at all.
+LEAST_RATE = 1e-6
+
+
+class Processor:
+    """The GPU, or the CPU's fastest cluster. What is not read is None."""
+
+    __slots__ = ("busy_mhz", "cap_mhz", "cooling", "mhz", "top_mhz", "util")
+
+    def __init__(
+        self, mhz: float | None, util: float | None, cap_mhz: float | None, top_mhz: float | None, cooling: bool | None
+    ) -> None:
+        self.mhz = mhz
+        self.util = util
+        #: Millions of busy cycles a second.
+        self.busy_mhz = None if mhz is None or util is None else mhz * util
+        #: The cap that the device shows, whoever set it.
+        self.cap_mhz = cap_mhz
+        #: The top clock that the device states, or else the highest clock or cap seen twice running.
+        self.top_mhz = top_mhz
+        #: Whether one of its cooling devices is at work.
+        self.cooling = cooling
+
+    @property
+    def has_higher_clock(self) -> bool:
+        """It runs under the cap that it shows, so the cap is not what holds it."""
+        return bool(self.mhz and self.cap_mhz and self.mhz < SAME_CLOCK * self.cap_mhz)
+
+
+class Sample:
+    """One reading, made sense of. Nothing changes it once `Sense.take` has returned it."""
+
+    __slots__ = (
+        *("away", "bound", "comparable", "cpu", "die_c", "dt_s", "gap_s", "gpu", "level", "rate", "rate_name"),
+        *("sensor", "stuck", "t_s", "temp_c", "temp_is_new", "temp_sd_c", "values"),
+    )
+
+    t_s: float
+    #: The time that it stands for: since the last reading, or 1 s at the start and after a gap.
+    dt_s: float
+    #: How long the readings were broken off just before it; 0 if they were not.
+    gap_s: float
+    #: The latest believed value of each series in `RANGES`. `power_w` is absent while a charger hides it.
+    values: dict[str, float]
+    #: The governing temperature; None if there is none, or it is stale or stuck.
+    temp_c: float | None
+    #: Whether `temp_c` comes from this reading, and the error of one such reading.
+    temp_is_new: bool
+    temp_sd_c: float
+    #: `SKIN`, `BATTERY` or `DIE`. It changes if another sensor takes over, and is None before the first temperature.
+    sensor: str | None
+    stuck: bool
+    #: The hotter of the CPU and the GPU.
+    die_c: float | None
+    gpu: Processor
+    cpu: Processor
+    #: `fps` or `throughput`, and its value.
+    rate_name: str | None
+    rate: float | None
+    level: int | None
+    #: `SCREEN_OFF` or `BACKGROUND`, if that keeps the app from its work.
+    away: str | None
+    #: `GPU`, `CPU`, `FRAME_CAP` or `IDLE`; None if too little is read to tell.
+    bound: str | None
+    #: Whether this is the app's usual work, and not a menu, a loading screen, a CPU-bound scene or nothing at all.
+    comparable: bool
+
+
+class Sense:
+    """`limit_c` only helps to tell where an unnamed sensor sits. `target_fps` may be changed at any time."""
+
+    def __init__(self, target_fps: float | None = None, limit_c: float | None = None) -> None:
+        self.target_fps = target_fps
+        self._limit_c = limit_c
+        self._play = Play(target_fps)
+        self._t_s: float | None = None
+        #: Seconds of readings so far. Unlike `t_s`, it never jumps or runs backwards.
+        self._watched_s = 0.0
+        self._usual_dt_s = BRIDGED_S
+        self._values: dict[str, float] = {}
+        self._seen_s: dict[str, float] = {}
+        self._thermometers: dict[str, Thermometer] = {}
+        self._governing: Thermometer | None = None
+        self._gpu = _Clock("gpu_mhz", "gpu_util", "gpu_cap_mhz", "gpu_max_mhz")
+        self._cpu = _Clock("cpu_mhz", "cpu_util", "cpu.cap_mhz", "cpu.max_mhz")
+        self._width = 0
+
+    def take(self, t_s: float, reading: Mapping[str, object]) -> Sample:
+        """Values that make no sense are passed over."""
+        sample = Sample()
+        self._keep_time(sample, t_s)
+        fresh = {
+            name: value
+            for name in RANGES.keys() & reading.keys()
+            if isinstance(value := reading[name], (float, int)) and RANGES[name][0] <= value <= RANGES[name][1]
+        }
+        self._read_temperatures(sample, fresh)
+        values = sample.values = self._hold(fresh, sample.gap_s)
+        if len(reading) != self._width:
+            self._find_cooling_devices(reading)
+        sample.gpu, sample.cpu = self._gpu.read(values, reading), self._cpu.read(values, reading)
+        if (active_mhz := values.get("gpu.active_mhz")) is not None and sample.gpu.busy_mhz is None:
+            sample.gpu.busy_mhz = active_mhz
+        sample.die_c = max((values[name] for name in ("cpu_c", "gpu_c") if name in values), default=None)
+        # Work that the app reports comes before frames, which may only be those of its progress bar.
+        name = sample.rate_name = "throughput" if "throughput" in values else "fps" if "fps" in values else None
+        sample.rate = None if name is None else values[name] if values[name] >= LEAST_RATE else 0.0
+        sample.level = round(values["level"]) if "level" in values else None
+        sample.away = _away(values)
+        sample.bound = bound_of(sample, self.target_fps)
+        self._play.target_fps = self.target_fps
+        sample.comparable = self._play.is_comparable(sample)
+        return sample
+
+    def _keep_time(self, sample: Sample, t_s: float) -> None:
+        dt_s = 1.0 if self._t_s is None else t_s - self._t_s
+        is_gap = not 0 < dt_s <= max(BRIDGED_S, rules.longest_step(self._usual_dt_s))
+        self._usual_dt_s += (min(abs(dt_s), STALE_S) - self._usual_dt_s) / 3
+        self._t_s = sample.t_s = t_s
+        sample.dt_s, sample.gap_s = (1.0, abs(dt_s)) if is_gap else (dt_s, 0.0)
+        self._watched_s += sample.dt_s
+
+    def _read_temperatures(self, sample: Sample, fresh: dict[str, float]) -> None:
+        """Removes from `fresh` the temperatures that are not believed."""
+        now_s, thermometers = self._watched_s, self._thermometers
+        kinds = {name: _KINDS[name] for name in rules.GOVERNING_SENSORS if name in fresh}
+        if "temp_c" in fresh:
+            kinds = {"temp_c": self._kind_of_temp(fresh, kinds), **kinds}
+        best = None
+        for name, kind in kinds.items():
+            thermometer = thermometers.get(name)
+            if thermometer is None or thermometer.kind != kind:
+                thermometer = Thermometer(kind)
+            if thermometer.read(now_s, sample.dt_s, fresh[name]):
+                thermometers[name] = thermometer
+                best = best or thermometer
+            else:
+                del fresh[name]
+        # A stand-in takes over once the better sensor is stale, and gives way as soon as that is back.
+        ranked = (thermometers.get(name) for name in ("temp_c", *rules.GOVERNING_SENSORS))
+        recent = (one for one in ranked if one and now_s - one.read_s <= STALE_S)
+        governing = self._governing = next(recent, self._governing)
+        sample.sensor = governing.kind if governing else None
+        sample.stuck = governing is not None and governing.stuck
+        if governing and not sample.stuck and now_s - governing.read_s <= (0 if sample.gap_s else STALE_S):
+            sample.temp_c, sample.temp_is_new, sample.temp_sd_c = governing.temp_c, governing is best, governing.sd_c
+        else:
+            sample.temp_c, sample.temp_is_new, sample.temp_sd_c = None, False, 0.0
+
+    def _kind_of_temp(self, fresh: Mapping[str, float], kinds: Mapping[str, str]) -> str:
+        """`temp_c` is of the kind of the named sensor that it copies. With none, its first value must tell."""
+        temp_c, known = fresh["temp_c"], self._thermometers.get("temp_c")
+        copied = [kind for name, kind in kinds.items() if fresh[name] == temp_c]
+        if known and (known.kind in copied or (not copied and self._watched_s - known.read_s <= HELD_S)):
+            return known.kind
+        if copied:
+            return copied[0]
+        return DIE if max(temp_c, self._limit_c or 0) > HOTTEST_CASE_C else known.kind if known else SKIN
+
+    def _hold(self, fresh: dict[str, float], gap_s: float) -> dict[str, float]:
+        now_s, seen_s, held = self._watched_s, self._seen_s, self._values
+        seen_s.update(dict.fromkeys(fresh, now_s))
+        for name in held.keys() - fresh.keys():
+            if name == "level" or (not gap_s and now_s - seen_s[name] <= HELD_S):
+                fresh[name] = held[name]
+        if fresh.get("charging"):
+            fresh.pop("power_w", None)
+        self._values = fresh
+        return fresh
+
+    def _find_cooling_devices(self, reading: Mapping[str, object]) -> None:
+        self._width = len(reading)
+        found = [match for name in reading if (match := COOLING_DEVICE.fullmatch(name))]
+        self._gpu.cooling_devices = [match.string for match in found if match["gpu"]]
+        self._cpu.cooling_devices = [match.string for match in found if not match["gpu"]]
+
+
+class _Clock:
+    """Follows one processor's series, and keeps spikes out of its clock."""
+
+    def __init__(self, *names: str) -> None:
+        self.cooling_devices: list[str] = []
+        self._names = names
+        self._highest_mhz = self._last_mhz = 0.0
+
+    def read(self, values: dict[str, float], reading: Mapping[str, object]) -> Processor:
+        mhz, util, cap_mhz, top_mhz = map(values.get, self._names)
+        shown_mhz = max(mhz or 0.0, cap_mhz or 0.0)
+        self._highest_mhz = max(self._highest_mhz, min(shown_mhz, self._last_mhz))
+        self._last_mhz = shown_mhz
+        top_mhz = top_mhz or self._highest_mhz or None
+        if mhz and top_mhz and mhz > SPIKE * max(top_mhz, self._highest_mhz):
+            del values[self._names[0]]
+            mhz = None
+        states = [state for name in self.cooling_devices if isinstance(state := reading.get(name), (float, int))]
+        return Processor(mhz, util and min(util, 1.0), cap_mhz, top_mhz, max(states) > 0 if states else None)
+
+
+def _away(values: Mapping[str, float]) -> str | None:
+    """An inference job may well run with the screen off; only frames stop with it."""
+    if values.get("throughput"):
+        return None
+    return SCREEN_OFF if values.get("screen.on") == 0 else BACKGROUND if values.get("app.foreground") == 0 else None

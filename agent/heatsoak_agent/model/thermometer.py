@@ -1,0 +1,61 @@
+"""One temperature sensor: which of its readings to believe, how precise they are, and whether it has stuck."""
+
+from __future__ import annotations
+
+import math
+
+#: Where a sensor sits. A thermistor near the case counts as skin.
+SKIN, BATTERY, DIE = "skin", "battery", "die"
+#: How many of a sensor's degrees mean as much as one degree of skin.
+SCALE = {SKIN: 1.0, BATTERY: 1.0, DIE: 3.0}
+#: A phone shuts down before its case is this hot. Faulty drivers answer -40, 85 or 127.
+POSSIBLE_C = {SKIN: (-30.0, 70.0), BATTERY: (-30.0, 70.0), DIE: (-30.0, 125.0)}
+#: A skin sensor moves by at most this much at once, and this much more for each second between readings.
+JUMP_C, JUMP_C_PER_S = 3.0, 0.3
+#: A larger jump is believed once it has lasted this long on the skin. A die, which moves faster, waits less.
+DOUBT_S = 15.0
+#: A sensor has stuck when it is still for this long, and for this many times its longest earlier pause.
+STUCK_S, STUCK_PAUSES = 300.0, 10
+
+
+class Thermometer:
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        #: The last reading that was believed, and its time.
+        self.temp_c = math.nan
+        self.read_s = -math.inf
+        #: The smallest change seen, which is the sensor's resolution. 0 until it has moved.
+        self.step_c = 0.0
+        self._changed_s = self._doubted_s = math.inf
+        self._longest_pause_s = self._last_change_c = 0.0
+        self._noise = (0.05 * SCALE[kind]) ** 2
+
+    @property
+    def stuck(self) -> bool:
+        return self.read_s - self._changed_s >= max(STUCK_S, STUCK_PAUSES * self._longest_pause_s)
+
+    @property
+    def sd_c(self) -> float:
+        """The error of one reading, from noise and rounding."""
+        return math.sqrt(self._noise + self.step_c**2 / 12)
+
+    def read(self, t_s: float, dt_s: float, temp_c: float) -> bool:
+        """Whether the reading is believed. `dt_s` leaves out any gap, so that a jump across one is doubted too."""
+        (lowest_c, highest_c), scale = POSSIBLE_C[self.kind], SCALE[self.kind]
+        if not lowest_c < temp_c < highest_c:
+            return False
+        change_c = temp_c - self.temp_c
+        if abs(change_c) > scale**2 * (JUMP_C + JUMP_C_PER_S * dt_s):
+            self._doubted_s = min(self._doubted_s, t_s)
+            if t_s - self._doubted_s < DOUBT_S / scale:
+                return False
+        elif abs(change_c) > 1e-6:
+            self.step_c = min(self.step_c or 1.0, abs(change_c))
+            self._longest_pause_s = max(self._longest_pause_s, 0.0 if self.stuck else t_s - self._changed_s)
+            # Only a change that undoes the last is noise: a run of changes in one direction is signal.
+            self._noise += 0.03 * (min(max(0.0, -change_c * self._last_change_c) / 2, 25 * self._noise) - self._noise)
+            self._last_change_c = change_c
+        if temp_c != self.temp_c:
+            self._changed_s = t_s
+        self.temp_c, self.read_s, self._doubted_s = temp_c, t_s, math.inf
+        return True
