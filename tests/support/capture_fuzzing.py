@@ -121,7 +121,7 @@ def survives(seed, folder, apc, store=None):
     try:
         with warnings.catch_warnings(action="error", category=RuntimeWarning):
             importer.claims(path)
-            json.dumps(importer.inspect(path, ImportOptions()), allow_nan=False)
+            json.dumps(importer.inspect(path, ImportOptions()).plain(), allow_nan=False)
             if store:
                 json.dumps(describe_capture(store, importer.load(path, store, ImportOptions()).run), allow_nan=False)
     except HeatsoakError:

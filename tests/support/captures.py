@@ -9,7 +9,7 @@ from support.apc import CLOCKS
 
 
 def inspected(path, **flags):
-    return importer_for(path).inspect(path, ImportOptions(flags=flags))
+    return importer_for(path).inspect(path, ImportOptions(**flags)).plain()
 
 
 def opened(path):

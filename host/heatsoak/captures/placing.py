@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from heatsoak.captures.alignment import Alignment, NoAlignment
 from heatsoak.captures.by_clock import by_clock
 from heatsoak.captures.by_markers import by_markers
-from heatsoak.captures.model import Capture
+from heatsoak.captures.model import StartClocks
 from heatsoak.core.import_request import ImportOptions
-from heatsoak.core.records import Column, Run
+from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.wording import duration, listed
 from heatsoak_agent.errors import HeatsoakError
 
@@ -25,13 +25,27 @@ _SEARCH_MARGIN_S = 86_400
 
 
 @dataclass(frozen=True)
+class Clues:
+    """What a capture is placed by, whether it is being read or is already stored."""
+
+    duration_s: float
+    clocks: StartClocks | None
+    gpu: str | None
+    markers: Sequence[Event]
+    #: The series that it shares with runs.
+    signals: Mapping[str, Column]
+
+
+@dataclass(frozen=True)
 class Placement:
     run: Run | None = None
     alignment: Alignment | None = None
     notes: list[str] = field(default_factory=list)
+    #: A clause that says why there is no run.
+    why_not: str = ""
 
 
-def place(capture: Capture, signals: Mapping[str, Column], store: Store, options: ImportOptions) -> Placement:
+def place(capture: Clues, store: Store, options: ImportOptions) -> Placement:
     """A run that the user named must fit. With none named and none that fits, the capture stays unplaced."""
     if options.run is None:
         return _search(capture, store, options.device)
@@ -39,16 +53,16 @@ def place(capture: Capture, signals: Mapping[str, Column], store: Store, options
     if run.kind == "capture":
         raise HeatsoakError(f"{run.id} is itself a capture; --run names the run to place this one in")
     if options.offset_s is not None:
-        return _as_told(capture, store, run, options.offset_s)
+        return _as_told(capture, store, run, options.offset_s, options.offset_source)
     try:
-        return Placement(run, _by_evidence(capture, signals, store, run))
+        return Placement(run, _by_evidence(capture, store, run))
     except NoAlignment as why:
         raise NoAlignment(
             f"not aligned with run {run.id}: {why}; if you know where it starts, give --offset-s"
         ) from None
 
 
-def _by_evidence(capture: Capture, signals: Mapping[str, Column], store: Store, run: Run) -> Alignment:
+def _by_evidence(capture: Clues, store: Store, run: Run) -> Alignment:
     if alignment := _by_shared_clock(capture, store, run):
         return alignment
     try:
@@ -58,16 +72,16 @@ def _by_evidence(capture: Capture, signals: Mapping[str, Column], store: Store, 
     from heatsoak.captures.by_correlation import SHARED, by_correlation  # scipy.signal takes a second to load
 
     try:
-        return by_correlation(signals, store.read(run.id, {one.in_run for one in SHARED}), capture.duration_s)
+        return by_correlation(capture.signals, store.read(run.id, {one.in_run for one in SHARED}), capture.duration_s)
     except NoAlignment as about_signals:
         raise NoAlignment(f"they share no clock, {about_markers}, and {about_signals}") from None
 
 
-def _by_shared_clock(capture: Capture, store: Store, run: Run) -> Alignment | None:
+def _by_shared_clock(capture: Clues, store: Store, run: Run) -> Alignment | None:
     """None if either has no clocks. Raises if the capture cannot be from this run."""
     in_run = run.meta.get("facts", {}).get("mali", {}).get("product")
-    if capture.gpu and in_run and _family(in_run) != _family(capture.gpu.name):
-        raise NoAlignment(f"it is from another phone, with a {capture.gpu.name} and not a {in_run}")
+    if capture.gpu and in_run and _family(in_run) != _family(capture.gpu):
+        raise NoAlignment(f"it is from another phone, with a {capture.gpu} and not a {in_run}")
     if capture.clocks is None or not (pairs := store.clock_pairs(run.id)):
         return None
     return _within(run, capture, by_clock(capture.clocks, capture.duration_s, pairs))
@@ -78,7 +92,7 @@ def _family(product: str) -> str:
     return [*product.split("-"), ""][1].removesuffix("AE")
 
 
-def _within(run: Run, capture: Capture, alignment: Alignment) -> Alignment:
+def _within(run: Run, capture: Clues, alignment: Alignment) -> Alignment:
     if alignment.offset_s + capture.duration_s < 0:
         raise NoAlignment(f"it starts {duration(-alignment.offset_s)} before the run, and ends before it too")
     if alignment.offset_s > run.duration_s + (_UPLOAD_LAG_S if run.state == "live" else 0):
@@ -86,9 +100,9 @@ def _within(run: Run, capture: Capture, alignment: Alignment) -> Alignment:
     return alignment
 
 
-def _as_told(capture: Capture, store: Store, run: Run, offset_s: float) -> Placement:
+def _as_told(capture: Clues, store: Store, run: Run, offset_s: float, source: str) -> Placement:
     try:
-        told = _within(run, capture, Alignment(offset_s, "offset", None, "the offset that was given"))
+        told = _within(run, capture, Alignment(offset_s, "offset", None, source))
     except NoAlignment as why:
         raise HeatsoakError(f"with --offset-s {offset_s:g}, {why}") from None
     try:
@@ -100,9 +114,9 @@ def _as_told(capture: Capture, store: Store, run: Run, offset_s: float) -> Place
     return Placement(run, told)
 
 
-def _search(capture: Capture, store: Store, device: str | None) -> Placement:
+def _search(capture: Clues, store: Store, device: str | None) -> Placement:
     if capture.clocks is None:
-        return _unplaced("it has no clock to find its run by")
+        return Placement(why_not="it has no clock to find its run by")
     wall_ns = capture.clocks.wall_ns
     found = []
     for run in store.runs(kinds=("agent",)):
@@ -117,16 +131,14 @@ def _search(capture: Capture, store: Store, device: str | None) -> Placement:
         named = {device, *(one.id for one in store.devices() if one.name == device)}
         found = [(run, alignment) for run, alignment in found if run.device in named]
     if not found:
-        return _unplaced("no stored run covers its time on the same phone and boot")
+        return Placement(why_not="no stored run covers its time on the same phone and boot")
     if len({run.device for run, _ in found}) > 1:
-        return _unplaced(f"its clocks fit the runs {listed([run.id for run, _ in found])}, of different devices")
+        return Placement(
+            why_not=f"its clocks fit the runs {listed([run.id for run, _ in found])}, of different devices"
+        )
 
     def overlap_s(candidate: tuple[Run, Alignment]) -> float:
         run, alignment = candidate
         return min(alignment.offset_s + capture.duration_s, run.duration_s) - max(alignment.offset_s, 0)
 
     return Placement(*max(found, key=overlap_s))
-
-
-def _unplaced(why: str) -> Placement:
-    return Placement(notes=[f"The capture is not aligned with a run: {why}. To place it, import it with --run."])

@@ -4,30 +4,41 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from itertools import chain
 from typing import Any
 
 from heatsoak.captures.comparable import ACTIVE_MHZ, mali_facts, mali_series, signals
-from heatsoak.captures.model import Capture
-from heatsoak.captures.placing import Placement, place
+from heatsoak.captures.model import Capture, StartClocks
+from heatsoak.captures.placing import Clues, Placement, place
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.core.records import Column, Run
-from heatsoak.store import Store, new_run_id
+from heatsoak.results.imports import CaptureClocks, CaptureDocument, RecordedSeries
+from heatsoak.store import Store, new_run_id, versioned
 from heatsoak_agent.errors import HeatsoakError
 
-#: The version of the run's `capture` document, which has what is too long for its `meta`.
-FORMAT = 1
 _HEADLINES = (ACTIVE_MHZ, "gpu_mhz", "frame_ms", "cpu_mhz")
+_PLACEMENT_NOTES = ("The capture is not aligned with a run", "The capture was placed as told")
 
 
 def store_capture(capture: Capture, store: Store, options: ImportOptions) -> Imported:
     if capture.empty:
         raise HeatsoakError(" ".join(["it holds no counter, marker or span to store.", *capture.warnings[:2]]))
     shared = signals(capture)
-    placement = place(capture, shared, store, options)
-    warnings = [*placement.notes, *capture.warnings]
-    with store.new_run(run := _record(capture, placement, options)) as writer:
+    clues = Clues(
+        capture.duration_s, capture.clocks, capture.gpu.name if capture.gpu else None, capture.markers, shared
+    )
+    placement = place(clues, store, options)
+    run = _placed(_record(capture, options), placement)
+    unplaced = (
+        f"The capture is not aligned with a run: {placement.why_not}. To place it, name its run: "
+        f"heatsoak place {run.id} --run RUN."
+    )
+    warnings = [*(placement.notes if placement.run else [unplaced]), *capture.warnings]
+    clocks = CaptureClocks(**asdict(capture.clocks)) if capture.clocks else None
+    document = CaptureDocument(series=_described(capture, shared), warnings=warnings, clocks=clocks)
+    with store.new_run(run) as writer:
         total, done = sum(map(len, capture.series.values())), 0
         for name, column in _recorded(capture):
             writer.append({name: column})
@@ -36,61 +47,91 @@ def store_capture(capture: Capture, store: Store, options: ImportOptions) -> Imp
         for name, column in chain(mali_series(capture.gpu) if capture.gpu else (), shared.items()):
             writer.append({name: column})
         writer.add_events(chain(capture.markers, capture.spans))
-        writer.put_document("capture", {"v": FORMAT, "series": _described(capture, shared), "warnings": warnings})
+        writer.put_document("capture", document.model_dump(by_alias=True))
         writer.update(duration_s=run.duration_s)
-    told = [placement.alignment.note, thermal_state(store, run)["sentence"]] if placement.alignment else []
-    return Imported(store.run(run.id), [*told, *warnings])
+    return _outcome(store, run, placement, warnings)
+
+
+def move_capture(store: Store, capture: Run, placement: Placement) -> Imported:
+    """Its values count from its own start, so only its record changes."""
+    document = read_document(store, capture)
+    kept = [warning for warning in document.warnings if not warning.startswith(_PLACEMENT_NOTES)]
+    document.warnings = [*placement.notes, *kept]
+    moved = _placed(capture, placement)
+    changed = {name: value for name, value in vars(moved).items() if value != getattr(capture, name)}
+    store.update_run(capture.id, **changed)
+    store.put_document(f"run:{capture.id}", "capture", document.model_dump(by_alias=True))
+    return _outcome(store, moved, placement, document.warnings)
+
+
+def stored_clues(store: Store, capture: Run) -> Clues:
+    clocks = read_document(store, capture).clocks
+    return Clues(
+        capture.duration_s,
+        StartClocks(**dict(clocks)) if clocks else None,
+        capture.meta.get("facts", {}).get("mali", {}).get("product"),
+        store.events(capture.id, ["marker"]),
+        store.read(capture.id, [*_HEADLINES, "fps", "temp_c"]),
+    )
+
+
+def read_document(store: Store, capture: Run) -> CaptureDocument:
+    return versioned.read(store, f"run:{capture.id}", "capture", CaptureDocument) or CaptureDocument()
 
 
 def capture_document(store: Store, capture: Run) -> dict[str, Any]:
-    """`series` lists each recorded series' `name`, `unit` and `class`, the headlines first; then the `warnings`."""
-    document = store.document(f"run:{capture.id}", "capture") or {"v": FORMAT, "series": [], "warnings": []}
-    if document["v"] > FORMAT:
-        raise HeatsoakError(f"capture {capture.id} was stored by a newer heatsoak; upgrade to read it")
-    return dict(document)
+    return read_document(store, capture).model_dump(by_alias=True)
+
+
+def _outcome(store: Store, run: Run, placement: Placement, warnings: list[str]) -> Imported:
+    told = [placement.alignment.note, thermal_state(store, run)["sentence"]] if placement.alignment else []
+    return Imported(store.run(run.id), [*told, *warnings])
 
 
 def _recorded(capture: Capture) -> Iterator[tuple[str, Column]]:
     return ((name, column) for name, series in capture.series.items() for column in series.columns())
 
 
-def _record(capture: Capture, placement: Placement, options: ImportOptions) -> Run:
-    parent, alignment = placement.run, placement.alignment
-    meta: dict[str, Any] = {
-        "format": capture.kind,
-        "facts": {**capture.facts, **({"mali": mali_facts(capture.gpu)} if capture.gpu else {})},
-        "units": {name: series.unit for name, series in capture.series.items() if series.unit},
-    }
-    if parent and alignment:
-        meta["alignment"] = {
-            "method": alignment.method,
-            "uncertainty_s": alignment.uncertainty_s,
-            "note": alignment.note,
-        }
-        started_at = parent.started_at + alignment.offset_s
-    else:
-        started_at = capture.clocks.wall_ns / 1e9 if capture.clocks and capture.clocks.wall_ns else time.time()
+def _record(capture: Capture, options: ImportOptions) -> Run:
+    recorded_at = capture.clocks.wall_ns / 1e9 if capture.clocks and capture.clocks.wall_ns else time.time()
     return Run(
         id=new_run_id(),
-        device=parent.device if parent else options.device or capture.facts.get("target", "unknown"),
+        device=options.device or capture.facts.get("target", "unknown"),
         kind="capture",
         name=options.name or "capture",
-        simulated=capture.simulated or bool(parent and parent.simulated),
-        started_at=started_at,
+        simulated=capture.simulated,
+        started_at=recorded_at if options.started_at is None else options.started_at,
         duration_s=capture.duration_s,
         samples=max(map(len, capture.series.values()), default=0),
         tags=options.tags,
-        parent=parent.id if parent else None,
-        offset_s=alignment.offset_s if alignment else None,
-        meta=meta,
+        meta={
+            "format": capture.kind,
+            "facts": {**capture.facts, **({"mali": mali_facts(capture.gpu)} if capture.gpu else {})},
+            "units": {name: series.unit for name, series in capture.series.items() if series.unit},
+        },
     )
 
 
-def _described(capture: Capture, shared: Mapping[str, Column]) -> list[dict[str, str]]:
-    headlines = [
-        {"name": name, "unit": "ms" if name == "frame_ms" else "MHz", "class": "absolute"}
-        for name in _HEADLINES
-        if name in shared
-    ]
+def _placed(capture: Run, placement: Placement) -> Run:
+    parent, alignment = placement.run, placement.alignment
+    if not (parent and alignment):
+        return capture
+    how = {"method": alignment.method, "uncertainty_s": alignment.uncertainty_s, "note": alignment.note}
+    return replace(
+        capture,
+        device=parent.device,
+        simulated=capture.simulated or parent.simulated,
+        started_at=parent.started_at + alignment.offset_s,
+        parent=parent.id,
+        offset_s=alignment.offset_s,
+        meta=capture.meta | {"alignment": how},
+    )
+
+
+def _described(capture: Capture, shared: Mapping[str, Column]) -> list[RecordedSeries]:
+    headlines = [(name, "ms" if name == "frame_ms" else "MHz", "absolute") for name in _HEADLINES if name in shared]
     ranked = sorted(capture.series.items(), key=lambda one: (one[1].kind == "constant", not one[0].startswith("Mali")))
-    return headlines + [{"name": name, "unit": series.unit, "class": series.kind} for name, series in ranked]
+    return [
+        RecordedSeries.model_validate({"name": name, "unit": unit, "class": kind})
+        for name, unit, kind in (*headlines, *((name, series.unit, series.kind) for name, series in ranked))
+    ]

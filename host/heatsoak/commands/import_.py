@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from heatsoak.commands import add_json_option, add_store_option, print_json
-from heatsoak.commands._files import importer_flags, progress_bar
+from heatsoak.commands._files import add_reading_flags, print_import, progress_bar, reading_options
 from heatsoak.commands._options import add_tag_option, finite_number
-from heatsoak.core.import_request import ImportOptions
-from heatsoak.core.wording import duration, printable
-from heatsoak.importers import add_importer_flags, importer_for
+from heatsoak.core.import_request import unix_time
+from heatsoak.core.wording import printable
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -26,10 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", metavar="NAME", help="the device that was recorded (default: the file's name)")
     parser.add_argument("--name", help="a name for the run (default: the file's name)")
     parser.add_argument("--ambient-c", type=finite_number, metavar="C", help="the room's temperature")
+    parser.add_argument(
+        "--date",
+        type=unix_time,
+        help="when it began, as in 2025-03-01T22:30 (default: from the file)",
+    )
+    parser.add_argument("--skip-repeated", action="store_true", help="store no file that has been imported before")
     add_tag_option(parser, "tag the run")
     add_store_option(parser)
     add_json_option(parser)
-    add_importer_flags(parser)
+    add_reading_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,44 +54,31 @@ def run(args: argparse.Namespace) -> int:
                 print(f"heatsoak: {printable(error)}", file=sys.stderr)
                 continue
             if not args.json:
-                _print_import(path, imported[-1])
+                print_import(path, imported[-1])
     if args.json:
         print_json(imported)
     return HeatsoakError.exit_code if failures else 0
 
 
 def _import_file(path: Path, store: Store, args: argparse.Namespace) -> dict[str, Any]:
-    from heatsoak.analysis.listing import describe_import
+    from heatsoak.services.imports import describe_import, import_file
 
-    importer = importer_for(path)
     with progress_bar(path) as progress:
-        options = ImportOptions(
+        options = replace(
+            reading_options(args, progress),
             run=args.run,
             offset_s=args.offset_s,
             device=args.device,
             name=args.name,
             tags=dict(args.tag),
             ambient_c=args.ambient_c,
-            flags=importer_flags(args),
-            progress=progress,
+            started_at=args.date,
+            skip_repeated=args.skip_repeated,
         )
-        imported = importer.load(path, store, options)
+        imported = import_file(store, path, options)
     try:
         return describe_import(store, imported)
     except KeyboardInterrupt:
         # Too late to stop it, and a second import would store it twice.
         print(printable(f"{path}: already stored whole, as {imported.run.id}"), file=sys.stderr)
         raise
-
-
-def _print_import(path: Path, run: dict[str, Any]) -> None:
-    place = (
-        f", at {run['offset_s']:.3f} s of run {run['parent']}" if run["parent"] and run["offset_s"] is not None else ""
-    )
-    kind = "capture" if run["kind"] == "capture" else "run"
-    done = "attached to" if run["attached"] else "stored as"
-    print(printable(f"{path}: {done} {kind} {run['id']} ({duration(run['duration_s'])}{place})"))
-    for warning in run["warnings"]:
-        print("  note:", printable(warning))
-    if run["summary"]:
-        print(" ", printable(run["summary"]["verdict"]))

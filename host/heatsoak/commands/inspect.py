@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, print_json, print_table
-from heatsoak.commands._files import importer_flags, progress_bar
-from heatsoak.core.import_request import ImportOptions
+from heatsoak.commands._files import add_reading_flags, progress_bar, reading_options
 from heatsoak.core.wording import duration, printable
-from heatsoak.importers import add_importer_flags, importer_for
+
+if TYPE_CHECKING:
+    from heatsoak.results.imports import Contents, SeriesContents
 
 MARKERS_SHOWN = 20
 
@@ -18,24 +19,27 @@ MARKERS_SHOWN = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="PATH", help="a log, capture, trace or run archive")
     add_json_option(parser)
-    add_importer_flags(parser)
+    add_reading_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    importer = importer_for(args.path)
+    from heatsoak.services.imports import inspect_file
+
     with progress_bar(args.path) as progress:
-        found = importer.inspect(args.path, ImportOptions(flags=importer_flags(args), progress=progress))
+        found = inspect_file(args.path, reading_options(args, progress))
     if args.json:
-        print_json(found)
+        print_json(found.plain())
     else:
         _print_contents(args.path, found)
     return 0
 
 
-def _print_contents(path: Path, found: dict[str, Any]) -> None:
-    series, markers = found["series"], found["markers"]
-    held = f"{len(series)} series, {len(markers)} markers, {found['spans']} spans"
-    print(printable(f"{path}: {found['kind']}, {duration(found['duration_s'] or 0)}, {held}"))
+def _print_contents(path: Path, found: Contents) -> None:
+    from heatsoak.results.imports import NxContents
+
+    series, markers = found.series, found.markers
+    held = f"{len(series)} series, {len(markers)} markers, {found.spans} spans"
+    print(printable(f"{path}: {found.kind}, {duration(found.duration_s)}, {held}"))
     if series:
         print()
         print_table(
@@ -43,22 +47,18 @@ def _print_contents(path: Path, found: dict[str, Any]) -> None:
         )
     if markers:
         print()
-        print_table(["t_s", "marker"], ((f"{one['t_s']:.3f}", one["text"]) for one in markers[:MARKERS_SHOWN]))
+        print_table(["t_s", "marker"], ((f"{one.t_s:.3f}", one.text) for one in markers[:MARKERS_SHOWN]))
         if len(markers) > MARKERS_SHOWN:
             print(f"and {len(markers) - MARKERS_SHOWN} more; --json lists them all")
-    if dispatches := found.get("dispatches"):
+    if dispatches := isinstance(found, NxContents) and found.dispatches:
         print()
-        print_table(
-            ["dispatch", "cycles", "chains"], ((one["id"], one["cycles"], len(one["chains"])) for one in dispatches)
-        )
-    if found["warnings"]:
+        print_table(["dispatch", "cycles", "chains"], ((one.id, one.cycles, len(one.chains)) for one in dispatches))
+    if found.warnings:
         print()
-    for warning in found["warnings"]:
+    for warning in found.warnings:
         print("note:", printable(warning))
 
 
-def _series_row(name: str, stats: dict[str, Any]) -> list[object]:
-    if not stats["count"]:
-        return [name, 0, None, None, None]
-    figures = (stats["min"], stats["sum"] / stats["count"], stats["max"])
-    return [name, stats["count"], *(f"{figure:.6g}" for figure in figures)]
+def _series_row(name: str, stats: SeriesContents) -> list[object]:
+    figures = (stats.min, stats.sum / stats.count, stats.max)
+    return [name, stats.count, *(f"{figure:.6g}" for figure in figures)]

@@ -147,7 +147,10 @@ def totals(store: Store, run: Run, from_s: float | None = None, to_s: float | No
 
 
 def unit_of(run: Run, series: str) -> str | None:
-    """Arm's unit for one of the run's `mali.*` series."""
+    """The unit that a capture recorded for a series, or Arm's unit for one of the run's `mali.*` series."""
+    recorded = run.meta.get("units") if run.kind == "capture" else None
+    if isinstance(recorded, dict) and series in recorded:
+        return str(recorded[series])
     _, table = _gpu_of(run)
     name = series.removeprefix(PREFIX).removesuffix(RATE)
     entry = table and (table.counters.get(name) or table.formulas.get(name))

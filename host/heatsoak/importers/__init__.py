@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import pkgutil
 from pathlib import Path
-from typing import Any
 
 from heatsoak.importers.base import Importer
 from heatsoak_agent.errors import HeatsoakError
@@ -15,23 +13,6 @@ from heatsoak_agent.errors import HeatsoakError
 def importers() -> list[Importer]:
     modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
     return sorted((module.IMPORTER for module in modules if hasattr(module, "IMPORTER")), key=lambda one: one.order)
-
-
-def add_importer_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--decimal-mark",
-        choices=["point", "comma"],
-        help="the decimal mark, if a file's numbers could be read either way",
-    )
-    for importer in importers():
-        importer.add_arguments(parser)
-
-
-def default_flags() -> dict[str, Any]:
-    """`ImportOptions.flags` when no flag is given."""
-    parser = argparse.ArgumentParser()
-    add_importer_flags(parser)
-    return vars(parser.parse_args([]))
 
 
 def importer_for(path: Path) -> Importer:

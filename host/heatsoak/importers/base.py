@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from heatsoak.results.imports import Contents, Marker, SeriesContents
+from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
     from heatsoak.core.import_request import Imported, ImportOptions
@@ -21,11 +24,7 @@ class Importer:
         """Judged quickly, from names and first bytes."""
         raise NotImplementedError
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """Flags of this format's own, for `inspect` and `import`."""
-
-    def inspect(self, path: Path, options: ImportOptions) -> dict[str, Any]:
-        """The document that `heatsoak inspect --json` prints."""
+    def inspect(self, path: Path, options: ImportOptions) -> Contents:
         raise NotImplementedError
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
@@ -33,25 +32,37 @@ class Importer:
         raise NotImplementedError
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before an error's message, since an import may be given many."""
+    try:
+        yield
+    except HeatsoakError as error:
+        error.args = (f"{path}: {error}",)
+        raise
+
+
 def contents(
-    kind: str, duration_s: float, series: dict[str, Any], events: Sequence[Event], warnings: Sequence[str]
-) -> dict[str, Any]:
-    """What `heatsoak inspect --json` prints of every format. `series` has each one's count, min, max and sum."""
+    kind: str, duration_s: float, series: Mapping[str, SeriesContents], events: Sequence[Event], warnings: Sequence[str]
+) -> Contents:
     markers = sorted((event for event in events if event.kind == "marker"), key=lambda event: event.t_s)
-    return {
-        "kind": kind,
-        "duration_s": duration_s,
-        "series": series,
-        "markers": [{"t_s": event.t_s, "text": event.text} for event in markers],
-        "spans": sum(event.kind == "span" for event in events),
-        "warnings": list(warnings),
-    }
+    return Contents(
+        kind=kind,
+        duration_s=duration_s,
+        series=dict(series),
+        markers=[Marker(t_s=event.t_s, text=event.text) for event in markers],
+        spans=sum(event.kind == "span" for event in events),
+        warnings=list(warnings),
+    )
 
 
-def statistics(series: Mapping[str, Column]) -> dict[str, Any]:
+def statistics(series: Iterable[tuple[str, Column]]) -> dict[str, SeriesContents]:
     """For `contents`, headline series first."""
-    return {
-        name: {"count": len(values), "min": float(values.min()), "max": float(values.max()), "sum": float(values.sum())}
-        for name in sorted(series, key=lambda name: ("." in name, name))
-        if len(values := series[name].values)
+    found = {
+        name: SeriesContents(
+            count=len(values), min=values.min().item(), max=values.max().item(), sum=values.sum().item()
+        )
+        for name, column in series
+        if len(values := column.values)
     }
+    return {name: found[name] for name in sorted(found, key=lambda name: ("." in name, name))}

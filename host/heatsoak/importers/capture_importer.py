@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.core.progress import Progress
-from heatsoak.importers.base import Importer
+from heatsoak.importers.base import Importer, naming
+from heatsoak.results.imports import Contents
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class CaptureImporter(Importer):
     def read(self, path: Path, capture: Capture, options: ImportOptions, progress: Progress) -> None:
         raise NotImplementedError
 
-    def inspect(self, path: Path, options: ImportOptions) -> dict[str, Any]:
+    def inspect(self, path: Path, options: ImportOptions) -> Contents:
         from heatsoak.importers.capture_contents import contents
 
         with self.opened(path, options) as capture:
@@ -44,7 +45,7 @@ class CaptureImporter(Importer):
             raise HeatsoakError("--offset-s is a time in a run: name the run with --run")
         with self.opened(path, replace(options, progress=_part(options.progress, 0, _READING_STEPS))) as capture:
             name = options.name or path.resolve().name.removesuffix(".zip").removesuffix(".apc")
-            with _naming(path):
+            with naming(path):
                 progress = _part(options.progress, _READING_STEPS, _STEPS)
                 return store_capture(capture, store, replace(options, name=name, progress=progress))
 
@@ -55,22 +56,12 @@ class CaptureImporter(Importer):
         from heatsoak.captures.regions import add_regions
 
         with Capture(self.kind(path)) as capture:
-            with _naming(path):
+            with naming(path):
                 self.read(path, capture, options, options.progress)
             add_regions(capture)
             if capture.gpu:
                 capture.notes[:0] = core_count_notes(capture.gpu)
             yield capture
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Errors are about the file, and an import may be given many."""
-    try:
-        yield
-    except HeatsoakError as error:
-        error.args = (f"{path}: {error}",)
-        raise
 
 
 def _part(progress: Progress, first: int, last: int) -> Progress:

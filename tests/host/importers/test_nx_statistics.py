@@ -27,7 +27,7 @@ ALL_CYCLES = {0: 70975, 1: 12005, 2: 68058}
 
 
 def inspect(path):
-    return importer_for(path).inspect(path, ImportOptions())
+    return importer_for(path).inspect(path, ImportOptions()).plain()
 
 
 def cycles(found):
@@ -241,7 +241,7 @@ def test_no_damage_gives_more_than_a_one_line_error(capture, tmp_path):
         path = target if target is zipped else capture
         try:
             if IMPORTER.claims(path):
-                json.dumps(IMPORTER.inspect(path, ImportOptions()), ensure_ascii=False).encode()
+                json.dumps(IMPORTER.inspect(path, ImportOptions()).plain(), ensure_ascii=False).encode()
                 outcomes.add("read")
         except HeatsoakError:
             outcomes.add("refused")

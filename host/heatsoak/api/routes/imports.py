@@ -1,22 +1,29 @@
-"""Files dropped on the dashboard: the request's body is the file."""
+"""Files dropped on the dashboard: the request's body is the file. Stored captures are placed here too."""
 
 from __future__ import annotations
 
+import asyncio
+import os
 import re
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict
 
-from heatsoak.analysis.listing import describe_import
-from heatsoak.api.deps import StoreDep
+from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.core import limits
-from heatsoak.core.import_request import ImportOptions
-from heatsoak.importers import default_flags, importer_for
-from heatsoak.store import Store
+from heatsoak.core.import_request import DecimalMark, ImportOptions, unix_time
+from heatsoak.importers.question import Ambiguous
+from heatsoak.results.imports import Refusal
+from heatsoak.services.imports import describe_import
+from heatsoak.services.placing import place_capture
+from heatsoak.services.uploads import import_upload
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["imports"])
@@ -26,26 +33,92 @@ SPARE_DISK_BYTES = 256 << 20
 _RAW_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 }
+#: Uploads are read one at a time, so that many at once need no more memory than the largest.
+_TURNS: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+Number = Annotated[float | None, Query(allow_inf_nan=False)]
+Name = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS)]
 
 
-@router.post("/v1/imports", status_code=201, openapi_extra=_RAW_BODY)
+class Place(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    #: By default the run that the capture's clocks fit, or with `offset_s` the run that it is in.
+    run: str | None = None
+    offset_s: float | None = None
+
+
+@router.post(
+    "/v1/imports", status_code=201, openapi_extra=_RAW_BODY, response_model=None, responses={400: {"model": Refusal}}
+)
 async def import_file(
     request: Request,
     store: StoreDep,
     filename: Annotated[str, Query(min_length=1, max_length=255)],
     run: str | None = None,
-    offset_s: Annotated[float | None, Query(allow_inf_nan=False)] = None,
-    device: str | None = None,
-    ambient_c: Annotated[float | None, Query(allow_inf_nan=False)] = None,
-    column: Annotated[list[str] | None, Query(description="As `heatsoak import --column`.")] = None,
-) -> dict[str, Any]:
-    """Store a log as a run, or align a capture with its run. The reply is the new run, with `warnings`."""
-    flags = {**default_flags(), "columns": column or []}
-    options = ImportOptions(run=run or None, offset_s=offset_s, device=device or None, ambient_c=ambient_c, flags=flags)
+    offset_s: Number = None,
+    device: Name = None,
+    name: Name = None,
+    tag: Annotated[list[str] | None, Query(description="KEY=VALUE; repeatable.")] = None,
+    ambient_c: Number = None,
+    date: Annotated[str | None, Query(description="When it began, in ISO 8601. With no zone, the host's.")] = None,
+    modified_at: Annotated[
+        float | None, Query(ge=0, le=4e9, description="The file's own Unix time, which dates a log that has no date.")
+    ] = None,
+    skip_repeated: Annotated[bool, Query(description="Reply with the earlier run if the file is known.")] = False,
+    column: Annotated[list[str] | None, Query(description="SERIES=COLUMN[:UNIT]; repeatable.")] = None,
+    interval_s: Number = None,
+    decimal_mark: DecimalMark | None = None,
+    part: str | None = None,
+    limit_c: Number = None,
+    gpu: Name = None,
+    shader_cores: int | None = None,
+) -> dict[str, Any] | JSONResponse:
+    """Store a log as a run, or align a capture with its run. The parameters are the flags of `heatsoak import`.
+
+    The reply is the run, with `warnings`. The refusal of an ambiguous file has a `question` and a `preview`.
+    """
+    options = ImportOptions(
+        run=run or None,
+        offset_s=offset_s,
+        device=device or None,
+        name=name or None,
+        tags=dict(map(_key_and_value, tag or ())),
+        ambient_c=ambient_c,
+        started_at=unix_time(date) if date else None,
+        skip_repeated=skip_repeated,
+        columns=column or (),
+        interval_s=interval_s,
+        decimal_mark=decimal_mark,
+        part=part or None,
+        limit_c=limit_c,
+        gpu=gpu or None,
+        shader_cores=shader_cores,
+    )
     with tempfile.TemporaryDirectory(prefix="heatsoak-upload-") as folder:
         path = Path(folder) / _plain_name(filename)
         await _receive(request, path)
-        return await run_in_threadpool(_load, path, store, options)
+        if modified_at is not None:
+            os.utime(path, (modified_at, modified_at))
+        try:
+            async with _TURNS.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                imported = await run_in_threadpool(import_upload, store, path, options)
+        except Ambiguous as doubt:
+            refusal = Refusal(detail=str(doubt), question=doubt.question, preview=doubt.preview)
+            return JSONResponse(refusal.model_dump(mode="json"), 400)
+    return await run_in_threadpool(describe_import, store, imported)
+
+
+@router.put("/v1/runs/{id}/placement")
+def place(store: StoreDep, capture: RunDep, where: Place) -> dict[str, Any]:
+    """Place a stored capture in a run, or move it. No copy is made."""
+    return describe_import(store, place_capture(store, capture, where.run or None, where.offset_s))
+
+
+def _key_and_value(tag: str) -> tuple[str, str]:
+    key, equals, value = tag.partition("=")
+    if not key.strip() or not equals:
+        raise HeatsoakError(f"the tag {tag!r} is not KEY=VALUE")
+    return key.strip(), value
 
 
 def _plain_name(filename: str) -> str:
@@ -65,12 +138,3 @@ async def _receive(request: Request, path: Path) -> None:
             if file.tell() + len(chunk) > room:
                 raise too_large
             await run_in_threadpool(file.write, chunk)
-
-
-def _load(path: Path, store: Store, options: ImportOptions) -> dict[str, Any]:
-    try:
-        return describe_import(store, importer_for(path).load(path, store, options))
-    except HeatsoakError as error:
-        # The user knows the file by its name, not by our temporary folder.
-        error.args = (str(error).replace(str(path), path.name),)
-        raise

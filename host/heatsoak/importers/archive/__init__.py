@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.importers.base import Importer, contents, statistics
+from heatsoak.results.imports import Contents
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -42,13 +43,13 @@ class ArchiveImporter(Importer):
             # One that was cut short has lost its list of contents, and is still ours to report.
             return path.suffix.lower() == ".heatsoak"
 
-    def inspect(self, path: Path, options: ImportOptions) -> dict[str, Any]:
+    def inspect(self, path: Path, options: ImportOptions) -> Contents:
         from heatsoak.importers.archive.reading import open_archive
 
         with open_archive(path) as archive:
             run, *captures = (entry.run for entry in archive.manifest.runs)
             note = f"It holds run {run.id}{' (simulated)' * run.simulated} and {len(captures)} of its captures."
-            return contents("archive", run.duration_s, statistics(dict(archive.series(0))), archive.events(0), [note])
+            return contents("archive", run.duration_s, statistics(archive.series(0)), archive.events(0), [note])
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
         from heatsoak.importers.archive.storing import store_archive

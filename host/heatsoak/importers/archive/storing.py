@@ -41,6 +41,8 @@ def store_archive(path: Path, store: Store, options: ImportOptions) -> Imported:
 def _as_asked(run: Run, store: Store, options: ImportOptions) -> Run:
     meta = run.meta if options.ambient_c is None else run.meta | {"ambient_c": options.ambient_c}
     run = replace(run, name=options.name or run.name, tags=run.tags | options.tags, meta=meta)
+    if options.started_at is not None:
+        run = replace(run, started_at=options.started_at)
     if run.parent and not _has_run(store, run.parent):
         run = replace(run, parent=None, offset_s=None)
     return replace(run, state="finished") if run.state == "live" else run

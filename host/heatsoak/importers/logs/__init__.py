@@ -8,12 +8,12 @@ the flag that settles it.
 
 from __future__ import annotations
 
-import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.importers.base import Importer, contents, statistics
+from heatsoak.results.imports import Contents
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -26,25 +26,11 @@ class LogImporter(Importer):
     def claims(self, path: Path) -> bool:
         return not path.is_dir()
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        group = parser.add_argument_group("logs")
-        group.add_argument(
-            "--column",
-            dest="columns",
-            action="append",
-            default=[],
-            metavar="SERIES=COLUMN[:UNIT]",
-            help="read SERIES from a column, by name or by number from 1, as in t_s=stamp:ms; "
-            "with no COLUMN, leave SERIES out; repeatable",
-        )
-        group.add_argument("--interval-s", type=float, metavar="S", help="the time between rows, if none is logged")
-        group.add_argument("--limit-c", type=float, metavar="C", help="the temperature at which the device throttles")
-
-    def inspect(self, path: Path, options: ImportOptions) -> dict[str, Any]:
+    def inspect(self, path: Path, options: ImportOptions) -> Contents:
         from heatsoak.importers.logs.log import read_log
 
         log = read_log(path, options)
-        return contents("log", log.duration_s, statistics(log.series), log.events, log.notes)
+        return contents("log", log.duration_s, statistics(log.series.items()), log.events, log.notes)
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
         from heatsoak.importers.logs.storing import store_log

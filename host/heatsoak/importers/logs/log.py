@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Column, Event, Floats
 from heatsoak.core.wording import listed
+from heatsoak.importers.base import naming
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.columns import UNKNOWN, read_columns
 from heatsoak.importers.logs.delimited import read_delimited
@@ -54,12 +55,8 @@ class Log:
 
 
 def read_log(path: Path, options: ImportOptions) -> Log:
-    try:
-        return _read(
-            path, options.flags.get("columns") or [], options.flags.get("interval_s"), options.flags.get("decimal_mark")
-        )
-    except HeatsoakError as error:
-        raise HeatsoakError(f"{path}: {error}") from error
+    with naming(path):
+        return _read(path, list(options.columns), options.interval_s, options.decimal_mark)
 
 
 def _read(path: Path, column_flags: list[str], interval_s: float | None, decimal: str | None) -> Log:

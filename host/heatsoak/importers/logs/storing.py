@@ -15,15 +15,11 @@ from heatsoak.store import NotFound, Store, new_run_id
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal
 
-AMBIENT_RANGE_C = (-40, 80)
-
 
 def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
     if options.run or options.offset_s is not None:
         raise HeatsoakError(f"{path}: a log becomes a run of its own; --run and --offset-s are for captures")
-    if options.ambient_c is not None and not AMBIENT_RANGE_C[0] <= options.ambient_c <= AMBIENT_RANGE_C[1]:
-        raise HeatsoakError("--ambient-c must be from {} to {}".format(*AMBIENT_RANGE_C))
-    goal = Goal(limit_c=options.flags.get("limit_c"))
+    goal = Goal(limit_c=options.limit_c)
     log = read_log(path, options)
     ambient_c = log.ambient_c if options.ambient_c is None else options.ambient_c
     advice, last_advice = replay(log.series, Adviser(goal, ambient_c=ambient_c), options.progress)
@@ -31,7 +27,8 @@ def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
     name = Path(path.name.removesuffix(".gz")).stem
     model = options.device or log.device
     device, is_new = _device(store, model or name, model)
-    notes = log.notes + ["The log gives no date, so the run is dated by the file."] * (log.started_at is None)
+    started_at = log.started_at if options.started_at is None else options.started_at
+    notes = log.notes + ["The log gives no date, so the run is dated by the file."] * (started_at is None)
     meta = {"file": path.name, "notes": notes, "ambient_c": ambient_c, "limit_c": goal.limit_c}
     run = Run(
         id=new_run_id(),
@@ -39,7 +36,7 @@ def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
         kind="log",
         name=options.name or name,
         simulated=log.simulated or device.simulated,
-        started_at=path.stat().st_mtime - log.duration_s if log.started_at is None else log.started_at,
+        started_at=path.stat().st_mtime - log.duration_s if started_at is None else started_at,
         tags=options.tags,
         meta={key: value for key, value in meta.items() if value is not None}
         | {"facts": {"temp_source": log.temp_source}},

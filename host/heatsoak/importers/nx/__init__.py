@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.core.wording import counted
-from heatsoak.importers.base import Importer, contents
+from heatsoak.importers.base import Importer, contents, naming
 from heatsoak.importers.nx.files import looks_like_capture, open_files
+from heatsoak.results.imports import ChainContents, DispatchContents, NxContents
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -25,23 +26,24 @@ class NxImporter(Importer):
     def claims(self, path: Path) -> bool:
         return looks_like_capture(path)
 
-    def inspect(self, path: Path, options: ImportOptions) -> dict[str, Any]:
+    def inspect(self, path: Path, options: ImportOptions) -> NxContents:
         statistics = _read(path, options)
-        dispatches: list[dict[str, Any]] = [
-            {
-                "id": dispatch.id,
-                "graph": graph.name,
-                "cycles": sum(dispatch.chain_cycles),
-                "chains": [
-                    {"operators": chain.operators, "labels": chain.labels, "cycles": cycles}
+        dispatches = [
+            DispatchContents(
+                id=dispatch.id,
+                graph=graph.name,
+                cycles=sum(dispatch.chain_cycles),
+                chains=[
+                    ChainContents(operators=chain.operators, labels=chain.labels, cycles=cycles)
                     for chain, cycles in zip(graph.chains, dispatch.chain_cycles, strict=True)
                 ],
-            }
+            )
             for graph in statistics.graphs
             for dispatch in graph.dispatches
         ]
-        dispatches.sort(key=lambda one: one["id"])
-        return contents(KIND, 0.0, {}, [], statistics.warnings) | {"mode": statistics.mode, "dispatches": dispatches}
+        dispatches.sort(key=lambda one: one.id)
+        shared = contents(KIND, 0.0, {}, [], statistics.warnings)
+        return NxContents(**dict(shared), mode=statistics.mode, dispatches=dispatches)
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
         from heatsoak.core.records import Run
@@ -55,7 +57,8 @@ class NxImporter(Importer):
             store.put_document(f"run:{run.id}", statistics.document_name(), statistics.model_dump())
         else:
             device = options.device or statistics.gpu
-            run = Run(new_run_id(), device, "capture", name=statistics.name, started_at=time.time(), tags=options.tags)
+            started_at = time.time() if options.started_at is None else options.started_at
+            run = Run(new_run_id(), device, "capture", name=statistics.name, started_at=started_at, tags=options.tags)
             with store.new_run(run) as writer:
                 writer.put_document(statistics.document_name(), statistics.model_dump())
         count = sum(len(graph.dispatches) for graph in statistics.graphs)
@@ -66,11 +69,8 @@ class NxImporter(Importer):
 def _read(path: Path, options: ImportOptions) -> Statistics:
     from heatsoak.importers.nx.reader import read_capture
 
-    try:
-        with open_files(path) as files:
-            return read_capture(files, options.name or files.name, options.progress)
-    except HeatsoakError as error:
-        raise HeatsoakError(f"{path}: {error}") from error
+    with naming(path), open_files(path) as files:
+        return read_capture(files, options.name or files.name, options.progress)
 
 
 IMPORTER = NxImporter()

@@ -9,6 +9,6 @@ def read(tmp_path):
     def read(content, *columns, **flags):
         path = tmp_path / "log.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_log(path, ImportOptions(flags={"columns": list(columns), **flags}))
+        return read_log(path, ImportOptions(columns=columns, **flags))
 
     return read
