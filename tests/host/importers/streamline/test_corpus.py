@@ -29,7 +29,7 @@ def sample(request):
         capture = stack.enter_context(opened(path))
         yield SimpleNamespace(
             capture=capture,
-            found=contents(capture),
+            found=contents(capture).plain(),
             expected=expected,
             truth=truth,
             whole="killed" not in request.param,
