@@ -15,26 +15,28 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
+#: The tested version of every package. It names no index, so it works with any.
+LOCK = ROOT / "requirements.lock"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def install(target: str) -> None:
-    """Install the checkout, unless this very pyproject.toml already was."""
-    stamp = (
-        ENVIRONMENT
-        / f"installed-{hashlib.sha256((ROOT / 'pyproject.toml').read_bytes() + target.encode()).hexdigest()[:16]}"
-    )
+    """Install the checkout, unless it already was with these very requirements."""
+    wanted = (ROOT / "pyproject.toml").read_bytes() + LOCK.read_bytes() + target.encode()
+    stamp = ENVIRONMENT / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
     if stamp.exists():
         return
     print(f"Installing heatsoak into {ENVIRONMENT} (first time only)", file=sys.stderr, flush=True)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     # uv installs the same packages as pip in a fraction of the time.
-    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"], check=True)
-    with_uv = [PYTHON, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", PYTHON, "-e", target]
-    if subprocess.run(with_uv, cwd=ROOT, check=False).returncode:
+    locked = ["install", "--constraint", LOCK.name]
+    with_pip = [PYTHON, "-m", "pip", *locked, "--disable-pip-version-check"]
+    with_uv = [PYTHON, "-m", "uv", "pip", *locked, "--quiet", "--compile-bytecode", "--python", PYTHON]
+    subprocess.run([*with_pip, "--quiet", "uv"], cwd=ROOT, check=True)
+    if subprocess.run([*with_uv, "-e", target], cwd=ROOT, check=False).returncode:
         # uv does not read pip's settings, which a company network may need.
-        subprocess.run([PYTHON, "-m", "pip", "install", "-e", target], cwd=ROOT, check=True)
+        subprocess.run([*with_pip, "-e", target], cwd=ROOT, check=True)
     stamp.touch()
 
 
