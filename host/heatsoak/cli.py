@@ -8,7 +8,7 @@ import io
 import keyword
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from heatsoak_agent import __version__
 from heatsoak_agent.cli import run_command_line
@@ -19,7 +19,7 @@ COMMANDS = {
     "up": "start the host, the dashboard and an agent on every attached phone",
     "serve": "start the host alone",
     "deploy": "put the agent on phones over adb and start it",
-    "soak": "cool down, launch an app, record it, and restore the phone",
+    "soak": "run an app, a benchmark or a night's plan on each phone, from a fair start",
     "capture": "take a Streamline capture now, or on a thermal trigger",
     "calibrate": "step the load for a few minutes to learn a phone",
     "inspect": "show what a capture or log holds; store nothing",
@@ -40,6 +40,15 @@ COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise HeatsoakError(f"{message}; see '{self.prog} --help'")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """A command that sets a default for `after_dashes` finds the words after -- there."""
+        if self.get_default("after_dashes") is None or "--" not in args:
+            return super().parse_known_args(args, namespace)
+        cut = args.index("--")
+        namespace, unknown = super().parse_known_args(args[:cut], namespace)
+        namespace.after_dashes = args[cut + 1 :]
+        return namespace, unknown
 
 
 def _module_name(command: str) -> str:
