@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from heatsoak.simulator.game import scene_at
 from heatsoak.simulator.phone import SimulatedPhone
 from heatsoak_agent.model import Goal
 from heatsoak_agent.running.recorder import Recorder
@@ -24,9 +23,9 @@ class App:
         self._last_frame_ns = phone.clocks().mono_ns
 
     def step(self) -> None:
-        if not self._reports:
-            return
         handset = self._phone.handset
+        if not self._reports or not handset.game.draws_at(handset.t_s):
+            return
         self._recorder.report_app(self._report())
         budget = self._recorder.budget(Goal(target_fps=handset.game.target_fps, levels=handset.game.levels))["budget"]
         if budget["level"] is not None and (self._obeys or budget["calibrating"]):
@@ -43,7 +42,7 @@ class App:
         starts_ns = [self._last_frame_ns, *frames_ns[:-1]]
         self._last_frame_ns = frames_ns[-1]
         report["frames_ms"] = [round((end - start) / 1e6, 3) for start, end in zip(starts_ns, frames_ns, strict=True)]
-        if (scene := scene_at(handset.t_s)[0]) != self._scene:
+        if (scene := handset.scene.name) != self._scene:
             self._scene, report["markers"] = scene, [scene]
         rendered_ns = starts_ns[:: handset.game.presented_per_rendered]
         if self._phone.model.nx_count:

@@ -4,11 +4,33 @@ from __future__ import annotations
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-SCENES = (("Harbour", 1.0), ("Market", 1.05), ("Forest", 0.97), ("Arena", 1.02))
-SCENE_S = 240.0
 HITCHES_PER_S = 0.01
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    seconds: float = 240.0
+    #: What a frame costs each processor, as a multiple of the game's usual cost.
+    gpu: float = 1.0
+    cpu: float = 1.0
+    #: A frame cap of its own, as menus have.
+    fps: float = math.inf
+    #: False for a menu or a loading screen, whose cost does not depend on the quality level.
+    is_play: bool = True
+
+
+#: Four scenes of nearly even, GPU-bound play.
+STEADY_SCENES = (Scene("Harbour"), Scene("Market", gpu=1.05), Scene("Forest", gpu=0.97), Scene("Arena", gpu=1.02))
+LOADING = Scene("Loading", 15, gpu=0.08, cpu=9.0, is_play=False)
+MENU = Scene("Menu", 50, gpu=0.15, cpu=0.4, fps=30, is_play=False)
+#: A game as it is really played. No phone's CPU keeps up with Siege.
+WHOLE_GAME = (
+    *(LOADING, Scene("Harbour", 260), Scene("Market", 170, gpu=1.12, cpu=1.15), MENU),
+    *(Scene("Forest", 330, gpu=0.88, cpu=0.9), Scene("Siege", 40, cpu=3.2), Scene("Arena", 235, gpu=1.05)),
+)
 
 
 @dataclass(frozen=True)
@@ -18,21 +40,40 @@ class Game:
     levels: int = 10
     #: GPU work for one rendered frame at the top quality level.
     frame_mcycles: float = 13.5
-    #: CPU power at the target frame rate.
+    #: CPU power at the target frame rate and the top clock.
     cpu_w: float = 0.9
     #: Frames shown for each one rendered: 2 with neural frame rate upscaling.
     presented_per_rendered: int = 1
     #: NX time that one rendered frame takes.
     nx_ms: float = 0.0
+    #: The main thread's work for one rendered frame.
+    cpu_mcycles: float = 20.0
+    #: Played in order, again and again.
+    scenes: tuple[Scene, ...] = STEADY_SCENES
+    #: When it stops drawing, and for how many seconds.
+    freezes: tuple[tuple[float, float], ...] = ()
+    crashes_at_s: float = math.inf
+
+    def scene_at(self, t_s: float) -> Scene:
+        t_s %= sum(scene.seconds for scene in self.scenes)
+        for scene in self.scenes:
+            t_s -= scene.seconds
+            if t_s < 0:
+                break
+        return scene
 
     def mcycles(self, level: int, t_s: float) -> float:
-        quality = 0.4 + 0.6 * level / (self.levels - 1)
-        return self.frame_mcycles * quality * scene_at(t_s)[1] * (1 + 0.015 * math.sin(t_s / 9))
+        scene = self.scene_at(t_s)
+        quality = 0.4 + 0.6 * level / (self.levels - 1) if scene.is_play else 1.0
+        return self.frame_mcycles * quality * scene.gpu * (1 + 0.015 * math.sin(t_s / 9))
 
+    def draws_at(self, t_s: float) -> bool:
+        return t_s < self.crashes_at_s and not any(0 <= t_s - from_s < seconds for from_s, seconds in self.freezes)
 
-def scene_at(t_s: float) -> tuple[str, float]:
-    """The scene's name and its weight."""
-    return SCENES[int(t_s // SCENE_S) % len(SCENES)]
+    def heavier(self, name: str, gpu: float = 1.0, cpu: float = 1.0) -> Game:
+        """Another build, in which one scene costs this many times as much."""
+        scenes = (replace(s, gpu=s.gpu * gpu, cpu=s.cpu * cpu) if s.name == name else s for s in self.scenes)
+        return replace(self, scenes=tuple(scenes))
 
 
 class Display:
