@@ -33,6 +33,13 @@ def text(name: str, value: Any) -> str:
     return value if value.isprintable() else "".join(char if char.isprintable() else " " for char in value)
 
 
+def flag(document: dict[str, Any], name: str) -> bool | None:
+    value = document.get(name)
+    if name in document and not isinstance(value, bool):
+        raise HeatsoakError(f"{name} must be true or false")
+    return value
+
+
 def items(document: dict[str, Any], name: str) -> list[Any]:
     value = document.get(name)
     if value is None:

@@ -11,12 +11,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-FIELDS = ("frames_ms", "rendered_frames", "presents", "level", "throughput", "markers", "calibrate", *gpu_work.KINDS)
+FIELDS = (
+    *("frames_ms", "rendered_frames", "presents", "level", "throughput", "markers", "calibrate", "loading"),
+    *gpu_work.KINDS,
+)
 #: How long a value stands for after the app last gave it.
 RATE_HOLDS_S = 2.5
 LEVEL_HOLDS_S = 30.0
 THROUGHPUT_HOLDS_S = 5.0
-_LONGEST_FRAME_MS = 60_000
+#: An app that never comes out of its loading screen has hung.
+LOADING_HOLDS_S = 120.0
+#: A freeze is one long frame, and may last for minutes.
+_LONGEST_FRAME_MS = 3_600_000
 #: A report is taken to carry on from the one before, if it arrives this close to when it should.
 _JITTER_S = 0.1
 
@@ -39,9 +45,7 @@ class Report:
         self.throughput = None if throughput is None else fields.number("throughput", throughput, 0, 1e18)
         self.markers = [self._marker(marker, now) for marker in fields.items(document, "markers")]
         self.work = gpu_work.parse(document, now)
-        self.calibrate = document.get("calibrate", False)
-        if not isinstance(self.calibrate, bool):
-            raise HeatsoakError("calibrate must be true or false")
+        self.calibrate, self.loading = (fields.flag(document, name) for name in ("calibrate", "loading"))
 
     @staticmethod
     def _marker(marker: Any, now: fields.Now) -> dict[str, Any]:
@@ -100,6 +104,8 @@ class AppState:
             # A benchmark may give a figure only once a minute; it stands until the next is overdue.
             holds_s = max(THROUGHPUT_HOLDS_S, min(600.0, 2.5 * (t_s - self._throughput_s)))
             self._held["throughput"], self._throughput_s = (report.throughput, t_s + holds_s), t_s
+        if report.loading is not None:
+            self.hold({"app.loading": int(report.loading)}, t_s + (LOADING_HOLDS_S if report.loading else RATE_HOLDS_S))
         markers = [marker for marker in report.markers if self._marker_allowance.take(t_s)]
         self.events += markers
         self._drop(len(report.markers) - len(markers), "markers", t_s)
@@ -109,6 +115,9 @@ class AppState:
 
     def set_level(self, level: int, t_s: float) -> None:
         self._held["level"] = (level, t_s + LEVEL_HOLDS_S)
+
+    def hold(self, values: dict[str, float], until_s: float) -> None:
+        self._held.update((name, (value, until_s)) for name, value in values.items())
 
     def series(self, t_s: float) -> dict[str, float]:
         series = {name: value for name, (value, until_s) in self._held.items() if t_s <= until_s}

@@ -72,13 +72,21 @@ class Routes:
 def _goal(query: str) -> Goal | None:
     given: dict[str, Any] = {}
     for pair in query.split("&"):
-        name, _, value = pair.partition("=")
+        name, _, value = map(_decoded, pair.partition("="))
         if value and name in _GOAL_FIELDS:
             try:
                 given[name] = float(value)
             except ValueError:
                 raise HeatsoakError(f"{name} must be a number") from None
     return Goal(**given) if given else None
+
+
+def _decoded(text: str) -> str:
+    if "%" not in text:
+        return text
+    from urllib.parse import unquote  # only for the rare client that escapes, since it costs the agent memory
+
+    return unquote(text)
 
 
 def _document(body: bytes) -> Any:

@@ -60,6 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("around a command").add_argument
     add("--throughput-pattern", metavar="REGEX", help="its first group finds the throughput in the command's output")
+    add("--latency-pattern", metavar="REGEX", help="or finds a latency, whose inverse is the throughput")
+    add("--unit", help="the figure's, such as tokens/s or ms (default: the word that follows it)")
+    add("--rate-from", metavar="SOURCE", help="where the figure is printed: output (the default), logcat or logcat:TAG")
     add("--repeat", action="store_true", help="start the command again whenever it succeeds")
     add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="run this; {level} is the advised level")
 

@@ -199,7 +199,7 @@ class Agent:
 
 
 def _workload(settings: Settings) -> Workload | None:
-    if not settings.command:
+    if not (settings.command or settings.rate_from):
         return None
     from heatsoak_agent.running.workload import Workload
 

@@ -80,6 +80,8 @@ class Recorder:
         #: The revision of the host's profile that the model was last offered.
         self.profile_revision: object = None
         self.stop_requested = False
+        #: What the run's window and its command add to the run's meta.
+        self.stated: dict[str, object] = {}
         self._device = device
         self._sampler = sampler
         self._lock = threading.RLock()
@@ -194,6 +196,12 @@ class Recorder:
                 self._model.adviser.calibrate()
         return report.ignored
 
+    def hold(self, values: dict[str, float], for_s: float) -> None:
+        """Put a benchmark's figures in every reading of the next `for_s`."""
+        t_s = self._t_s(self._device.clocks())
+        with self._lock:
+            self._app.hold(values, t_s + for_s)
+
     def budget(self, goal: Goal | None = None) -> dict[str, Any]:
         """The advice, with the age of the reading that it rests on. A goal that has a `level` also reports it."""
         t_s = self._t_s(self._device.clocks())
@@ -255,6 +263,7 @@ class Recorder:
             "facts": self._sampler.facts(),
             "device_kind": self._device.kind,
             "agent_version": __version__,
+            **self.stated,
         }
         return {key: value for key, value in meta.items() if value is not None}
 

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+    from collections.abc import Callable, Mapping
+    from typing import TypedDict
 
     from heatsoak_agent.running.recorder import Recorder
     from heatsoak_agent.running.settings import Settings
 
+    class Progress(TypedDict):
+        began_s: float | None
+        waiting_from_s: float
+        duration_s: float | None
+
 
 class RunWindow:
     def __init__(
-        self, settings: Settings, recorder: Recorder, progress: dict[str, Any], say: Callable[[str], None]
+        self, settings: Settings, recorder: Recorder, progress: Mapping[str, object], say: Callable[[str], None]
     ) -> None:
         self._settings = settings
         self._recorder = recorder
         self._say = say
         self._waiting_from_s = recorder.run.start_s
         self._warned_of_charger = False
+        if settings.duration_s is not None:
+            recorder.stated["planned_s"] = settings.duration_s
         self.cooled = settings.cool_to_c is None
         self.began_s: float | None = None
         self._waits = bool(settings.start_on_marker) or not self.cooled
@@ -32,7 +39,7 @@ class RunWindow:
         if not self.cooled:
             say(f"waiting for the device to cool to {settings.cool_to_c:g} °C")
 
-    def progress(self) -> dict[str, Any]:
+    def progress(self) -> Progress:
         duration_s = self._settings.duration_s
         return {"began_s": self.began_s, "waiting_from_s": self._waiting_from_s, "duration_s": duration_s}
 

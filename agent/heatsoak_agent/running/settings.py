@@ -58,6 +58,11 @@ class Settings:
     command: Sequence[str] = ()
     repeat: bool = False
     throughput_pattern: str | None = None
+    latency_pattern: str | None = None
+    unit: str | None = None
+    rate_from: str | None = None
+    #: No flag. For an agent that is not on its device: the program that runs a command line there.
+    shell: Sequence[str] = ()
     spool_mib: float = DEFAULT_LIMIT_BYTES >> 20
     #: How long an agent that is stopping keeps trying to empty its spool.
     drain_s: float = 15.0
@@ -83,14 +88,22 @@ class Settings:
         tags = self.tags or {}
         if len(tags) > MAX_TAGS:
             raise HeatsoakError(f"a run may have at most {MAX_TAGS} tags")
-        for text in (self.name, self.device_name, self.package, self.start_on_marker, *tags, *tags.values()):
+        for text in (self.name, self.device_name, self.package, self.start_on_marker, self.unit, *tags, *tags.values()):
             if text and len(text) > wire.MAX_NAME_CHARS:
                 raise HeatsoakError(f"{text[:20]!r}… is longer than {wire.MAX_NAME_CHARS} characters")
 
     def _check_combinations(self) -> None:
-        for name in ("repeat", "throughput_pattern"):
+        source, _, tag = (self.rate_from or "output").partition(":")
+        if source != "logcat" and (source != "output" or tag):
+            raise HeatsoakError("--rate-from must be output, logcat or logcat:TAG")
+        of_output = ("rate_from", "throughput_pattern", "latency_pattern") if source == "output" else ()
+        for name in ("repeat", *of_output):
             if getattr(self, name) and not self.command:
                 raise HeatsoakError(f"{_flag(name)} needs a command after --")
+        if self.throughput_pattern or self.latency_pattern or self.unit:
+            from heatsoak_agent.running.figures import FigureReader
+
+            FigureReader(self.throughput_pattern, self.latency_pattern, self.unit, lambda warning: None)
         if self.calibrate and self.command and not self.levels:
             raise HeatsoakError("--calibrate with a command needs --levels, to know how far its load can be stepped")
 

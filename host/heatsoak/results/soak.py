@@ -2,7 +2,7 @@
 
 - A crash is an event of kind `crash`, and an ANR one of kind `anr`, with `FailureData` as its data. The time until the
   app is back is an `excluded` event of its own.
-- A stretch in which the app says that it is loading is a `loading` event. No hang is counted there.
+- A stretch in which the app says that it is loading has `app.loading` at 1. No hang is counted there.
 - `throughput` is always a rate, so more is better. Its unit is the run's `meta["throughput_unit"]`, such as `tokens/s`.
   A benchmark that prints a latency gives its inverse, with the latency itself in the series `app.latency_ms`.
 - An agent that was given a length has it in `meta["planned_s"]`. Under `soak`, `SoakRecord.planned_s` stands over it.
@@ -28,6 +28,7 @@ CutShort = Literal["crashes", "failed", "battery", "interrupted", "lost", "kille
 class FailureData(Result):
     cause: Literal["exception", "signal", "anr", "low_memory", "exit", "unknown"]
     detail: str = Field(default="", description="The exception, signal or reason, in the phone's own words.")
+    output: list[str] = Field(default_factory=list, description="The last lines that a failed command printed.")
     excerpt: int | None = Field(default=None, description="Its place in the excerpts of the run's log.")
 
 

@@ -72,6 +72,12 @@ def test_curl_reports(agent):
     assert events_of([agent.recorder.take_batch()], "marker")[0]["text"] == "boss fight"
 
 
+def test_the_query_is_percent_decoded(agent):
+    assert ask(agent, "GET", "/v1/budget?target%5Ffps=59%2E94")[0] == 200
+    agent.recorder.tick()
+    assert agent.recorder.take_batch()["meta"]["target_fps"] == 59.94
+
+
 def test_a_level_in_the_query_is_recorded(agent):
     assert ask(agent, "GET", "/v1/budget?levels=10&level=4")[0] == 200
     assert agent.recorder.tick()["level"] == 4

@@ -42,6 +42,23 @@ def test_frames_give_the_rate_and_end_when_they_are_reported(bench, recorder):
     assert "fps" not in batch["missing"]
 
 
+def test_loading_stands_while_the_app_is_silent_but_not_for_ever(bench, recorder):
+    recorder.report_app({"loading": True})
+    bench.advance(100)
+    assert recorder.tick()["app.loading"] == 1
+    bench.advance(30)
+    assert "app.loading" not in recorder.tick()
+    recorder.report_app({"loading": True})
+    recorder.report_app({"loading": False})
+    assert recorder.tick()["app.loading"] == 0
+
+
+def test_a_freeze_of_minutes_is_kept_as_one_frame(bench, recorder):
+    bench.advance(326)
+    recorder.report_app({"frames_ms": [326_000, 16]})
+    assert recorder.take_batch()["frames"]["ms"] == [326_000, 16]
+
+
 def test_frames_reported_faster_than_time_passes_are_all_kept_in_order(bench, recorder):
     for _ in range(5):
         recorder.report_app({"frames_ms": [16] * 60})

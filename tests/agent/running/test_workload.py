@@ -1,6 +1,7 @@
 import os
 import sys
 
+import psutil
 import pytest
 
 from heatsoak_agent.running.settings import Settings
@@ -41,7 +42,38 @@ def test_a_command_that_fails_makes_the_run_invalid(tmp_path):
     with ScriptedHost() as host:
         result = run_agent(tmp_path, "--host", host.url, "--hz", 20, "--", "sh", "-c", "exit 7")
     assert (result.returncode, host.batches[-1]["end"]) == (3, "the command exited with status 7")
-    assert "status 7" in events_of(host.batches, "warning")[0]["text"]
+    assert events_of(host.batches, "crash")[0]["text"] == "The command exited with status 7."
+
+
+def test_a_crash_keeps_the_last_words_of_the_command(attach):
+    workload, recorder = attach("echo loading; echo out of memory; kill -ABRT $$", rate_from="output")
+    assert eventually(lambda: workload.step({})) == "the command was killed by signal 6"
+    (crash,) = events_of([recorder.take_batch()], "crash")
+    assert crash["data"] == {"cause": "signal", "detail": "out of memory", "output": ["loading", "out of memory"]}
+
+
+def test_a_known_benchmark_needs_no_pattern_and_its_figure_outlasts_a_minute(tmp_path):
+    program = tmp_path / "benchmark_model"
+    program.write_text("#!/bin/sh\necho 'INFO: Inference (avg):      8.00 ms (125 runs)'\n")
+    program.chmod(0o755)
+    bench, state = Bench(), State(tmp_path / "state", print)
+    workload, recorder = Workload(Settings(command=[str(program)])), bench.recorder()
+    workload.attach(recorder, state, None)
+    eventually(lambda: workload.step({}))
+    bench.advance(70)
+    reading = recorder.tick()
+    assert (reading["throughput"], reading["app.latency_ms"]) == (125, 8)
+    assert recorder.take_batch()["meta"]["throughput_unit"] == "inferences/s"
+    bench.advance(30)
+    assert "throughput" not in recorder.tick()
+    state.release()
+
+
+def test_what_a_command_left_in_the_background_ends_with_it(attach, tmp_path):
+    workload, _ = attach('sleep 60 & echo $! >"$1"', tmp_path / "pid")
+    eventually(lambda: workload.step({}))
+    pid = int((tmp_path / "pid").read_text())
+    eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
 @pytest.mark.parametrize(
@@ -93,4 +125,5 @@ def test_repeat_starts_it_again(attach, tmp_path):
     log = tmp_path / "log"
     log.touch()
     workload, _ = attach('echo >>"$1"', log, repeat=True)
-    eventually(lambda: workload.step({}) is None and log.stat().st_size >= 3)
+    assert workload.step({}) is None
+    eventually(lambda: log.stat().st_size >= 3)  # without waiting for the next reading
