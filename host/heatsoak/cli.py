@@ -24,6 +24,7 @@ COMMANDS = {
     "calibrate": "step the load for a few minutes to learn a phone",
     "inspect": "show what a capture or log holds; store nothing",
     "import": "store a log as a run, or align a capture with its run",
+    "place": "place a stored capture in a run, or move it",
     "runs": "list, name, tag, pin or delete runs",
     "report": "give a run's verdict",
     "explain": "say what bounds an interval of a run or capture",

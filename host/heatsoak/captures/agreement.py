@@ -3,34 +3,32 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from heatsoak.core.records import Column, Floats, Run
 from heatsoak.core.wording import counted, listed
-from heatsoak.store import Store, Unavailable
+from heatsoak.results.captures import Agreement, CounterAgreement
+from heatsoak.store import Store, Unavailable, versioned
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX
 
 TOLERANCE = 0.05
 #: Too few events to compare by ratio.
 _FEW_COUNTS = 100
-_FORMAT = 1
 
 
-def agreement(store: Store, capture: Run) -> dict[str, Any]:
+def agreement(store: Store, capture: Run) -> Agreement:
     """Kept in the store once the run has gone past the capture, since it reads every shared counter."""
     if capture.parent is None or capture.offset_s is None:
-        return _verdict([], "The capture is not placed in a run.")
-    kept = store.document(f"run:{capture.id}", "agreement")
-    if kept and kept.pop("v") == _FORMAT:
-        return dict(kept)
+        return Agreement(sentence="The capture is not placed in a run.")
+    if kept := versioned.read(store, f"run:{capture.id}", "agreement", Agreement):
+        return kept
     run = store.run(capture.parent)
     rows = _counts(store, capture, run, capture.offset_s) + _clock(store, capture, run, capture.offset_s)
-    found = _verdict(rows, "The agent and the capture have no counter in common for this stretch.")
-    if rows and kept is None and run.duration_s > capture.offset_s + capture.duration_s:
+    found = _verdict(rows)
+    if rows and run.duration_s > capture.offset_s + capture.duration_s:
         with suppress(Unavailable):  # a full disk must not stop a capture from being shown
-            store.put_document(f"run:{capture.id}", "agreement", {"v": _FORMAT, **found})
+            versioned.write(store, f"run:{capture.id}", "agreement", found)
     return found
 
 
@@ -40,7 +38,7 @@ def counted_until(counts: Column, first_duration_s: float, t_s: Floats) -> Float
     return np.asarray(np.interp(t_s, edges, np.concatenate([[0.0], np.cumsum(counts.values)])))
 
 
-def _counts(store: Store, capture: Run, run: Run, offset_s: float) -> list[dict[str, Any]]:
+def _counts(store: Store, capture: Run, run: Run, offset_s: float) -> list[CounterAgreement]:
     """Compared over the agent's samples that lie wholly inside the capture."""
     window = offset_s, offset_s + capture.duration_s
     ours, theirs = (
@@ -63,7 +61,7 @@ def _counts(store: Store, capture: Run, run: Run, offset_s: float) -> list[dict[
     return rows
 
 
-def _clock(store: Store, capture: Run, run: Run, offset_s: float) -> list[dict[str, Any]]:
+def _clock(store: Store, capture: Run, run: Run, offset_s: float) -> list[CounterAgreement]:
     captured = store.read(capture.id, ["gpu_mhz"]).get("gpu_mhz")
     read = captured and store.read(run.id, ["gpu_mhz"], offset_s + captured.t_s[0], offset_s + capture.duration_s)
     if not captured or not read:
@@ -72,23 +70,23 @@ def _clock(store: Store, capture: Run, run: Run, offset_s: float) -> list[dict[s
     return [_row("gpu_mhz", float(captured.values[rows].mean()), float(read["gpu_mhz"].values.mean()), 0)]
 
 
-def _row(name: str, by_capture: float, by_agent: float, slack: float) -> dict[str, Any]:
+def _row(name: str, by_capture: float, by_agent: float, slack: float) -> CounterAgreement:
     agrees = abs(by_capture - by_agent) <= max(TOLERANCE * max(by_capture, by_agent), slack)
     ratio = by_capture / by_agent if by_agent else None
-    return {"name": name, "capture": by_capture, "agent": by_agent, "ratio": ratio, "agrees": agrees}
+    return CounterAgreement(name=name, capture=by_capture, agent=by_agent, ratio=ratio, agrees=agrees)
 
 
-def _verdict(rows: list[dict[str, Any]], if_none: str) -> dict[str, Any]:
+def _verdict(rows: list[CounterAgreement]) -> Agreement:
     if not rows:
-        return {"sentence": if_none, "agrees": None, "counters": []}
+        return Agreement(sentence="The agent and the capture have no counter in common for this stretch.")
     shared = counted(len(rows), "shared counter")
     differing = [
-        f"{row['name']} ({row['ratio']:.2f} times the agent's)" if row["ratio"] is not None else row["name"]
+        f"{row.name} ({row.ratio:.2f} times the agent's)" if row.ratio is not None else row.name
         for row in rows
-        if not row["agrees"]
+        if not row.agrees
     ]
     if differing:
         sentence = f"The agent and the capture differ on {len(differing)} of {shared}: {listed(differing, most=3)}."
     else:
         sentence = f"The agent and the capture agree within {TOLERANCE:.0%} on {shared}."
-    return {"sentence": sentence, "agrees": not differing, "counters": rows}
+    return Agreement(sentence=sentence, agrees=not differing, counters=rows)

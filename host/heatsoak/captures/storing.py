@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import chain
-from typing import Any
 
 from heatsoak.captures.comparable import ACTIVE_MHZ, mali_facts, mali_series, signals
 from heatsoak.captures.model import Capture, StartClocks
@@ -79,12 +78,8 @@ def read_document(store: Store, capture: Run) -> CaptureDocument:
     return versioned.read(store, f"run:{capture.id}", "capture", CaptureDocument) or CaptureDocument()
 
 
-def capture_document(store: Store, capture: Run) -> dict[str, Any]:
-    return read_document(store, capture).model_dump(by_alias=True)
-
-
 def _outcome(store: Store, run: Run, placement: Placement, warnings: list[str]) -> Imported:
-    told = [placement.alignment.note, thermal_state(store, run)["sentence"]] if placement.alignment else []
+    told = [placement.alignment.note, thermal_state(store, run).sentence] if placement.alignment else []
     return Imported(store.run(run.id), [*told, *warnings])
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from heatsoak.analysis.summary import cached_summary
 from heatsoak.captures.comparable import ACTIVE_MHZ
 from heatsoak.core.records import Column, Run
+from heatsoak.core.trace import time_mean
+from heatsoak.results.captures import ClockBasis, ThermalState, Warmth
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -23,42 +25,42 @@ _SAME_CLOCK = 0.05
 _PHRASES = {"cold": "cold", "warming": "while warming", "hot": "hot", "throttled": "throttled"}
 
 
-def thermal_state(store: Store, capture: Run) -> dict[str, Any]:
+def thermal_state(store: Store, capture: Run) -> ThermalState:
     """Worked out when asked, since what a phone sustains is known only long after a cold capture."""
     if capture.parent is None or capture.offset_s is None:
-        sentence = "The capture is not placed in a run, so its thermal state is unknown."
-        return {"sentence": sentence, "state": "unknown", "temp_c": None, "gpu_mhz": None, "sustainable_mhz": None}
+        return ThermalState(sentence="The capture is not placed in a run, so its thermal state is unknown.")
     run = store.run(capture.parent)
     summary = cached_summary(store, run)
     from_s, to_s = capture.offset_s, capture.offset_s + capture.duration_s
-    names = ["temp_c", "gpu_mhz", "advice.throttling"]
+    names = ["temp_c", "gpu_mhz"]
     nearby = store.read(run.id, names, from_s - _NEAREST_READING_S, to_s + _NEAREST_READING_S)
     then = {name: _mean(column, from_s, to_s) for name, column in nearby.items()}
     state = _state(store, run, summary, then, (from_s + to_s) / 2)
     gpu_mhz, clock_basis = _clock(store, capture, run, then)
     sustainable_mhz, sustainable_basis = _sustainable(store, run, summary)
-    found = {
-        "state": state,
-        "temp_c": then.get("temp_c"),
-        "gpu_mhz": gpu_mhz,
-        "gpu_mhz_basis": clock_basis,
-        "sustainable_mhz": sustainable_mhz,
-        "sustainable_basis": sustainable_basis,
-        "over_sustainable": gpu_mhz / sustainable_mhz if gpu_mhz and sustainable_mhz else None,
-    }
-    return {"sentence": _sentence(found) + (" (Simulated.)" if capture.simulated else ""), **found}
+    found = ThermalState(
+        state=state,
+        temp_c=then.get("temp_c"),
+        gpu_mhz=gpu_mhz,
+        gpu_mhz_basis=clock_basis,
+        sustainable_mhz=sustainable_mhz,
+        sustainable_basis=sustainable_basis,
+        over_sustainable=gpu_mhz / sustainable_mhz if gpu_mhz and sustainable_mhz else None,
+    )
+    found.sentence = _sentence(found) + (" (Simulated.)" if capture.simulated else "")
+    return found
 
 
 def _mean(column: Column, from_s: float, to_s: float) -> float:
     inside = column.between(from_s, to_s)
-    return float(inside.values.mean() if len(inside) else column.values[np.abs(column.t_s - from_s).argmin()])
+    return time_mean(inside) if len(inside) else float(column.values[np.abs(column.t_s - from_s).argmin()])
 
 
-def _state(store: Store, run: Run, summary: dict[str, Any], then: dict[str, float], middle_s: float) -> str:
+def _state(store: Store, run: Run, summary: dict[str, Any], then: dict[str, float], middle_s: float) -> Warmth:
     # The verdict leaves out the stretch that a capture disturbed, so there the moment before it stands in.
     asked_s = min((one.t_s - 1 for one in store.events(run.id, ["excluded"], middle_s, middle_s)), default=middle_s)
     spans = summary.get("throttled_spans") or []
-    if any(start <= asked_s <= end for start, end in spans) or then.get("advice.throttling", 0) >= 0.5:
+    if any(start <= asked_s <= end for start, end in spans):
         return "throttled"
     if "temp_c" not in then:
         return "unknown"
@@ -71,21 +73,20 @@ def _state(store: Store, run: Run, summary: dict[str, Any], then: dict[str, floa
     return "cold" if share < _COLD_BELOW else "hot" if share >= _HOT_FROM else "warming"
 
 
-def _clock(store: Store, capture: Run, run: Run, then: dict[str, float]) -> tuple[float | None, str | None]:
+def _clock(store: Store, capture: Run, run: Run, then: dict[str, float]) -> tuple[float | None, ClockBasis | None]:
     own = store.read(capture.id, ["gpu_mhz", ACTIVE_MHZ])
     if "gpu_mhz" in own:
         held_s = np.diff(own["gpu_mhz"].t_s, append=max(capture.duration_s, own["gpu_mhz"].t_s[-1]) + 1e-6)
         return float(np.average(own["gpu_mhz"].values, weights=held_s)), "measured"
     if "gpu_mhz" in then:
-        return then["gpu_mhz"], "estimated" if "gpu_mhz" in run.meta.get("facts", {}).get(
-            "estimated", ()
-        ) else "measured"
+        estimated = "gpu_mhz" in run.meta.get("facts", {}).get("estimated", ())
+        return then["gpu_mhz"], "estimated" if estimated else "measured"
     if ACTIVE_MHZ in own:
         return float(np.percentile(own[ACTIVE_MHZ].values, 95)), "lower bound"
     return None, None
 
 
-def _sustainable(store: Store, run: Run, summary: dict[str, Any]) -> tuple[float | None, str | None]:
+def _sustainable(store: Store, run: Run, summary: dict[str, Any]) -> tuple[float | None, ClockBasis | None]:
     """The clock that the run settled at counts only if it was throttled: an idling GPU could have held more."""
     settled = (summary.get("sustained") or {}).get("gpu_mhz")
     if settled and summary.get("throttled") and summary.get("settled") is not False:
@@ -94,12 +95,12 @@ def _sustainable(store: Store, run: Run, summary: dict[str, Any]) -> tuple[float
     return (float(advised.values[-1]), "estimated") if advised else (None, None)
 
 
-def _sentence(found: dict[str, Any]) -> str:
+def _sentence(found: ThermalState) -> str:
     words = ["Taken"]
-    if found["state"] in _PHRASES:
-        words.append(_PHRASES[found["state"]])
-    if found["temp_c"] is not None:
-        words.append(f"({found['temp_c']:.1f} °C)" if len(words) > 1 else f"at {found['temp_c']:.1f} °C,")
+    if found.state in _PHRASES:
+        words.append(_PHRASES[found.state])
+    if found.temp_c is not None:
+        words.append(f"({found.temp_c:.1f} °C)" if len(words) > 1 else f"at {found.temp_c:.1f} °C,")
     elif len(words) == 1:
         words.append("at an unknown temperature,")
     clock = {
@@ -107,12 +108,14 @@ def _sentence(found: dict[str, Any]) -> str:
         "measured": "at {:,.0f} MHz",
         "estimated": "at an estimated {:,.0f} MHz",
         "lower bound": "at {:,.0f} MHz or more (a lower bound, from active cycles)",
-    }[found["gpu_mhz_basis"]]
-    taken = " ".join([*words, clock.format(found["gpu_mhz"])])
-    if found["sustainable_mhz"] is None:
-        return f"{taken}; what this phone sustains is not known."
-    estimated = "an estimated " if found["sustainable_basis"] == "estimated" else ""
-    sentence = f"{taken}; this phone sustains {estimated}{found['sustainable_mhz']:,.0f}"
-    if (found["over_sustainable"] or 0) > 1 + _SAME_CLOCK:
-        return f"{sentence}, so the capture ran {found['over_sustainable'] - 1:.0%} faster than it can hold."
+    }[found.gpu_mhz_basis]
+    taken = " ".join([*words, clock.format(found.gpu_mhz)])
+    if found.sustainable_mhz is None:
+        return f"{taken}; this phone's sustainable clock is not known."
+    if found.sustainable_basis == "measured":
+        sentence = f"{taken}; once throttled, the run sustained {found.sustainable_mhz:,.0f} MHz"
+    else:
+        sentence = f"{taken}; the sustainable clock is an estimated {found.sustainable_mhz:,.0f} MHz"
+    if (over := found.over_sustainable or 0) > 1 + _SAME_CLOCK:
+        return f"{sentence}, so the capture ran {over - 1:.0%} faster than the phone can hold."
     return sentence + "."

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             else:
                 taken = taker.follow(store, live.id, threading.Event(), _say)
         if args.json:
-            print_json([{**describe_capture(store, one.run), "warnings": one.warnings} for one in taken])
+            print_json([{**describe_capture(store, one.run).model_dump(), "warnings": one.warnings} for one in taken])
         else:
             for one in taken:
                 print(printable(f"{one.run.name}: stored as capture {one.run.id}"))

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         if captures:
             from heatsoak.captures.compare import compare_captures
 
-            result = compare_captures(store, *captures)
+            result = compare_captures(store, *captures).model_dump()
         else:
             result = compare(store, references)
     if args.json:

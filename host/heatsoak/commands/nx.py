@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
 from heatsoak.commands._options import finite_number
-from heatsoak.core.wording import change_verdict, counted, figure, printable
+from heatsoak.commands._payoff import print_payoff
+from heatsoak.core.wording import counted, figure, printable
 from heatsoak.nx import GROUPINGS
 from heatsoak_agent.errors import HeatsoakError
+
+if TYPE_CHECKING:
+    from heatsoak.results.nx import GraphTimes, NxActivity, Operation
 
 _ROWS_SHOWN = 30
 _UNITS_SHOWN = 3
@@ -41,10 +45,11 @@ def run(args: argparse.Namespace) -> int:
 
     with open_store(args.store) as store:
         if comparing:
-            result = payoff(store, args.on, args.off, store.run(args.run) if args.run else None)
+            answer = payoff(store, args.on, args.off, store.run(args.run) if args.run else None)
+            (print_json if args.json else print_payoff)(answer)
         else:
-            result = nx_activity(store, store.run(args.run), args.from_s, args.to_s, args.group_by or GROUPINGS[0])
-    (print_json if args.json else _print_payoff if comparing else _print_activity)(result)
+            found = nx_activity(store, store.run(args.run), args.from_s, args.to_s, args.group_by or GROUPINGS[0])
+            print_json(found.model_dump()) if args.json else _print_activity(found)
     return 0
 
 
@@ -65,45 +70,31 @@ def _share(value: float | None) -> str | None:
     return None if value is None else f"{value:.0%}"
 
 
-def _print_activity(found: dict[str, Any]) -> None:
-    print(printable(f"{found['run']}, {figure(found['from_s'])} to {figure(found['to_s'])} s ({found['provenance']})"))
-    for part in ("counters", "frames", "queue"):
-        _section([part, "", "from"], [(one["label"], one["text"], one["source"]) for one in found[part]])
-    times = ("mean_ms", "p95_ms", "wait_ms")
-    _section(
-        [f"in {counted(len(found['windows']), 'window')} of detail", "count", *times, "from"],
-        [(g["id"], g["count"], *(g[key] and figure(g[key]) for key in times), g["source"]) for g in found["graphs"]],
-    )
-    for table in found["operations"]:
-        _sentences([f"{table['name']}: {table['source']}, mode {table['mode']}, not tied to the interval"])
-        header = [found["group_by"], "cycles", "share", "runs", "busiest units", "main stall", "ran on", "names"]
-        _section(header, [_operation(row) for row in table["rows"]])
-        _sentences(f"note: {note}" for note in table["notes"])
-    _sentences(f"{lead['topic'].capitalize()}: {lead['text']} From: {lead['source']}." for lead in found["leads"])
-    _sentences([*found["notes"], *found["missing"].values()])
+def _print_activity(found: NxActivity) -> None:
+    print(printable(f"{found.run}, {figure(found.from_s)} to {figure(found.to_s)} s ({found.provenance})"))
+    for part, figures in (("counters", found.counters), ("frames", found.frames), ("queue", found.queue)):
+        _section([part, "", "from"], [(one.label, one.text, one.source) for one in figures])
+    header = [f"in {counted(len(found.windows), 'window')} of detail", "count", "mean_ms", "p95_ms", "wait_ms", "from"]
+    _section(header, [_graph(one) for one in found.graphs])
+    for table in found.operations:
+        _sentences([f"{table.name}: {table.source}, mode {table.mode}, not tied to the interval"])
+        header = [found.group_by, "cycles", "share", "runs", "busiest units", "main stall", "ran on", "names"]
+        _section(header, [_operation(row) for row in table.rows])
+        _sentences(f"note: {note}" for note in table.notes)
+    _sentences(f"{lead.topic.capitalize()}: {lead.text} From: {lead.source}." for lead in found.leads)
+    _sentences([*found.notes, *found.missing.values()])
 
 
-def _operation(row: dict[str, Any]) -> list[object]:
-    busiest = sorted(row["units"].items(), key=lambda unit: -unit[1])[:_UNITS_SHOWN]
-    stall = row["main_stall"]
+def _graph(row: GraphTimes) -> list[object]:
+    return [row.id, row.count, *(ms and figure(ms) for ms in (row.mean_ms, row.p95_ms, row.wait_ms)), row.source]
+
+
+def _operation(row: Operation) -> list[object]:
+    busiest = sorted(row.units.items(), key=lambda unit: -unit[1])[:_UNITS_SHOWN]
+    stall = row.main_stall
     return [
-        *(row["id"], row["cycles"], _share(row["share"]), row["instances"]),
+        *(row.id, row.cycles, _share(row.share), row.instances),
         ", ".join(f"{unit} {_share(share)}" for unit, share in busiest) or None,
-        stall and f"{stall['name']} {_share(stall['share'])}",
-        *(row["placement"], ", ".join(row["labels"])),
+        stall and f"{stall.name} {_share(stall.share)}",
+        *(row.placement, ", ".join(row.labels)),
     ]
-
-
-def _print_payoff(found: dict[str, Any]) -> None:
-    def cell(side: dict[str, Any] | None) -> str | None:
-        return side["text"] + f" ({side['interval']})" * bool(side["interval"]) if side else None
-
-    def line(row: dict[str, Any]) -> list[object]:
-        change = row["difference"] and f"{row['difference']['text']}, {change_verdict(row['difference']['verdict'])}"
-        sources = dict.fromkeys(row[side]["source"] for side in ("on", "off") if row[side])
-        return [row["label"], cell(row["on"]), cell(row["off"]), change, "; ".join(sources)]
-
-    print(*map(printable, [found["sentence"], *found["details"]]), sep="\n")
-    names = [printable(f"{side}: {found[side]['name']}") for side in ("on", "off")]
-    _section(["", *names, "difference", "from"], [line(row) for row in found["metrics"]])
-    _sentences([*(f"warning: {text}" for text in found["warnings"]), *found["notes"]])

@@ -32,6 +32,11 @@ def figure(value: float) -> str:
     return "0" if text == "-0" else text
 
 
+def signed_percent(share: float) -> str:
+    """`+8.2%` or `-0.4%`, and `0%` for what rounds to nothing."""
+    return f"{share:+.1%}" if round(share, 3) else "0%"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

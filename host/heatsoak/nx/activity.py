@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from typing import Any
 
 from heatsoak.analysis.recording import has_expired, number
 from heatsoak.core.records import Run
+from heatsoak.core.trace import time_mean
 from heatsoak.nx import GROUPINGS, leads, queues, rates
 from heatsoak.nx.counters import accelerators, counter_figures, why_no_counters
-from heatsoak.nx.figures import Figure, figure, source_in
+from heatsoak.nx.figures import figure, source_in
 from heatsoak.nx.operations import operations_table
 from heatsoak.nx.statistics import statistics_of
+from heatsoak.results.nx import DetailWindow, NxActivity, NxFigure
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 
@@ -23,8 +23,7 @@ _NO_OPERATIONS = "No statistics capture is attached; 'heatsoak import CAPTURE --
 
 def nx_activity(
     store: Store, run: Run, from_s: float | None = None, to_s: float | None = None, group_by: str = GROUPINGS[0]
-) -> dict[str, Any]:
-    """`missing` says why each empty part is empty."""
+) -> NxActivity:
     if group_by not in GROUPINGS:
         raise HeatsoakError(f"operations can be grouped by {', '.join(GROUPINGS)}")
     if from_s is not None and to_s is not None and from_s > to_s:
@@ -44,23 +43,23 @@ def nx_activity(
         "rendered_fps": frames and "rendered_fps" not in _by_id(frames) and rates.NO_RENDERED,
         "operations": not statistics and _NO_OPERATIONS,
     }
-    return {
-        "run": run.id,
-        "from_s": start_s,
-        "to_s": end_s,
-        "provenance": "simulated" if run.simulated else "measured",
-        "accelerators": accelerators(run),
-        "counters": [asdict(one) for one in counters],
-        "frames": [asdict(one) for one in frames],
-        "queue": [asdict(one) for one in queue],
-        "graphs": queues.graph_rows(run, windows),
-        "windows": [{"from_s": each[0].submit_s, "to_s": each[-1].submit_s} for each in windows],
-        "group_by": group_by,
-        "operations": [operations_table(one, group_by) for one in statistics],
-        "leads": [asdict(one) for one in found],
-        "notes": [*([leads.CAUTION] if found else []), *queues.caveats(windows)],
-        "missing": {part: reason for part, reason in reasons.items() if reason},
-    }
+    return NxActivity(
+        run=run.id,
+        from_s=start_s,
+        to_s=end_s,
+        provenance="simulated" if run.simulated else "measured",
+        accelerators=accelerators(run),
+        counters=counters,
+        frames=frames,
+        queue=queue,
+        graphs=queues.graph_rows(run, windows),
+        windows=[DetailWindow(from_s=each[0].submit_s, to_s=each[-1].submit_s) for each in windows],
+        group_by=group_by,
+        operations=[operations_table(one, group_by) for one in statistics],
+        leads=found,
+        notes=[*([leads.CAUTION] if found else []), *queues.caveats(windows)],
+        missing={part: reason for part, reason in reasons.items() if isinstance(reason, str)},
+    )
 
 
 def _readings_over(run: Run, from_s: float, to_s: float) -> tuple[float, float]:
@@ -71,14 +70,14 @@ def _readings_over(run: Run, from_s: float, to_s: float) -> tuple[float, float]:
     return from_s, max(to_s, from_s + step_s)
 
 
-def _by_id(figures: Iterable[Figure]) -> dict[str, Figure]:
+def _by_id(figures: Iterable[NxFigure]) -> dict[str, NxFigure]:
     """Where two sources give a figure, the first."""
     return {one.id: one for one in reversed(list(figures))}
 
 
-def _frame_rates(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[Figure]:
+def _frame_rates(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[NxFigure]:
     columns = store.read(run.id, [*rates.PRESENTED, *rates.RENDERED], from_s, to_s)
     for word, choices in (("presented", rates.PRESENTED), ("rendered", rates.RENDERED)):
         if chosen := rates.first_recorded(choices, columns):
-            mean = columns[chosen[0]].values.mean()
+            mean = time_mean(columns[chosen[0]])
             yield figure(f"{word}_fps", f"{word.capitalize()} frame rate", mean, "fps", source_in(run, chosen[1]))

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from heatsoak.core.records import Run
+from heatsoak.core.trace import time_mean
 from heatsoak.counters import derived
-from heatsoak.nx.figures import COUNTERS, UNITS, Figure, figure, source_in
+from heatsoak.nx.figures import COUNTERS, UNITS, figure, source_in
+from heatsoak.results.nx import NxFigure
 from heatsoak.store import Store
 from heatsoak_agent.sources.mali.selection import NX_ACTIVE
 
@@ -30,7 +32,7 @@ def accelerators(run: Run) -> int | None:
     return count if isinstance(count, int) else None
 
 
-def counter_figures(store: Store, run: Run, from_s: float, to_s: float) -> list[Figure]:
+def counter_figures(store: Store, run: Run, from_s: float, to_s: float) -> list[NxFigure]:
     return [figure(*row, source_in(run, COUNTERS)) for row in _rows(store, run, from_s, to_s)]
 
 
@@ -50,7 +52,7 @@ def _gpu(run: Run) -> dict[str, object]:
 
 def _rows(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[tuple[str, str, float, str]]:
     if busy := store.read(run.id, ["nx_util"], from_s, to_s).get("nx_util"):
-        yield "nx_util", "NX busy, on its own clock", float(busy.values.mean()), "share"
+        yield "nx_util", "NX busy, on its own clock", time_mean(busy), "share"
     totals = derived.totals(store, run, from_s, to_s) if accelerators(run) != 0 else None
     if totals is None or NX_ACTIVE not in totals.values:
         return

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from heatsoak.analysis.explain.findings import large, percent
 from heatsoak.core.records import Run
 from heatsoak.core.wording import figure as digits
+from heatsoak.results.nx import NxFigure
 
 #: Who can report GPU work, by the prefix of its series.
 REPORTERS = {"layer": "layer", "app": "app", "opencl": "OpenCL library"}
@@ -17,21 +16,11 @@ MOVING_UNITS = {"input reader": "ir", "weight fetch": "wf", "output writer": "ow
 UNITS = COMPUTING_UNITS | MOVING_UNITS
 
 
-@dataclass(frozen=True)
-class Figure:
-    id: str
-    label: str
-    value: float
-    unit: str
-    text: str
-    source: str
-
-
 def source_in(run: Run, source: str) -> str:
     """A simulated phone feeds the same channels as a real one."""
     return f"simulator ({source})" if run.simulated else source
 
 
-def figure(name: str, label: str, value: float, unit: str, source: str) -> Figure:
+def figure(name: str, label: str, value: float, unit: str, source: str) -> NxFigure:
     text = percent(value) if unit == "share" else f"{digits(value) if unit == 'ms' else large(value)} {unit}"
-    return Figure(name, label, float(value), unit, text, source)
+    return NxFigure(id=name, label=label, value=value, unit=unit, text=text, source=source)

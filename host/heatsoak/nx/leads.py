@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
 
 from heatsoak.analysis.explain.findings import percent
-from heatsoak.nx.figures import COMPUTING_UNITS, MOVING_UNITS, UNITS, Figure
+from heatsoak.nx.figures import COMPUTING_UNITS, MOVING_UNITS, UNITS
 from heatsoak.nx.operations import MEMORY_STALLS
+from heatsoak.results.nx import Lead, NxFigure, OperationsTable
 
 CAUTION = "These are leads, not proof: units run side by side, and a busy one need not be what limits the frame."
 IDLE = 0.002
@@ -20,17 +19,10 @@ LONG_WAIT = 2.0
 MEMORY_STALLED = 0.15
 DOMINANT = 0.4
 
-Figures = Mapping[str, Figure]
+Figures = Mapping[str, NxFigure]
 
 
-@dataclass(frozen=True)
-class Lead:
-    topic: str
-    text: str
-    source: str
-
-
-def find_leads(counters: Figures, queue: Figures, tables: list[dict[str, Any]]) -> list[Lead]:
+def find_leads(counters: Figures, queue: Figures, tables: list[OperationsTable]) -> list[Lead]:
     from_tables = [lead for table in tables for lead in _from_operations(table)]
     return [*_from_counters(counters, queue), *_from_queue(queue), *from_tables]
 
@@ -39,37 +31,41 @@ def _from_counters(counters: Figures, queue: Figures) -> Iterator[Lead]:
     busy, processing, rate = counters.get("nx_util"), counters.get("processing"), queue.get("rate")
     if busy and busy.value < IDLE:
         if rate and rate.value and "dispatch" in rate.label:
-            yield Lead("placement", "NX was idle while graphs ran: they may run on shader cores.", busy.source)
+            yield _lead("placement", "NX was idle while graphs ran: they may run on shader cores.", busy.source)
         return
     if processing and processing.value < MOSTLY_PROCESSING:
         text = f"NX computed for only {processing.text} of the cycles in which it had a task."
-        yield Lead("scheduling", f"{text} Look for many small operations, or for waits on input.", processing.source)
+        yield _lead("scheduling", f"{text} Look for many small operations, or for waits on input.", processing.source)
     units = [counters[name] for name in UNITS if name in counters]
     if not units or (busiest := max(units, key=lambda one: one.value)).value < UNIT_BUSY:
         return
     text = f"The busiest unit is {busiest.id}, at {busiest.text} of NX's active cycles."
     if busiest.id in COMPUTING_UNITS:
-        yield Lead("compute", f"{text} Look at the dearest operations, and at a smaller model.", busiest.source)
+        yield _lead("compute", f"{text} Look at the dearest operations, and at a smaller model.", busiest.source)
     elif busiest.id in MOVING_UNITS:
-        yield Lead("data movement", f"{text} Look at the size and format of tensors and weights.", busiest.source)
+        yield _lead("data movement", f"{text} Look at the size and format of tensors and weights.", busiest.source)
 
 
 def _from_queue(queue: Figures) -> Iterator[Lead]:
     took, waited, overlap, executing = map(queue.get, ("ms", "wait_ms", "overlap", "executing"))
     if took and waited and waited.value > LONG_WAIT * took.value:
         text = f"Work waited {waited.text} to start, and then took {took.text}."
-        yield Lead("scheduling", f"{text} Look at what it waits for, if the latency matters.", waited.source)
+        yield _lead("scheduling", f"{text} Look at what it waits for, if the latency matters.", waited.source)
     if overlap and executing and overlap.value < LITTLE_OVERLAP and executing.value > LONG_RUNNING:
         text = f"Graphs ran for {executing.text} of the time, and only {overlap.text} of that beside other submits."
-        yield Lead("scheduling", f"{text} Look at barriers, and at a queue of their own.", overlap.source)
+        yield _lead("scheduling", f"{text} Look at barriers, and at a queue of their own.", overlap.source)
 
 
-def _from_operations(table: dict[str, Any]) -> Iterator[Lead]:
-    stalled = max((table["stalls"].get(name, 0.0) for name in MEMORY_STALLS), default=0.0)
+def _from_operations(table: OperationsTable) -> Iterator[Lead]:
+    stalled = max((table.stalls.get(name, 0.0) for name in MEMORY_STALLS), default=0.0)
     if stalled >= MEMORY_STALLED:
-        text = f"In {table['name']!r}, a read or write stall covers {percent(stalled)} of the cycles."
-        yield Lead("data movement", text, table["source"])
-    timed = [row for row in table["rows"] if row["share"]]
-    if len(timed) > 1 and timed[0]["share"] >= DOMINANT:
-        text = f"In {table['name']!r}, {timed[0]['id']} takes {percent(timed[0]['share'])} of the cycles."
-        yield Lead("compute", text, table["source"])
+        text = f"In {table.name!r}, a read or write stall covers {percent(stalled)} of the cycles."
+        yield _lead("data movement", text, table.source)
+    timed = [row for row in table.rows if row.share]
+    if len(timed) > 1 and (dearest := timed[0].share or 0.0) >= DOMINANT:
+        text = f"In {table.name!r}, {timed[0].id} takes {percent(dearest)} of the cycles."
+        yield _lead("compute", text, table.source)
+
+
+def _lead(topic: str, text: str, source: str) -> Lead:
+    return Lead(topic=topic, text=text, source=source)

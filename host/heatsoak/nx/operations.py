@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from heatsoak.nx.figures import UNITS
 from heatsoak.nx.statistics import Statistics
+from heatsoak.results.nx import Operation, OperationsTable, Stall
 
 SOURCE = "statistics capture"
 ON_NX, ON_SHADERS = "NX", "shader cores (inferred and untimed)"
@@ -27,7 +27,7 @@ class _Group:
     labels: dict[str, None] = field(default_factory=dict)
 
 
-def operations_table(statistics: Statistics, group_by: str) -> dict[str, Any]:
+def operations_table(statistics: Statistics, group_by: str) -> OperationsTable:
     """Rows are NX's, dearest first, then those of shader cores. Units overlap, so their shares do not add up."""
     groups: dict[str, _Group] = defaultdict(_Group)
     whole = _Group()
@@ -38,16 +38,16 @@ def operations_table(statistics: Statistics, group_by: str) -> dict[str, Any]:
             group.counters.update(counters)
             group.labels.update(dict.fromkeys(labels))
     ranked = sorted(groups.items(), key=lambda item: -item[1].cycles)
-    return {
-        "name": statistics.name,
-        "gpu": statistics.gpu,
-        "mode": statistics.mode,
-        "source": f"simulator ({SOURCE})" if statistics.simulated else SOURCE,
-        "cycles": whole.cycles,
-        "stalls": _stalls(whole),
-        "rows": [*(_row(name, group, whole.cycles) for name, group in ranked), *_shader_rows(statistics)],
-        "notes": [*statistics.warnings, *([] if statistics.mode else [_MODE_0])],
-    }
+    return OperationsTable(
+        name=statistics.name,
+        gpu=statistics.gpu,
+        mode=statistics.mode,
+        source=f"simulator ({SOURCE})" if statistics.simulated else SOURCE,
+        cycles=whole.cycles,
+        stalls=_stalls(whole),
+        rows=[*(_row(name, group, whole.cycles) for name, group in ranked), *_shader_rows(statistics)],
+        notes=[*statistics.warnings, *([] if statistics.mode else [_MODE_0])],
+    )
 
 
 def _members(statistics: Statistics, group_by: str) -> Iterator[tuple[str, int, int, dict[str, int], list[str]]]:
@@ -69,26 +69,25 @@ def _stalls(group: _Group) -> dict[str, float]:
     return {name: count / group.cycles for name, count in counted.items() if count and group.cycles}
 
 
-def _row(name: str, group: _Group, all_cycles: int) -> dict[str, Any]:
+def _row(name: str, group: _Group, all_cycles: int) -> Operation:
     active = {unit: group.counters.get(f"{code}_active") for unit, code in UNITS.items()}
     stalls = _stalls(group)
     main = max(stalls, key=stalls.__getitem__, default=None)
-    return {
-        "id": name,
-        "labels": list(group.labels)[:_LABELS_SHOWN],
-        "placement": ON_NX,
-        "cycles": group.cycles,
-        "instances": group.instances,
-        "share": group.cycles / all_cycles if all_cycles else None,
-        "units": {unit: count / group.cycles for unit, count in active.items() if count is not None and group.cycles},
-        "main_stall": main and {"name": main, "share": stalls[main]},
-    }
+    return Operation(
+        id=name,
+        labels=list(group.labels)[:_LABELS_SHOWN],
+        placement=ON_NX,
+        cycles=group.cycles,
+        instances=group.instances,
+        share=group.cycles / all_cycles if all_cycles else None,
+        units={unit: count / group.cycles for unit, count in active.items() if count is not None and group.cycles},
+        main_stall=Stall(name=main, share=stalls[main]) if main else None,
+    )
 
 
-def _shader_rows(statistics: Statistics) -> Iterator[dict[str, Any]]:
-    untimed = dict.fromkeys(("cycles", "instances", "share", "main_stall"))
+def _shader_rows(statistics: Statistics) -> Iterator[Operation]:
     for graph in statistics.graphs:
         on_nx = {label for chain in graph.chains for label in chain.labels}
         for label in graph.shader_labels:
             placement = f"{ON_NX}, and partly {ON_SHADERS}" if label in on_nx else ON_SHADERS
-            yield {"id": label, "labels": [graph.name], "placement": placement, "units": {}, **untimed}
+            yield Operation(id=label, labels=[graph.name], placement=placement)

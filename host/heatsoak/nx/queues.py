@@ -7,14 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from statistics import fmean
 
 import numpy as np
 
 from heatsoak.analysis.recording import number
 from heatsoak.core import spans
 from heatsoak.core.records import Column, Event, Run
-from heatsoak.nx.figures import REPORTERS, Figure, figure, source_in
+from heatsoak.core.trace import time_mean
+from heatsoak.nx.figures import REPORTERS, figure, source_in
+from heatsoak.results.nx import GraphTimes, NxFigure
 from heatsoak.store import Store
 from heatsoak_agent.app.gpu_work import LAG_S, WINDOW_EVERY_S, WINDOW_S, WINDOW_SPANS
 
@@ -41,16 +43,16 @@ class Work:
 Window = list[Work]
 
 
-def total_figures(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[Figure]:
+def total_figures(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[NxFigure]:
     from_s, to_s = from_s + LAG_S, to_s + LAG_S
     for reporter, kind in ((reporter, kind) for reporter in REPORTERS for kind in _KINDS):
         prefix, source = f"{reporter}.{kind}_", source_in(run, REPORTERS[reporter])
         found = store.read(run.id, [prefix + end for end in ("hz", "util", "ms", "wait_ms", "lost_hz")], from_s, to_s)
         if not (rate := found.get(prefix + "hz")):
             continue
-        yield figure("rate", _KINDS[kind], rate.values.mean(), "a second", source)
+        yield figure("rate", _KINDS[kind], time_mean(rate), "a second", source)
         if busy := found.get(prefix + "util"):
-            yield figure("executing", "Time with one executing", busy.values.mean(), "share", source)
+            yield figure("executing", "Time with one executing", time_mean(busy), "share", source)
         for name, label in (("ms", "Mean execution"), ("wait_ms", "Mean wait from submit to start")):
             if (mean := _mean_per_item(found.get(prefix + name), rate)) is not None:
                 yield figure(name, label, mean, "ms", source)
@@ -86,7 +88,7 @@ def _work(event: Event) -> Work | None:
     return Work(event.text, str(data.get("kind")), data["source"], submit_s, ran, *flags)
 
 
-def detail_figures(run: Run, windows: list[Window]) -> Iterator[Figure]:
+def detail_figures(run: Run, windows: list[Window]) -> Iterator[NxFigure]:
     for reporter in REPORTERS:
         source = source_in(run, REPORTERS[reporter])
         gaps_s: list[float] = []
@@ -106,19 +108,19 @@ def detail_figures(run: Run, windows: list[Window]) -> Iterator[Figure]:
             yield figure("longest_gap_ms", "Longest gap", 1000 * max(gaps_s), "ms", source)
 
 
-def graph_rows(run: Run, windows: list[Window]) -> list[dict[str, Any]]:
+def graph_rows(run: Run, windows: list[Window]) -> list[GraphTimes]:
     """Those that took the most time first."""
     groups = defaultdict(list)
     for work in (work for window in windows for work in window if work.kind in _KINDS):
         groups[work.label, work.source].append(work)
-    rows: list[dict[str, Any]] = []
+    rows = []
     for (label, reporter), works in groups.items():
-        took_ms = [1000 * (work.ran[1] - work.ran[0]) for work in works if work.ran]
-        waited_ms = [1000 * max(0.0, work.ran[0] - work.submit_s) for work in works if work.ran]
-        times = (np.mean(took_ms), np.percentile(took_ms, 95), np.mean(waited_ms)) if took_ms else (None,) * 3
-        row = {"id": label, "count": len(works), "source": source_in(run, REPORTERS[reporter])}
-        rows.append(row | dict(zip(("mean_ms", "p95_ms", "wait_ms"), times, strict=True)))
-    return sorted(rows, key=lambda row: -row["count"] * (row["mean_ms"] or 0))[:MOST_GRAPHS]
+        row = GraphTimes(id=label, count=len(works), source=source_in(run, REPORTERS[reporter]))
+        if took_ms := [1000 * (work.ran[1] - work.ran[0]) for work in works if work.ran]:
+            row.mean_ms, row.p95_ms = fmean(took_ms), float(np.percentile(took_ms, 95))
+            row.wait_ms = fmean(1000 * max(0.0, work.ran[0] - work.submit_s) for work in works if work.ran)
+        rows.append(row)
+    return sorted(rows, key=lambda row: -row.count * (row.mean_ms or 0))[:MOST_GRAPHS]
 
 
 def caveats(windows: list[Window]) -> Iterator[str]:

@@ -47,20 +47,20 @@ def soak(store):
 
 
 def test_a_cold_capture_is_told_how_far_it_is_from_sustainable(store, soak, take):
-    assert thermal_state(store, take(20, gpu_mhz=1300))["sentence"] == (
+    assert thermal_state(store, take(20, gpu_mhz=1300)).sentence == (
         "Taken cold (30.9 °C) at 1,300 MHz; this phone sustains 620, so the capture ran 110% faster than it can hold."
     )
 
 
 @pytest.mark.parametrize(("at_s", "state"), [(150, "warming"), (280, "hot"), (600, "throttled"), (900, "throttled")])
 def test_states(store, soak, take, at_s, state):
-    assert thermal_state(store, take(at_s))["state"] == state
+    assert thermal_state(store, take(at_s)).state == state
 
 
 def test_a_run_that_never_throttled_gives_only_the_models_estimate(store, take):
     add_run(store, series={"temp_c": lambda _: 33, "gpu_mhz": lambda _: 400, "advice.gpu_mhz": lambda _: 700})
     assert (
-        thermal_state(store, take(20, gpu_mhz=400))["sentence"]
+        thermal_state(store, take(20, gpu_mhz=400)).sentence
         == "Taken at 33.0 °C, at 400 MHz; this phone sustains an estimated 700."
     )
 
@@ -69,16 +69,16 @@ def test_a_run_that_never_throttled_gives_only_the_models_estimate(store, take):
 def test_agreement_on_a_shared_counter(store, soak, take, busy, agrees):
     capture = take(20.4, seconds=3, gpu_mhz=1300, busy=busy)
     found = agreement(store, capture)
-    assert {row["name"]: row["ratio"] for row in found["counters"]} == pytest.approx(
+    assert {row.name: row.ratio for row in found.counters} == pytest.approx(
         {"mali.MaliGPUActiveCy": busy / 0.9, "gpu_mhz": 1}, rel=1e-4
     )
-    assert found["agrees"] is agrees
+    assert found.agrees is agrees
     assert agreement(store, capture) == found
 
 
 def test_no_shared_counter_is_not_agreement(store, take):
     add_run(store)
-    assert agreement(store, take(20))["agrees"] is None
+    assert agreement(store, take(20)).agrees is None
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,10 @@ def test_no_shared_counter_is_not_agreement(store, take):
 )
 def test_comparing_per_frame_tells_a_lower_clock_from_more_work(store, soak, take, second, work, cause):
     found = compare_captures(store, take(20, gpu_mhz=1300), take(600, **second))
-    changes = {row["name"]: row["change"] for row in found["rows"]}
+    changes = {row.name: row.change for row in found.rows}
     assert changes["GPU cycles"] == pytest.approx(work, abs=0.01)
     assert changes["mali.MaliCoreActiveCy"] == pytest.approx(work, abs=0.01)
-    assert found["sentence"].endswith(cause)
+    assert found.sentence.endswith(cause)
 
 
 def test_without_presents_the_runs_frame_rate_serves_and_without_either_counts_are_per_second(tmp_path, store, take):
@@ -104,12 +104,12 @@ def test_without_presents_the_runs_frame_rate_serves_and_without_either_counts_a
     apc.block((tenth / 10, {active: 60_000_000}) for tenth in range(1, 100))
     unplaced = imported(apc.write(tmp_path / "plain.apc"), store).run
     found = compare_captures(store, unplaced, unplaced)
-    assert (found["per"], found["rows"][0]["unit"]) == ("second", "cycles/second")
-    assert found["rows"][0]["a"] == pytest.approx(600e6) and "no frames" in found["warnings"][0]
+    assert (found.per, found.rows[0].unit) == ("second", "cycles/second")
+    assert found.rows[0].a == pytest.approx(600e6) and "no frames" in found.warnings[0]
     add_run(store, duration_s=900, series=THROTTLING)
     found = compare_captures(store, take(20), imported(tmp_path / "plain.apc", store).run)
-    assert next(row["b"] for row in found["rows"] if row["name"] == "GPU cycles") == pytest.approx(20e6)
-    assert "counted differently" in found["warnings"][0]
+    assert next(row["b"] for row in found.rows if row.name == "GPU cycles") == pytest.approx(20e6)
+    assert "counted differently" in found.warnings[0]
 
 
 def test_arms_formulas_work_on_a_capture(store, soak, take):
@@ -130,9 +130,7 @@ def test_a_capture_dropped_on_the_page_shows_under_its_run(tmp_path, store, soak
         for capture in (first, second):
             shown = client.get(f"/v1/runs/{capture['id']}/series", params={"names": ",".join(capture["series"])}).json()
             assert set(shown["series"]) == set(capture["series"])
-        assert (
-            client.get("/v1/captures/compare", params={"a": later.id, "b": later.id}).json()["rows"][0]["change"] == 0
-        )
+        assert client.get("/v1/captures/compare", params={"a": later.id, "b": later.id}).json().rows[0].change == 0
         assert client.get("/v1/captures/compare", params={"a": later.id, "b": "soak"}).status_code == 400
         assert client.get("/v1/runs/nothing/captures").status_code == 404
 

@@ -50,7 +50,7 @@ def test_counters_and_dispatches_tell_the_simulated_truth(store):
     parts = ("counters", "frames", "queue", "graphs", "leads")
     assert {one["source"] for part in parts for one in found[part]} == {"simulator (counters)", "simulator (app)"}
 
-    a_few_frames = nx_activity(store, run, 60.2, 60.4)
+    a_few_frames = nx_activity(store, run, 60.2, 60.4).model_dump()
     assert values(a_few_frames["counters"])["nx_util"] == pytest.approx(0.18, rel=0.02)
     assert a_few_frames["graphs"][0]["count"] in (6, 7)
 
@@ -73,13 +73,13 @@ def test_overlap_and_gaps(store):
             ]
         )
         writer.update(duration_s=20)
-    found = nx_activity(store, store.run("run"))
+    found = nx_activity(store, store.run("run")).model_dump()
     assert values(found["queue"]) == pytest.approx({"overlap": 0.5, "gap_ms": 12, "longest_gap_ms": 12})
     assert found["graphs"] == [
         pytest.approx({"id": "dispatch", "source": "layer", "count": 4, "mean_ms": 4, "p95_ms": 4, "wait_ms": 16 / 3})
     ]
     assert "only its submit time" in found["notes"][0] and "same submit" in found["notes"][1]
-    assert nx_activity(store, store.run("run"), 0, 5)["queue"] == []
+    assert nx_activity(store, store.run("run"), 0, 5).model_dump()["queue"] == []
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,9 @@ def test_the_operations_table(store, capsys):
     path = shared("corpus/nx/synthetic-g2-mode1/capture")
     run = importer_for(path).load(path, store, ImportOptions()).run
     rows = {
-        grouping: {row["id"]: row for row in nx_activity(store, run, group_by=grouping)["operations"][0]["rows"]}
+        grouping: {
+            row["id"]: row for row in nx_activity(store, run, group_by=grouping).model_dump()["operations"][0]["rows"]
+        }
         for grouping in ("operator", "chain", "graph", "dispatch")
     }
     assert {sum(row["cycles"] or 0 for row in each.values()) for each in rows.values()} == {151038}
@@ -125,7 +127,7 @@ def test_the_operations_table(store, capsys):
 
 
 def test_simulated_statistics_say_so():
-    table = operations_table(simulated_statistics("Mali-G2", 1e6), "dispatch")
+    table = operations_table(simulated_statistics("Mali-G2", 1e6), "dispatch").model_dump()
     assert table["source"].startswith("simulator") and table["rows"][0]["cycles"] == 1e6
 
 

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from fastapi import APIRouter
 
 from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.captures.compare import compare_captures
 from heatsoak.captures.describing import captures_of
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak.results.captures import CaptureComparison, CaptureView
 
 router = APIRouter(tags=["captures"])
 
 
 @router.get("/v1/runs/{id}/captures")
-def list_captures(run: RunDep, store: StoreDep) -> list[dict[str, Any]]:
+def list_captures(run: RunDep, store: StoreDep) -> list[CaptureView]:
     """Each capture with its place in the run (run `t_s` = capture `t_s` + `offset_s`) and the state it was taken in."""
     return captures_of(store, run)
 
 
 @router.get("/v1/captures/compare")
-def compare_two_captures(a: str, b: str, store: StoreDep) -> dict[str, Any]:
+def compare_two_captures(a: str, b: str, store: StoreDep) -> CaptureComparison:
     """Two captures per frame, which tells a lower clock from more work."""
-    first, second = store.run(a), store.run(b)
-    if not first.kind == second.kind == "capture":
-        raise HeatsoakError("a and b must both be captures; /v1/compare compares runs")
-    return compare_captures(store, first, second)
+    return compare_captures(store, store.run(a), store.run(b))
