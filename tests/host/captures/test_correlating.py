@@ -48,7 +48,8 @@ def soak(store):
 
 def test_a_cold_capture_is_told_how_far_it_is_from_sustainable(store, soak, take):
     assert thermal_state(store, take(20, gpu_mhz=1300)).sentence == (
-        "Taken cold (30.9 °C) at 1,300 MHz; this phone sustains 620, so the capture ran 110% faster than it can hold."
+        "Taken cold (30.9 °C) at 1,300 MHz; once throttled, the run sustained 620 MHz, "
+        "so the capture ran 110% faster than the phone can hold."
     )
 
 
@@ -61,7 +62,7 @@ def test_a_run_that_never_throttled_gives_only_the_models_estimate(store, take):
     add_run(store, series={"temp_c": lambda _: 33, "gpu_mhz": lambda _: 400, "advice.gpu_mhz": lambda _: 700})
     assert (
         thermal_state(store, take(20, gpu_mhz=400)).sentence
-        == "Taken at 33.0 °C, at 400 MHz; this phone sustains an estimated 700."
+        == "Taken at 33.0 °C, at 400 MHz; the sustainable clock is an estimated 700 MHz."
     )
 
 
@@ -108,8 +109,25 @@ def test_without_presents_the_runs_frame_rate_serves_and_without_either_counts_a
     assert found.rows[0].a == pytest.approx(600e6) and "no frames" in found.warnings[0]
     add_run(store, duration_s=900, series=THROTTLING)
     found = compare_captures(store, take(20), imported(tmp_path / "plain.apc", store).run)
-    assert next(row["b"] for row in found.rows if row.name == "GPU cycles") == pytest.approx(20e6)
+    assert next(row.b for row in found.rows if row.name == "GPU cycles") == pytest.approx(20e6)
     assert "counted differently" in found.warnings[0]
+
+
+def test_the_pass_that_grew_is_named_although_the_clock_fell(store, soak, take):
+    def with_passes(capture, fps, **lengths_ms):
+        spans = [
+            Event(frame / fps, "span", name, frame / fps + ms / 1000, {"track": "fragment"})
+            for frame in range(fps)
+            for name, ms in lengths_ms.items()
+        ]
+        store.add_events(capture.id, spans)
+        return capture
+
+    before = with_passes(take(20, gpu_mhz=1300), 60, Shadows=2, Lighting=5)
+    after = with_passes(take(600, gpu_mhz=650, fps=30), 30, Shadows=4, Lighting=13)
+    moved = compare_captures(store, before, after).moved_most("span")
+    named = {row.name: row.change for row in moved if "(fragment)" in row.name}
+    assert named == {"Lighting (fragment)": pytest.approx(0.3, abs=0.02)}
 
 
 def test_arms_formulas_work_on_a_capture(store, soak, take):
@@ -130,7 +148,9 @@ def test_a_capture_dropped_on_the_page_shows_under_its_run(tmp_path, store, soak
         for capture in (first, second):
             shown = client.get(f"/v1/runs/{capture['id']}/series", params={"names": ",".join(capture["series"])}).json()
             assert set(shown["series"]) == set(capture["series"])
-        assert client.get("/v1/captures/compare", params={"a": later.id, "b": later.id}).json().rows[0].change == 0
+        assert (
+            client.get("/v1/captures/compare", params={"a": later.id, "b": later.id}).json()["rows"][0]["change"] == 0
+        )
         assert client.get("/v1/captures/compare", params={"a": later.id, "b": "soak"}).status_code == 400
         assert client.get("/v1/runs/nothing/captures").status_code == 404
 
