@@ -6,7 +6,7 @@ import re
 
 from heatsoak_agent import rules
 from heatsoak_agent.model.play import Play, bound_of
-from heatsoak_agent.model.thermometer import BATTERY, DIE, SKIN, Thermometer
+from heatsoak_agent.model.thermometer import BATTERY, DIE, SCALE, SKIN, Thermometer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _KINDS = {"skin_c": SKIN, "thermal.case_c": SKIN, "cpu_c": DIE, "gpu_c": DIE, "b
 _CELSIUS, _GPU_MHZ, _CPU_MHZ, _SHARE = (-40.0, 150.0), (1.0, 4000.0), (1.0, 8000.0), (0.0, 1.05)
 #: The series that the model reads, and the values that make sense for each.
 RANGES = {
-    **dict.fromkeys(("temp_c", *_KINDS, "thermal.limit_c", "thermal.first_cap_c"), _CELSIUS),
+    **dict.fromkeys(("temp_c", *_KINDS, "thermal.limit_c", "thermal.first_cap_c", "thermal.target_c"), _CELSIUS),
     **dict.fromkeys(("gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz"), _GPU_MHZ),
     **dict.fromkeys(("cpu_mhz", "cpu.cap_mhz", "cpu.max_mhz"), _CPU_MHZ),
     **dict.fromkeys(("gpu_util", "cpu_util", "nx_util", "npu_util"), _SHARE),
@@ -27,7 +27,7 @@ RANGES = {
     "throughput": (0.0, 1e12),
     "power_w": (0.01, 500.0),
     "level": (0.0, 999.0),
-    "thermal_status": (0.0, 6.0),
+    **dict.fromkeys(("thermal_status", "thermal.skin_status"), (0.0, 6.0)),
     "screen.refresh_hz": (1.0, 1000.0),
     "game.mode": (0.0, 100.0),
 }
@@ -79,7 +79,7 @@ class Sample:
 
     __slots__ = (
         *("away", "bound", "comparable", "cpu", "die_c", "dt_s", "gap_s", "gpu", "level", "rate", "rate_name"),
-        *("sensor", "stuck", "t_s", "temp_c", "temp_is_new", "temp_sd_c", "values"),
+        *("sensor", "stuck", "t_s", "temp_c", "temp_is_new", "temp_sd_c", "temp_step_c", "values"),
     )
 
     t_s: float
@@ -91,9 +91,10 @@ class Sample:
     values: dict[str, float]
     #: The governing temperature; None if there is none, or it is stale or stuck.
     temp_c: float | None
-    #: Whether `temp_c` comes from this reading, and the error of one such reading.
+    #: Whether `temp_c` comes from this reading, the error of one such reading, and the size of its usual change.
     temp_is_new: bool
     temp_sd_c: float
+    temp_step_c: float
     #: `SKIN`, `BATTERY` or `DIE`. It changes if another sensor takes over, and is None before the first temperature.
     sensor: str | None
     stuck: bool
@@ -111,6 +112,11 @@ class Sample:
     bound: str | None
     #: Whether this is the app's usual work, and not a menu, a loading screen, a CPU-bound scene or nothing at all.
     comparable: bool
+
+    @property
+    def scale(self) -> float:
+        """How many degrees of `temp_c` mean as much as one degree of skin."""
+        return SCALE[self.sensor or SKIN]
 
 
 class Sense:
@@ -188,6 +194,7 @@ class Sense:
         recent = (one for one in ranked if one and now_s - one.read_s <= STALE_S)
         governing = self._governing = next(recent, self._governing)
         sample.sensor = governing.kind if governing else None
+        sample.temp_step_c = governing.step_c if governing else 0.0
         sample.stuck = governing is not None and governing.stuck
         if governing and not sample.stuck and now_s - governing.read_s <= (0 if sample.gap_s else STALE_S):
             sample.temp_c, sample.temp_is_new, sample.temp_sd_c = governing.temp_c, governing is best, governing.sd_c

@@ -24,8 +24,10 @@ class Thermometer:
         #: The last reading that was believed, and its time.
         self.temp_c = math.nan
         self.read_s = -math.inf
-        #: The smallest change seen, which is the sensor's resolution. 0 until it has moved.
-        self.step_c = 0.0
+        #: The size of its usual change. For a coarse sensor, or one that is seldom asked, that is what it may lag by.
+        self.step_c = 0.1
+        self._changes = 0
+        self._resolution_c = 0.0
         self._changed_s = self._doubted_s = math.inf
         self._longest_pause_s = self._last_change_c = 0.0
         self._noise = (0.05 * SCALE[kind]) ** 2
@@ -37,7 +39,7 @@ class Thermometer:
     @property
     def sd_c(self) -> float:
         """The error of one reading, from noise and rounding."""
-        return math.sqrt(self._noise + self.step_c**2 / 12)
+        return math.sqrt(self._noise + self._resolution_c**2 / 12)
 
     def read(self, t_s: float, dt_s: float, temp_c: float) -> bool:
         """Whether the reading is believed. `dt_s` leaves out any gap, so that a jump across one is doubted too."""
@@ -50,7 +52,9 @@ class Thermometer:
             if t_s - self._doubted_s < DOUBT_S / scale:
                 return False
         elif abs(change_c) > 1e-6:
-            self.step_c = min(self.step_c or 1.0, abs(change_c))
+            self._changes += 1
+            self.step_c += (min(abs(change_c), 2.0) - self.step_c) / min(self._changes, 8)
+            self._resolution_c = min(self._resolution_c or 1.0, abs(change_c))
             self._longest_pause_s = max(self._longest_pause_s, 0.0 if self.stuck else t_s - self._changed_s)
             # Only a change that undoes the last is noise: a run of changes in one direction is signal.
             self._noise += 0.03 * (min(max(0.0, -change_c * self._last_change_c) / 2, 25 * self._noise) - self._noise)
