@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import shutil
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, printable
 from heatsoak.commands._options import finite_number
 from heatsoak.core.wording import figure
+
+if TYPE_CHECKING:
+    from heatsoak.results.explain import Explanation
 
 _WIDEST = 100
 
@@ -30,20 +33,20 @@ def run(args: argparse.Namespace) -> int:
         record = store.run(args.run)
         explanation = explain(store, record, args.from_s, args.to_s)
     if args.json:
-        print_json(explanation)
+        print_json(explanation.model_dump(mode="json"))
     else:
         _print(record.name or record.id, explanation)
     return 0
 
 
-def _print(name: str, explanation: dict[str, Any]) -> None:
-    from_s, to_s = explanation["from_s"], explanation["to_s"]
+def _print(name: str, explanation: Explanation) -> None:
+    from_s, to_s = explanation.from_s, explanation.to_s
     interval = "" if from_s is None or to_s is None else f", {figure(from_s)} to {figure(to_s)} s"
-    print(f"{printable(name)}{interval} ({explanation['provenance']})")
+    print(f"{printable(name)}{interval} ({explanation.provenance})")
     width = min(shutil.get_terminal_size().columns, _WIDEST)
-    for finding in explanation["findings"]:
-        print(f"\n{finding['title']}")
-        print(textwrap.fill(printable(finding["text"]), width, initial_indent="  ", subsequent_indent="  "))
-        longest = max((len(number["label"]) for number in finding["numbers"]), default=0)
-        for number in finding["numbers"]:
-            print(f"    {number['label']:{longest}}  {number['text']}")
+    for finding in explanation.findings:
+        print(f"\n{finding.title}")
+        print(textwrap.fill(printable(finding.text), width, initial_indent="  ", subsequent_indent="  "))
+        longest = max((len(number.label) for number in finding.numbers), default=0)
+        for number in finding.numbers:
+            print(f"    {number.label:{longest}}  {number.text}")

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 RATE = "_per_s"
 _CORE_SERIES = re.compile(r"mali\.core(\d+)\.\w+")
+_SIZES = ("cores", "l2_slices", "bus_bytes", "nx_count")
 _CLOCK_SERIES = re.compile(r"mali\.\w+_cycles")
 # Percentages that compare two clocks, and so may rightly pass 100.
 _CLOCK_RATIOS = ("MaliClockRatioNX", "MaliClockRatioSC", "MaliAnyUtil")
@@ -127,6 +128,8 @@ def totals(store: Store, run: Run, from_s: float | None = None, to_s: float | No
     durations = store.read(run.id, [DURATION], from_s, to_s).get(DURATION)
     if not durations or durations.values.sum() <= 0:
         return None
+    # A live run grows between these reads.
+    to_s = float(durations.t_s[-1])
     counts, cores = {}, {}
     # One series at a time: a long run of every counter does not fit in memory.
     for series in stored:
@@ -160,7 +163,15 @@ def unit_of(run: Run, series: str) -> str | None:
 def _gpu_of(run: Run) -> tuple[dict[str, Any], Table | None]:
     facts = run.meta.get("facts")
     gpu = facts.get("mali") if isinstance(facts, dict) else None
-    return (gpu, table_for(str(gpu.get("product")))) if isinstance(gpu, dict) else ({}, None)
+    if not isinstance(gpu, dict):
+        return {}, None
+    # The facts are whatever an agent sent.
+    sound = {name: value for name, value in gpu.items() if name not in _SIZES or _is_size(value)}
+    return sound, table_for(str(gpu.get("product")))
+
+
+def _is_size(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 10_000
 
 
 def _split(store: Store, run: Run, names: Iterable[str]) -> tuple[list[str], dict[str, _Recipe]]:

@@ -1,10 +1,10 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 
-from heatsoak.analysis.explain import explain
+from heatsoak.analysis import explain as explaining
 from heatsoak.analysis.explain.findings import THRESHOLDS
 from heatsoak.cli import main
 from heatsoak.core.import_request import ImportOptions
@@ -12,6 +12,8 @@ from heatsoak.core.records import ClockPair, Column, Run
 from heatsoak.importers import importer_for
 from heatsoak.simulator.mali import Mix
 from heatsoak.store import open_store
+from heatsoak_agent.model import play
+from heatsoak_agent.model.sense import Sense
 from support.apc import soak_capture
 from support.host import api_client
 from support.mali.runs import simulated_run, store_rows
@@ -25,6 +27,10 @@ THROTTLED = {"mhz": 540, "busy": 1.0, "fps": 45}
 def store(tmp_path):
     with open_store(str(tmp_path / "store")) as opened:
         yield opened
+
+
+def explain(*arguments, **interval):
+    return explaining.explain(*arguments, **interval).model_dump()
 
 
 def finding(explanation, name):
@@ -108,7 +114,8 @@ def test_serial_queues_show_as_bubbles(store):
         ({"fps": 40, "gpu_util": 0.7, "screen.refresh_hz": 120}, "vsync"),
         ({"frame_ms": 33.3}, "vsync"),
         ({"fps": 47, "gpu_util": 0.55}, "cpu"),
-        ({"throughput": 12, "gpu_util": 0.3}, "cpu"),
+        ({"throughput": 12, "gpu_util": 0.3, "cpu_util": 0.6}, "cpu"),
+        ({"throughput": 12, "gpu_util": 0.3}, "unknown"),
         ({"gpu_util": 0.99}, "gpu"),
         ({"gpu_util": 0.01}, "idle"),
         ({"gpu_util": 0.5}, "unknown"),
@@ -151,7 +158,8 @@ def test_a_slowdown_is_put_down_to_the_clock_or_the_cycles(store, later, title, 
 
 
 def test_a_lower_bound_is_never_taken_for_a_lower_clock(store):
-    explanation = explain(store, simulated_run(store, [VSYNCED] * 30 + [THROTTLED] * 30, clock_file=False), 31)
+    loads = [VSYNCED] * 30 + [THROTTLED | {"fps": 43}] * 30
+    explanation = explain(store, simulated_run(store, loads, clock_file=False), 31)
     assert explanation["bound"] == "unknown"
     assert finding(explanation, "slowdown")["title"] == "Slower, for a cause that cannot be told"
 
@@ -206,6 +214,74 @@ def test_the_command_and_the_route_agree(store, tmp_path, capsys):
     assert main([*command, "--to-s", "5"]) == 2
     assert "before it starts" in capsys.readouterr().err
     assert [api_client(store).get(route, params={"from_s": bad}).status_code // 100 for bad in ("nan", 999)] == [4, 4]
+
+
+@pytest.mark.parametrize("fps", [40, 45, 48, 72])
+def test_a_frame_cap_is_the_same_to_the_advice_and_to_the_explanation(store, fps):
+    row = {"fps": fps, "gpu_util": 0.6}
+    assert Sense().take(0, row).bound == play.FRAME_CAP
+    assert explain(store, store_rows(store, [row] * 10))["bound"] == "vsync"
+
+
+def test_rows_count_for_the_time_that_they_stand_for(store):
+    t_s = np.concatenate([np.arange(0, 100, 1.0), np.arange(100, 400, 4.0)])
+    with store.new_run(Run("uneven", "phone", "log")) as writer:
+        fps = Column(t_s, np.where(t_s < 100, 57.0, 33.0))
+        writer.append({"fps": fps, "gpu_util": Column(t_s, np.ones(len(t_s)))}, len(t_s))
+    found = numbers(finding(explain(store, store.run("uneven")), "bound"))
+    assert found["Frame rate"] == pytest.approx(39, abs=0.1)
+
+
+@pytest.mark.parametrize("length_s", [0, 0.03, 0.2, 0.5, 1.2])
+def test_a_selection_between_readings_is_explained_by_those_around_it(store, length_s):
+    run = simulated_run(store, [VSYNCED] * 10 + [THROTTLED] * 20)
+    for from_s in np.linspace(15.05, 15.95, 7):
+        found = explain(store, run, from_s, from_s + length_s)
+        assert (found["bound"], found["unit"]) == ("fragment", "arithmetic")
+        assert found["widened"] == ("from those around it" in finding(found, "bound")["text"])
+        assert found["widened"] or length_s > 1
+    assert not explain(store, run, 15, 20)["widened"]
+
+
+def test_readings_across_a_gap_explain_nothing(store):
+    rows = [{"fps": 41, "gpu_util": 1}] * 20
+    found = explain(store, store_rows(store, rows + [{}] * 60 + rows), 50.1, 50.2)
+    assert (found["bound"], found["widened"]) == ("unknown", False)
+
+
+def test_the_future_of_a_live_run_is_no_error(store):
+    run = replace(store_rows(store, [{"fps": 60}] * 5), state="live")
+    assert finding(explain(store, run, 120, 240), "bound")["title"] == "Not yet recorded"
+
+
+def test_a_batch_that_lands_between_reads_loses_no_counters(store, monkeypatch):
+    run, read, done = simulated_run(store, [THROTTLED] * 10), store.read, []
+
+    def read_as_it_grows(run_id, names, from_s=None, to_s=None):
+        names = list(names)
+        first = names == ["mali.duration_ns"] and not done
+        done.extend([True] * first)
+        return read(run_id, names, from_s, 9 if first else to_s)
+
+    monkeypatch.setattr(store, "read", read_as_it_grows)
+    assert explain(store, run)["bound"] == "fragment"
+    assert done
+
+
+@pytest.mark.parametrize(
+    "meta",
+    [
+        {"facts": {"estimated": 5}},
+        {"facts": {"estimated": [[], {}]}},
+        {"facts": {"mali": {"product": "Mali-G78", "cores": "many", "bus_bytes": [], "l2_slices": -1}}},
+        {"target_fps": "sixty"},
+    ],
+    ids=str,
+)
+def test_odd_facts_from_an_agent_are_passed_over(store, meta):
+    row = {"fps": 41, "gpu_util": 1, "mali.duration_ns": 1e6, "mali.MaliGPUActiveCy": 4e5, "mali.MaliCoreActiveCy": 1e6}
+    run = store_rows(store, [row] * 5, **meta)
+    assert api_client(store).get(f"/v1/runs/{run.id}/explain").json()["bound"] == "gpu"
 
 
 def test_the_manual_publishes_every_threshold():

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, Number, amount, percent, share
-from heatsoak.analysis.explain.windows import Window, Windows, mean_of
+from heatsoak.analysis.explain.findings import amount, percent, share
+from heatsoak.analysis.explain.windows import Window, Windows, mean_of, seconds_of
 from heatsoak.core.wording import figure, listed
+from heatsoak.results.explain import Bound, Finding, Number
+from heatsoak_agent.model import play
+from heatsoak_agent.model.sense import Sense
 
 if TYPE_CHECKING:
     from heatsoak.analysis.explain.gpu import Queue
 
-_USUAL_CAPS_FPS = (30, 60, 90, 120, 144)
-_VSYNCS_PER_FRAME = (2, 3, 4)
+_BOUNDS: dict[str | None, Bound] = {play.FRAME_CAP: "vsync", play.GPU: "gpu", play.CPU: "cpu", play.IDLE: "idle"}
 _STATES = {
     "vsync": "waiting for vsync",
     "gpu": "GPU-bound",
@@ -23,43 +25,28 @@ _STATES = {
 }
 
 
-def find_bound(windows: Windows, target_fps: float | None, queue: Queue | None) -> tuple[str, Finding]:
+def find_bound(windows: Windows, target_fps: float | None, queue: Queue | None) -> tuple[Bound, Finding]:
     """The bound that holds longest. It is the kind of queue, if the GPU sets the pace and its counters say which."""
-    by_state = defaultdict(list)
+    by_state: dict[Bound, list[Window]] = defaultdict(list)
     for window in windows.each:
         by_state[_classify(window, target_fps)].append(window)
     # Time that can be judged says more than time that cannot, however little of it there is.
-    state = max(by_state, key=lambda state: (state != "unknown", len(by_state[state])), default="unknown")
+    state: Bound = max(by_state or ["unknown"], key=lambda state: (state != "unknown", seconds_of(by_state[state])))
     held = by_state[state]
     title, text = _describe(state, held, queue, "gpu_util" in windows.estimated)
     numbers = _numbers(held, windows.estimated)
     if len(held) < len(windows.each):
-        shares = {_STATES[name]: len(found) / len(windows.each) for name, found in by_state.items()}
+        shares = {_STATES[name]: seconds_of(found) / seconds_of(windows.each) for name, found in by_state.items()}
         parts = [f"{percent(part)} {name}" for name, part in sorted(shares.items(), key=lambda item: -item[1])]
         text += f" The interval is mixed: {listed(parts)}. These figures are of the part that is {_STATES[state]}."
         numbers += [share(f"Time {name}", part) for name, part in shares.items()]
     return queue.kind if state == "gpu" and queue else state, Finding("bound", title, text, numbers)
 
 
-def _classify(window: Window, target_fps: float | None) -> str:
-    fps, busy, refresh_hz = window.get("fps"), window.get("gpu_util"), window.get("screen.refresh_hz")
-
-    def near(cap: float | None) -> bool:
-        return bool(fps and cap and abs(fps - cap) <= THRESHOLDS.at_cap * cap)
-
-    # A governor keeps a vsynced GPU busy by lowering its clock, so meeting the target outranks a busy GPU.
-    if near(target_fps) or near(refresh_hz):
-        return "vsync"
-    if busy is not None and busy >= THRESHOLDS.gpu_busy:
-        return "gpu"
-    if any(map(near, [refresh_hz / vsyncs for vsyncs in _VSYNCS_PER_FRAME] if refresh_hz else _USUAL_CAPS_FPS)):
-        return "vsync"
-    working = fps or window.get("throughput")
-    if busy is None:
-        return "idle" if window.get("gpu.active_mhz") == 0 else "unknown"
-    if working:
-        return "cpu"
-    return "idle" if busy < THRESHOLDS.gpu_idle else "unknown"
+def _classify(window: Window, target_fps: float | None) -> Bound:
+    """By the rule that the live advice applies to each second."""
+    bound = _BOUNDS.get(Sense(target_fps).take(0.0, window.means).bound, "unknown")
+    return "idle" if bound == "unknown" and window.means.get("gpu.active_mhz") == 0 else bound
 
 
 def _describe(state: str, held: list[Window], queue: Queue | None, load_estimated: bool) -> tuple[str, str]:
@@ -73,19 +60,33 @@ def _describe(state: str, held: list[Window], queue: Queue | None, load_estimate
         )
     if state == "gpu":
         return "GPU-bound", f"{load}{pace}. Which queue holds it back cannot be told without its queue counters."
+    if state == "vsync" and not load:
+        return "Probably held by vsync or a frame cap", (
+            f"Frames come{pace}, which is the target or a rate that displays pace to. The GPU's load is unknown, so "
+            "its headroom is too, and it may be just managing this rate."
+        )
     if state == "vsync":
         return "Held by vsync or a frame cap", (
-            f"Frames come{pace}, which is the target or a rate that displays pace to. "
-            + (f"{load}." if load else "The GPU's load is unknown, so its headroom is too.")
-            + _missed_vsync(held)
+            f"Frames come{pace}, which is the target or a rate that displays pace to. {load}.{_missed_vsync(held)}"
+        )
+    if state == "cpu" and not (load and fps):
+        return "Probably CPU-bound", (
+            f"The CPU's cores are busy {percent(mean_of(held, 'cpu_util') or 0)} of the time on average, as when one "
+            "cluster is saturated. " + (f"{load}." if load else "The GPU's load is unknown.")
         )
     if state == "cpu":
         return "Probably CPU-bound", (
             f"{load}{pace}, and no frame cap explains the rest, so it is waiting for work. Look at the app's main and "
             "render threads, and at waits on fences or read-backs. One saturated thread barely moves total CPU load."
         )
+    if state == "idle" and 0 in (mean_of(held, "screen.on"), mean_of(held, "app.foreground")):
+        return "Idle", "The screen is off, or the app is in the background."
+    if state == "idle" and fps == 0:
+        return "Idle", "The app presents no frames." + (f" {load}." if load else "")
     if state == "idle":
         return "Idle", "The GPU has next to nothing to do."
+    if load and mean_of(held, "throughput"):
+        return "Not GPU-bound", f"{load}, and no reading shows a full CPU. The work may wait for an NPU, or for input."
     if load:
         return "Not GPU-bound", f"{load}. With no frame rate, a wait for vsync cannot be told from a wait for the CPU."
     return "The bound cannot be told", (

@@ -1,45 +1,23 @@
-"""What an explanation is made of, and the thresholds behind it."""
+"""The thresholds behind an explanation, and the wording of its numbers."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 from heatsoak.core.wording import figure
+from heatsoak.results.explain import Number, Thresholds
+from heatsoak_agent import rules
 
-
-@dataclass(frozen=True)
-class Thresholds:
-    """Rules of thumb of our own, all shares. docs/counters.md says what each decides."""
-
-    gpu_busy: float = 0.9
-    gpu_idle: float = 0.05
-    at_cap: float = 0.03
-    queue_overlap: float = 0.9
-    unit_busy: float = 0.6
-    memory_stall: float = 0.1
-    cores_idle: float = 0.15
-    core_starved: float = 0.5
-    change: float = 0.05
-
-
-THRESHOLDS = Thresholds()
-
-
-@dataclass(frozen=True)
-class Number:
-    label: str
-    value: float
-    unit: str
-    #: The value and unit, ready to show.
-    text: str
-
-
-@dataclass(frozen=True)
-class Finding:
-    id: str
-    title: str
-    text: str
-    numbers: list[Number] = field(default_factory=list)
+#: The first three are the advice's too. The rest are rules of thumb of our own.
+THRESHOLDS = Thresholds(
+    gpu_busy=rules.BUSY,
+    gpu_idle=rules.IDLE,
+    at_cap=rules.AT_CAP,
+    queue_overlap=0.9,
+    unit_busy=0.6,
+    memory_stall=0.1,
+    cores_idle=0.15,
+    core_starved=0.5,
+    change=0.05,
+)
 
 
 def percent(share: float) -> str:

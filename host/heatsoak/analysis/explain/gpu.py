@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, get_args
 
-from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, amount, large, percent, share
+from heatsoak.analysis.explain.findings import THRESHOLDS, amount, large, percent, share
 from heatsoak.analysis.explain.windows import Windows, mean_of
+from heatsoak.core.records import Run
 from heatsoak.core.wording import listed
 from heatsoak.counters.derived import Totals
+from heatsoak.results.explain import Finding, QueueKind
 from heatsoak_agent.sources.mali.reader import PER_CORE
 from heatsoak_agent.sources.mali.selection import GPU_ACTIVE, NX_ACTIVE
 
-QUEUE_KINDS = ("fragment", "non-fragment", "neural")
+if TYPE_CHECKING:
+    from heatsoak.store import Store
+
+QUEUE_KINDS = get_args(QueueKind)
 # Each formula's queue: its name, which changes between generations, and its kind.
-_QUEUES = {
+_QUEUES: dict[str, tuple[str, QueueKind]] = {
     "MaliFragQueueUtil": ("fragment", "fragment"),
     "MaliMainQueueUtil": ("main phase (fragment)", "fragment"),
     "MaliNonFragQueueUtil": ("non-fragment", "non-fragment"),
@@ -45,7 +51,7 @@ _A_LEAD = "A busy unit is a lead, not proof of a bottleneck: cut its work and me
 @dataclass(frozen=True)
 class Queue:
     name: str
-    kind: str
+    kind: QueueKind
     #: Of GPU active cycles.
     share: float
 
@@ -126,18 +132,36 @@ def _busiest_unit(totals: Totals) -> tuple[str | None, Finding | None]:
     return lead, Finding("units", title, " ".join(sentences + [_A_LEAD] * bool(lead)), numbers)
 
 
-def _active_cycles(totals: Totals) -> Finding | None:
-    values, cores = totals.values, totals.gpu.get("cores")
-    if PER_CORE not in values or not cores:
+def cycles_as_recorded(
+    store: Store, run: Run, totals: Totals | None, from_s: float | None, to_s: float | None
+) -> Finding | None:
+    """Gator before 8.7 gave the mean of the cores, so its idle share needs neither the GPU's name nor their number."""
+    names = run.meta.get("facts", {}).get("mean_core_cycles") if run.kind == "capture" else None
+    if not isinstance(names, list) or len(names) != 2 or (totals and PER_CORE in totals.values):
         return None
-    active, executing = values[GPU_ACTIVE], values[PER_CORE] / cores
+    found = store.read(run.id, map(str, names), from_s, to_s)
+    active, executing = (float(found[name].values.sum()) if name in found else None for name in map(str, names))
+    return _idle_cycles(Totals({}, 0.0, [], {}), active, executing) if active and executing is not None else None
+
+
+def _active_cycles(totals: Totals) -> Finding | None:
+    cores = totals.gpu.get("cores")
+    if PER_CORE not in totals.values or not cores:
+        return None
+    return _idle_cycles(totals, totals.values[GPU_ACTIVE], totals.values[PER_CORE] / cores)
+
+
+def _idle_cycles(totals: Totals, active: float, executing: float) -> Finding:
+    """`executing` is the mean of the cores."""
+    values, cores = totals.values, totals.gpu.get("cores")
     clock_ratio = _shader_clock_ratio(totals)
     available = active * (clock_ratio or 1)
     idle = max(available - executing, 0)
     text = f"Of {large(active)} GPU active cycles"
     if round(clock_ratio or 1, 2) < 1:
         text += f", which are {large(available)} on the shader cores' slower clock"
-    text += f", each of the {cores} execution cores is active for {large(executing)} on average"
+    each = f"each of the {cores} execution cores" if cores else "each execution core"
+    text += f", {each} is active for {large(executing)} on average"
     numbers = [amount("GPU active", active, "cycles"), amount("Execution core active, per core", executing, "cycles")]
     if executing > available * (1 + THRESHOLDS.change):
         text += ", which is more. Either they run on a faster clock, or the core count is wrong."
@@ -154,7 +178,7 @@ def _active_cycles(totals: Totals) -> Finding | None:
         " Execution-core active includes cycles blocked on memory, while load/store cycles count only cache accesses, "
         "so waits for memory are neither among the idle cycles nor in load/store."
     )
-    if "MaliLSIssueCy" in values:
+    if "MaliLSIssueCy" in values and cores:
         numbers.append(amount("Load/store, per core", values["MaliLSIssueCy"] / cores, "cycles"))
     if totals.per_core:
         numbers.append(amount("Busiest core", max(totals.per_core), "cycles"))
@@ -171,6 +195,8 @@ def _shader_clock_ratio(totals: Totals) -> float | None:
 def _why_idle(per_core: list[float]) -> tuple[str, str]:
     if not per_core:
         return "Shader cores sit idle", (
+            "The usual causes are cache maintenance between jobs, which stops all cores alike, and dispatches with "
+            "too few workgroups, which leave some cores with nothing to do. "
             "Without per-core counts it cannot be told whether some cores had no work or all were idle alike. "
             "The agent records them; Streamline does not."
         )
@@ -181,7 +207,8 @@ def _why_idle(per_core: list[float]) -> tuple[str, str]:
             "as when a dispatch has too few workgroups to fill the GPU."
         )
     return "All shader cores are idle alike", (
-        "All cores were idle alike, so the time goes outside them: to cache maintenance, job set-up or tiling, say."
+        "All cores were idle alike, so the time goes outside them: "
+        "most often to cache maintenance, or else to job set-up or tiling."
     )
 
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from heatsoak.analysis.explain.findings import THRESHOLDS, Finding, Number, amount, large, percent, share
+from heatsoak.analysis.explain.findings import THRESHOLDS, amount, large, percent, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of
 from heatsoak.core.wording import figure
+from heatsoak.results.explain import Finding, Number
 
 # Each measure of pace: its unit, and what one piece of its work is called.
 _PACES = {"fps": ("fps", "frame"), "throughput": ("a second", "unit of work")}
@@ -27,7 +28,7 @@ class _Stretch:
 
     @classmethod
     def of(cls, windows: list[Window], pace_series: str) -> _Stretch:
-        pace = sum(window[pace_series] for window in windows) / len(windows)
+        pace = mean_of(windows, pace_series) or 0.0
         active_mhz = mean_of(windows, "gpu.active_mhz")
         cycles = active_mhz * 1e6 / pace if active_mhz else None
         return cls(pace, mean_of(windows, "gpu_mhz"), mean_of(windows, "gpu_util"), cycles)
@@ -38,14 +39,14 @@ def find_slowdown(interval: Windows, before: Windows | None) -> Finding | None:
     series = next((name for name in _PACES if mean_of(interval.each, name)), None)
     if series is None:
         return None
-    later, earlier = ([w for w in part.each if w.get(series)] if part else [] for part in (interval, before))
+    later, earlier = ([w for w in part.each if w.means.get(series)] if part else [] for part in (interval, before))
     subject = "This interval"
     if len(earlier) < _FEWEST_EARLIER_WINDOWS:
         split = len(later) - max(len(later) // _LAST_PART, 1)
         earlier, later, subject = earlier + later[:split], later[split:], "The end of the interval"
     if not earlier:
         return None
-    fastest = sorted(earlier, key=lambda window: -window[series])[: max(len(earlier) // _FASTEST_PART, 1)]
+    fastest = sorted(earlier, key=lambda window: -window.means[series])[: max(len(earlier) // _FASTEST_PART, 1)]
     then, now = _Stretch.of(fastest, series), _Stretch.of(later, series)
     unit, work = _PACES[series]
     text = f"{subject} runs at {figure(now.pace)} {unit}, against {figure(then.pace)} at best before it."

@@ -39,7 +39,7 @@ def test_the_run_names_the_gpu(tmp_path, store):
     add_run(store, meta={"facts": {"mali": {"product": "Mali-G78", "cores": 4, "bus_bytes": 16}}})
     capture = imported(export(tmp_path, BUSY), store, run="soak", offset_s=10).run
     assert capture.meta["facts"]["mali"] == {"product": "Mali-G78", "cores": 4, "bus_bytes": 16}
-    assert explain(store, capture, None, None)["unit"] == "texture"
+    assert explain(store, capture, None, None).unit == "texture"
 
 
 def test_counters_that_one_gpu_alone_has_name_it(tmp_path):
@@ -48,6 +48,40 @@ def test_counters_that_one_gpu_alone_has_name_it(tmp_path):
     assert (found["mali"]["product"], found["mali"]["cores"]) == ("Mali-G78", 4)
     warned(found, "read as a Mali-G78")
     warned(inspected(export(tmp_path, columns, rows=3), gpu="G720"), "is --gpu right?")
+
+
+@pytest.mark.parametrize(
+    ("executing", "flags"),
+    [
+        (288_000, {}),
+        (288_000, {"gpu": "G78"}),
+        (288_000, {"gpu": "G78", "shader_cores": 24}),
+        (24 * 288_000, {"gpu": "G78", "shader_cores": 24}),
+    ],
+    ids=str,
+)
+def test_older_titles_explain_idle_cycles_whether_they_hold_means_or_sums(tmp_path, store, executing, flags):
+    columns = {"Mali GPU Cycles:GPU active": 400_000, "Mali Core Cycles:Execution core active": executing}
+    capture = imported(export(tmp_path, columns, rows=3), store, **flags)
+    warned(capture, "read as means" if executing < 400_000 else "read as sums")
+    [cycles] = [one for one in explain(store, capture.run).findings if one.id == "cycles"]
+    for words in ("(28%) are idle", "cache maintenance", "too few workgroups"):
+        assert words in cycles.text
+
+
+def test_older_titles_are_left_out_where_a_mean_cannot_be_told_from_a_sum(tmp_path):
+    columns = {"Mali GPU Cycles:GPU active": 400_000, "Mali Core Load/Store Cycles:Full read cycles": 50_000}
+    found = inspected(export(tmp_path, columns, rows=3), gpu="G78", shader_cores=24)
+    warned(found, "as a mean or as a sum")
+    assert "mali.MaliLSFullRd" not in found["mali"]["totals"]
+
+
+def test_gator_7s_own_capture_comes_to_the_same_totals_from_an_export(tmp_path):
+    native = inspected(shared("corpus/captures/g780-mali-g78/g780-mali-g78.apc"))
+    sums = {name: one["sum"] / 2 for name, one in native["series"].items() if one["class"] == "delta"}
+    sums["Mali GPU Cycles:GPU active"] = sums["Mali Core Cycles:Execution core active"]
+    totals = inspected(export(tmp_path, sums, rows=2), gpu="G78", shader_cores=4)["mali"]["totals"]
+    assert totals["mali.MaliCoreActiveCy"] == pytest.approx(native["mali"]["totals"]["mali.MaliCoreActiveCy"])
 
 
 def test_a_real_captures_counters_come_to_the_same_totals_from_an_export(tmp_path):
