@@ -1,154 +1,234 @@
-"""Runs, or groups of repeated runs, against the first: differences, their uncertainty, and what makes them unfair."""
+"""Runs, or groups of runs, against the first. Groups that span models or scenes are paired by them."""
 
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from heatsoak.analysis.metrics import METRICS, Metric
-from heatsoak.analysis.selection import Judged, judged, select
-from heatsoak.analysis.verdict import PLUG_WORDS
-from heatsoak.core.estimate import Estimate, difference, mean_of
-from heatsoak.core.wording import counted, duration, listed
+from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, unfairness
+from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric
+from heatsoak.analysis.selection import Judged, Kin, judged, select
+from heatsoak.core.change import Change, Verdict, change_between, paired_change
+from heatsoak.core.estimate import Estimate
+from heatsoak.core.wording import change_verdict, counted, listed
+from heatsoak.results.comparison import ComparedMetric, ComparedPair, ComparedSide, Comparison, Difference, Value
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 
 MOST_SIDES = 12
-#: Differences past these change what a phone sustains, or how soon it throttles, by more than its usual noise.
-UNFAIR_START_C = 3.0
-UNFAIR_AMBIENT_C = 2.0
-UNFAIR_LENGTH = 1.25
-#: A difference under this share is called the same, however sure it is.
-NEGLIGIBLE = 0.005
-_SENSOR_WORDS = {"skin_c": "the skin", "battery_c": "the battery", "cpu_c": "the CPU", "gpu_c": "the GPU"}
+#: The sides, narrowed to the runs of one model and scene.
+Pair = list[Side]
 
 
-@dataclass(frozen=True)
-class Side:
-    label: str
-    runs: list[Judged]
-    left_out: int = 0
-
-    def estimate(self, metric: Metric) -> Estimate | None:
-        """Repeats give an interval across runs; a single run has only its own."""
-        if all(metric.is_beyond_run(one.summary) for one in self.runs):
-            return None
-        found = [estimate for one in self.runs if (estimate := metric.at_least(one.summary))]
-        return mean_of([one.value for one in found]) if len(found) > 1 else next(iter(found), None)
-
-    def temperature(self, key: str) -> float | None:
-        values = [value for one in self.runs if (value := one.summary["temperature"][key]) is not None]
-        return statistics.fmean(values) if values else None
-
-
-def compare(store: Store, references: Sequence[str]) -> dict[str, Any]:
+def compare(store: Store, references: Sequence[str]) -> Comparison:
     if not 2 <= len(references) <= MOST_SIDES:
         raise HeatsoakError(f"give from 2 to {MOST_SIDES} runs to compare")
-    sides = [side_of(store, reference) for reference in references]
-    labels = [side.label for side in sides]
-    sides = [
-        side if labels.count(side.label) == 1 else Side(side.runs[0].run.id, side.runs, side.left_out) for side in sides
-    ]
+    sides = _told_apart([side_of(store, reference) for reference in references])
+    pairs = _pairs(sides)
     warnings = [warning for side in sides for warning in doubts(side)]
+    if pairs:
+        warnings += _unpaired(sides, pairs)
+        sides = [
+            replace(side, runs=_paired_runs(side, [pair[n] for pair in pairs.values()])) for n, side in enumerate(sides)
+        ]
+    else:
+        warnings += [warning for side in sides for warning in mixtures(side)]
     warnings += [warning for side in sides[1:] for warning in unfairness(sides[0], side)]
-    return {
-        "runs": [_described(side) for side in sides],
-        "warnings": list(dict.fromkeys(warnings)),
-        "uncertainty": (
-            "Intervals are 90%, across each side's runs."
-            if all(len(side.runs) > 1 for side in sides)
-            else "Intervals are 90% and, for a single run, cover only the noise within it; nights differ by more."
-        ),
-        "metrics": [row for metric in METRICS.values() if (row := _row(metric, sides))],
-    }
+    metrics = _rows(list(METRICS), list(pairs.values()) or [sides])
+    shown_pairs = [
+        ComparedPair(id=kin.title, model=kin.model, scene=kin.workload, metrics=_rows([*FOLLOWED, *FAILURES], [pair]))
+        for kin, pair in pairs.items()
+        if len(pairs) > 1
+    ]
+    return Comparison(
+        sentence=" ".join(_sentence(sides, n, metrics, shown_pairs) for n in range(1, len(sides))),
+        runs=[_described(side) for side in sides],
+        warnings=list(dict.fromkeys(warnings)),
+        uncertainty=_uncertainty(sides, len(pairs)),
+        metrics=metrics,
+        pairs=shown_pairs,
+    )
 
 
 def side_of(store: Store, reference: str) -> Side:
     runs = [judged(store, run) for run in select(store, reference)]
     if len(runs) == 1:
         return Side(runs[0].title, runs)
-    valid = [one for one in runs if one.summary["valid"] and not one.summary["live"]] or runs
-    return Side(reference, valid, len(runs) - len(valid))
+    valid = [one for one in runs if one.summary.valid and not one.summary.live] or runs
+    failed = [one for one in runs if one.summary.failures and not any(one is other for other in valid)]
+    return Side(reference, valid, len(runs) - len(valid), failed)
 
 
-def _described(side: Side) -> dict[str, Any]:
-    newest = side.runs[0]
+def _told_apart(sides: list[Side]) -> list[Side]:
+    """Runs of one name are labelled by the tags in which they differ, or else by their ids."""
+
+    def label(side: Side) -> str:
+        run = side.runs[0].run
+        others = [one.runs[0].run for one in sides if one is not side and one.label == side.label]
+        if not others:
+            return side.label
+        own = {key: value for key, value in run.tags.items() if any(one.tags.get(key) != value for one in others)}
+        if own and not any(own.items() <= one.tags.items() for one in others):
+            return f"{side.label} ({', '.join(f'{key}={value}' for key, value in own.items())})"
+        return run.id
+
+    return [replace(side, label=label(side)) for side in sides]
+
+
+def _pairs(sides: list[Side]) -> dict[Kin, Pair]:
+    """Empty if there is nothing to pair by. A trait in which the sides differ wholly is what is being compared."""
+    traits = [[{one.kin[n] for one in side.runs} for side in sides] for n in range(len(Kin._fields))]
+    blank = Kin("", False, "", "")._asdict()
+    compared = {
+        name: blank[name] for name, found in zip(Kin._fields, traits, strict=True) if not set.intersection(*found)
+    }
+    grouped: dict[Kin, list[list[Judged]]] = defaultdict(lambda: [[] for _ in sides])
+    for n, side in enumerate(sides):
+        for one in side.runs:
+            grouped[one.kin._replace(**compared)][n].append(one)
     return {
-        "id": newest.run.id,
-        "name": side.label,
-        "device": listed(sorted({one.device_name for one in side.runs}), most=3),
-        "simulated": any(one.run.simulated for one in side.runs),
-        "verdict": newest.summary["verdict"] if len(side.runs) == 1 else f"The mean of {len(side.runs)} runs.",
-        "repeats": [one.run.id for one in side.runs],
+        kin: [
+            replace(side, runs=runs, failed=[one for one in side.failed if one.kin._replace(**compared) == kin])
+            for side, runs in zip(sides, groups, strict=True)
+        ]
+        for kin, groups in sorted(grouped.items())
+        if len(grouped) > 1 and all(groups)
     }
 
 
-def _row(metric: Metric, sides: list[Side]) -> dict[str, Any] | None:
-    estimates = [side.estimate(metric) for side in sides]
+def _paired_runs(side: Side, parts: list[Side]) -> list[Judged]:
+    paired = {one.run.id for part in parts for one in part.runs}
+    return [one for one in side.runs if one.run.id in paired]
+
+
+def _unpaired(sides: list[Side], pairs: dict[Kin, Pair]) -> Iterator[str]:
+    paired = {one.run.id for pair in pairs.values() for part in pair for one in part.runs}
+    for side in sides:
+        if alone := sorted({one.kin.title for one in side.runs if one.run.id not in paired}):
+            yield f"{side.label} leaves out {listed(alone)}, which another side does not have."
+
+
+def _described(side: Side) -> ComparedSide:
+    newest = side.runs[0]
+    return ComparedSide(
+        id=newest.run.id,
+        name=side.label,
+        device=listed(sorted({one.device_name for one in side.runs}), most=3),
+        simulated=any(one.run.simulated for one in side.runs),
+        verdict=newest.summary.verdict if len(side.runs) == 1 else f"The mean of {len(side.runs)} runs.",
+        repeats=[one.run.id for one in side.runs],
+    )
+
+
+def _uncertainty(sides: list[Side], pairs: int) -> str:
+    if pairs > 1:
+        return f"Runs are paired by model and scene. Intervals are 90%, across the differences of {pairs} pairs."
+    if all(len(side.runs) > 1 for side in sides):
+        return "Intervals are 90%, across each side's runs."
+    return "Intervals are 90% and, for a single run, cover only the noise within it; nights differ by more."
+
+
+def _rows(names: list[str], pairs: list[Pair]) -> list[ComparedMetric]:
+    return [row for name in names if (row := _row(METRICS[name], pairs))]
+
+
+def _row(metric: Metric, pairs: list[Pair]) -> ComparedMetric | None:
+    """Over the pairs in which every side has the metric, if there are several."""
+    if len(pairs) > 1:
+        pairs = [pair for pair in pairs if all(side.at_least(metric) for side in pair)]
+    wholes = [_joined(parts) for parts in zip(*pairs, strict=True)]
+    estimates = [side.estimate(metric) for side in wholes]
     if not any(estimates):
         return None
-    return metric.described() | {
-        "values": [one and one.shown() | {"text": metric.text(one.value)} for one in estimates],
-        "differences": [None, *(compared(metric, one, estimates[0]) for one in estimates[1:])],
-    }
-
-
-def compared(metric: Metric, new: Estimate | None, old: Estimate | None) -> dict[str, Any] | None:
-    if new is None or old is None:
-        return None
-    change = difference(new, old)
-    share = change.value / abs(old.value) if old.value and metric.unit != "°C" else None
-    if abs(change.value) <= NEGLIGIBLE * abs(old.value) or change.low < 0 < change.high:
-        verdict = "same"
-    elif not change.reach:
-        verdict = "unknown"
-    elif metric.better is None:
-        verdict = "differs"
-    else:
-        verdict = "better" if (change.value > 0) == (metric.better == "higher") else "worse"
-    text = (
-        "+" * (change.value > 0) + metric.text(change.value) + (f" ± {metric.text(change.reach)}" * bool(change.reach))
+    runs = [one for side in wholes for one in side.runs]
+    comparable = in_same_units(metric, runs)
+    own_units = [metric.in_unit_of(side.runs[0].summary) for side in wholes]
+    metric = own_units[0] if comparable else metric
+    if len(pairs) > 1:
+        estimates = [one and _mean_over(metric, [pair[n] for pair in pairs]) for n, one in enumerate(estimates)]
+    values = [value_of(own, one) if one else None for own, one in zip(own_units, estimates, strict=True)]
+    changes = [_difference(metric, [(pair[n], pair[0]) for pair in pairs]) for n in range(1, len(wholes))]
+    return ComparedMetric(
+        **metric.described(),
+        values=values,
+        texts=[
+            one.text if one else NOT_REACHED * side.never_reached(metric)
+            for one, side in zip(values, wholes, strict=True)
+        ],
+        differences=[None, *(change if comparable else None for change in changes)],
+        headline=metric.id in HEADLINES and (metric.id not in FAILURES or any(one and one.value for one in estimates)),
     )
-    return change.shown() | {"share": share, "verdict": verdict, "text": text}
 
 
-def _sensor(one: Judged) -> str:
-    facts = one.run.meta.get("facts")
-    return str(facts.get("temp_source")) if isinstance(facts, dict) else ""
+def _joined(parts: Sequence[Side]) -> Side:
+    runs, failed = [one for part in parts for one in part.runs], [one for part in parts for one in part.failed]
+    return replace(parts[0], runs=runs, failed=failed)
 
 
-def doubts(side: Side) -> Iterator[str]:
-    if side.left_out:
-        yield f"{side.label} leaves out {counted(side.left_out, 'invalid or unfinished run')}."
-    if len(models := sorted({one.model for one in side.runs} - {""})) > 1:
-        yield f"{side.label} mixes device models: {listed(models)}."
-    for one in side.runs:
-        if one.summary["invalid"]:
-            yield f"{one.title} is not a valid run ({'; '.join(one.summary['invalid'])})."
-        elif one.summary["settled"] is False:
-            yield f"{one.title} never settled, so its sustained figures may be too high."
+def _mean_over(metric: Metric, parts: list[Side]) -> Estimate:
+    """Each pair counts once. The spread between models and scenes is not noise, so it makes no interval."""
+    return Estimate.around(statistics.fmean(found.value for part in parts if (found := part.at_least(metric))))
 
 
-def unfairness(a: Side, b: Side) -> Iterator[str]:
-    for what, key, most in (("start", "start_c", UNFAIR_START_C), ("room", "ambient_c", UNFAIR_AMBIENT_C)):
-        first, second = a.temperature(key), b.temperature(key)
-        if first is not None and second is not None and abs(first - second) > most:
-            yield f"The {what} temperatures differ: {first:.1f} °C for {a.label}, {second:.1f} °C for {b.label}."
-        elif key == "ambient_c" and (first is None) != (second is None):
-            yield f"The room temperature of {a.label if first is None else b.label} is not known."
-    traits: dict[str, Callable[[Judged], str | None]] = {
-        "Charging differs, and a charger adds heat": lambda one: PLUG_WORDS.get(one.summary["plug"]["state"]),
-        "The provenance differs": lambda one: one.summary["provenance"],
-        "The device models differ": lambda one: one.model,
-        "Temperatures are from different sensors": lambda one: _SENSOR_WORDS.get(_sensor(one)),
-        "The workloads differ": lambda one: one.workload,
-    }
-    for finding, trait in traits.items():
-        ours, theirs = (sorted(set(filter(None, map(trait, side.runs)))) for side in (a, b))
-        if ours and theirs and ours != theirs:
-            yield f"{finding}: {listed(ours)} for {a.label}, {listed(theirs)} for {b.label}."
-    lengths = [statistics.fmean(one.summary["analysed_s"] for one in side.runs) for side in (a, b)]
-    if max(lengths) > UNFAIR_LENGTH * min(lengths):
-        yield f"The lengths differ: {duration(lengths[0])} for {a.label}, {duration(lengths[1])} for {b.label}."
+def value_of(metric: Metric, estimate: Estimate) -> Value:
+    texts = {"text": metric.text(estimate.value), "interval": metric.interval_text(estimate)}
+    return Value.model_validate(estimate.shown() | texts)
+
+
+def _difference(metric: Metric, pairs: list[tuple[Side, Side]]) -> Difference | None:
+    if len(pairs) == 1 and any(side.never_reached(metric) for side in pairs[0]):
+        return bounded_difference(metric, *pairs[0])
+    known = [(new, old) for a, b in pairs if (new := a.at_least(metric)) and (old := b.at_least(metric))]
+    if not known:
+        return None
+    change = paired_change(known, metric.better)
+    if metric.id in FAILURES and change.amount.value:
+        change = replace(change, verdict="worse" if change.amount.value > 0 else "better")
+    return _shown(metric, change)
+
+
+def difference_of(metric: Metric, new: Estimate | None, old: Estimate | None) -> Difference | None:
+    return _shown(metric, change_between(new, old, metric.better)) if new and old else None
+
+
+def bounded_difference(metric: Metric, new: Side, old: Side) -> Difference | None:
+    """Of times to throttle, where one side never throttled and so gives only a bound."""
+    cases: list[tuple[Side, Side, Verdict, str]] = [(new, old, "better", "later"), (old, new, "worse", "sooner")]
+    for lasting, other, verdict, word in cases:
+        held_s, onset = min(one.summary.duration_s for one in lasting.runs), other.estimate(metric)
+        if lasting.never_reached(metric) and onset and held_s > onset.high:
+            text = f"at least {metric.text(held_s - onset.value)} {word}"
+            return Difference(value=None, verdict=verdict, text=text, verdict_text=verdict)
+    return None
+
+
+def _shown(metric: Metric, change: Change) -> Difference:
+    amount, reach = metric.text(change.amount.value), metric.text(change.amount.reach)
+    zero = metric.text(0)
+    text = "+" * (change.amount.value > 0 and amount != zero) + amount + f" ± {reach}" * (reach != zero)
+    return Difference.model_validate(
+        change.amount.shown()
+        | {"share": change.share.value if change.share and metric.unit != "°C" else None, "text": text}
+        | {"verdict": change.verdict, "verdict_text": change_verdict(change.verdict)}
+    )
+
+
+def _sentence(sides: list[Side], n: int, metrics: list[ComparedMetric], pairs: list[ComparedPair]) -> str:
+    def moved(rows: list[ComparedMetric], verdict: Verdict) -> list[ComparedMetric]:
+        judged_by = (row for row in rows if row.id in (*FOLLOWED, *FAILURES))
+        return [row for row in judged_by if (change := row.differences[n]) and change.verdict == verdict]
+
+    def clause(row: ComparedMetric) -> str:
+        return f"{METRICS[row.id].name} ({row.texts[n]} against {row.texts[0]})"
+
+    worse, better = (listed([clause(row) for row in moved(metrics, verdict)]) for verdict in ("worse", "better"))
+    found = ", and ".join(filter(None, (worse and f"worse in {worse}", better and f"better in {better}")))
+    new, old = sides[n].label, sides[0].label
+    if not any(row.differences[n] for row in metrics if row.id in FOLLOWED) and not found:
+        return f"{new} and {old} have no headline figure in common."
+    sentence = f"Against {old}, {new} is {found}." if found else f"Against {old}, {new} shows no clear change overall."
+    if behind := [pair.id for pair in pairs if moved(pair.metrics, "worse")]:
+        sentence += f" It is worse in {len(behind)} of {counted(len(pairs), 'pair')}: {listed(behind, most=4)}."
+    return sentence

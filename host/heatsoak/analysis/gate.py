@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_RUNS, Baseline
-from heatsoak.analysis.comparison import Side, unfairness
-from heatsoak.analysis.metrics import HEADLINES, METRICS, Metric
+from heatsoak.analysis.fairness import Side, unfairness
+from heatsoak.analysis.metrics import GATED, METRICS, Metric
 from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.selection import Judged
 from heatsoak.core.wording import counted, duration
@@ -54,15 +54,15 @@ class Gate:
             "id": one.run.id,
             "name": one.title,
             "device": one.device_name,
-            "provenance": one.summary["provenance"],
-            "verdict": one.summary["verdict"],
+            "provenance": one.summary.provenance,
+            "verdict": one.summary.verdict,
             "status": next(status for status in ("fail", "invalid", "pass") if status in statuses),
             "checks": [vars(check) for check in checks],
             "warnings": warnings,
         }
 
     def _faults(self, one: Judged) -> list[str]:
-        return ["still running"] if one.summary["live"] else self.validity.faults(one.summary)
+        return ["still running"] if one.summary.live else self.validity.faults(one.summary)
 
     def _against_baseline(self, one: Judged, warnings: list[str]) -> Iterator[Check]:
         if not self.baseline:
@@ -73,7 +73,7 @@ class Gate:
             usable = [other for other in usable if other.kin == one.kin]
         earlier = usable[:MOST_RUNS]
         metrics = self.metrics or [
-            METRICS[name] for name in HEADLINES if any(METRICS[name].at_least(other.summary) for other in earlier)
+            METRICS[name] for name in GATED if any(METRICS[name].at_least(other.summary) for other in earlier)
         ]
         if not earlier or not metrics:
             yield Check("baseline", "invalid", "the baseline has no other valid run like this one with figures to gate")
@@ -82,8 +82,8 @@ class Gate:
         if len(earlier) < FEWEST_FOR_NOISE:
             warnings.append(f"With fewer than {FEWEST_FOR_NOISE} baseline runs, night-to-night noise is not known.")
         for metric in metrics:
-            if not self.metrics and metric.path.startswith("energy") and one.summary["energy"]["withheld"]:
-                warnings.append(f"{metric.label} is not gated: {one.summary['energy']['withheld']}.")
+            if not self.metrics and metric.path.startswith("energy") and one.summary.energy.withheld:
+                warnings.append(f"{metric.label} is not gated: {one.summary.energy.withheld}.")
             else:
                 yield self._against_earlier(one, metric, earlier)
 
@@ -105,7 +105,7 @@ def _against_threshold(one: Judged, threshold: Threshold) -> Check:
     name = f"{metric.id} {'>=' if is_min else '<='} {limit:g}"
     estimate = metric.at_least(one.summary)
     if estimate is None:
-        withheld = metric.path.startswith("energy") and one.summary["energy"]["withheld"]
+        withheld = metric.path.startswith("energy") and one.summary.energy.withheld
         return Check(name, "invalid", f"data missing: {withheld or 'the run has no ' + metric.id}", limit=limit)
     value = estimate.value
     passes = value >= limit if is_min else value <= limit

@@ -3,14 +3,34 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypedDict, cast
 
 from heatsoak.core.estimate import Estimate
 from heatsoak.core.wording import duration, figure
 
-Better = Literal["higher", "lower"] | None
+if TYPE_CHECKING:
+    from heatsoak.core.change import Better
+    from heatsoak.results.base import Interval
+    from heatsoak.results.summary import Findings
+
 SHARE = "share"
+CYCLES = "cycles"
+NOT_REACHED = "not reached"
+
+
+def estimate_of(interval: Interval) -> Estimate:
+    value, low, high = interval.value, interval.low, interval.high
+    return Estimate.around(value) if low is None or high is None else Estimate(value, low, high)
+
+
+class Described(TypedDict):
+    """The fields that every reply about a metric begins with."""
+
+    id: str
+    label: str
+    unit: str
+    better: Better
 
 
 @dataclass(frozen=True)
@@ -19,36 +39,52 @@ class Metric:
     label: str
     unit: str
     better: Better
-    #: The keys that lead to it in a summary, joined by dots.
+    #: The fields or keys that lead to it in a summary, joined by dots.
     path: str
     #: A change smaller than this share is not worth a regression, however steady the baseline.
     tolerance: float = 0.03
     #: Nor is one smaller than this amount, which matters where the baseline is near zero.
     least_change: float = 0.0
 
-    def of(self, summary: dict[str, Any]) -> Estimate | None:
+    def of(self, summary: Findings) -> Estimate | None:
         """A figure with no interval has `low` and `high` equal to its value."""
-        found: Any = summary
-        for key in self.path.split("."):
-            found = (found or {}).get(key)
-        if isinstance(found, dict):
-            return Estimate(**found) if None not in found.values() else None
+        found = self.found_in(summary)
         if found is None:
             return None
-        reach = found * math.hypot(*(_relative_reach(summary, series) for series in _MADE_OF.get(self.id, ())))
-        return Estimate(found, found - reach, found + reach)
+        if not isinstance(found, int | float):
+            return estimate_of(found)
+        share = math.hypot(*(_relative_reach(summary, series) for series in _MADE_OF.get(self.id, ())))
+        return Estimate.around(found, found * share)
 
-    def is_beyond_run(self, summary: dict[str, Any]) -> bool:
+    def found_in(self, result: object) -> Interval | float | None:
+        for key in self.path.split("."):
+            if result is not None:
+                result = result.get(key) if isinstance(result, dict) else getattr(result, key)
+        return cast("Interval | float | None", result)
+
+    def is_beyond_run(self, summary: Findings) -> bool:
         """A run that never throttled has no time to throttle, but shows that it is longer than the run."""
-        return self.id == "time_to_throttle_s" and summary["throttled"] is False
+        return self.id == "time_to_throttle_s" and summary.throttled is False
 
-    def at_least(self, summary: dict[str, Any]) -> Estimate | None:
-        length = summary["duration_s"]
-        return Estimate(length, length, length) if self.is_beyond_run(summary) else self.of(summary)
+    def at_least(self, summary: Findings) -> Estimate | None:
+        return Estimate.around(summary.duration_s) if self.is_beyond_run(summary) else self.of(summary)
+
+    def in_unit_of(self, summary: Findings) -> Metric:
+        """With the run's own unit of work, such as tokens/s."""
+        return replace(self, unit=summary.throughput_unit) if self.unit == "/s" and summary.throughput_unit else self
+
+    @property
+    def name(self) -> str:
+        """The label as it stands inside a sentence."""
+        return (
+            self.label if self.label[1].isupper() or self.label[1].isdigit() else self.label[0].lower() + self.label[1:]
+        )
 
     def text(self, value: float) -> str:
         if self.unit == SHARE:
             return f"{figure(100 * value) if abs(value) < 0.1 else round(100 * value)}%"
+        if self.unit == CYCLES:
+            return f"{figure(value / 1e6)} Mcycles"
         if self.unit == "s":
             return "-" * (value < 0) + duration(abs(value))
         return f"{figure(value)} {self.unit}".strip()
@@ -57,24 +93,27 @@ class Metric:
         if self.text(estimate.low) == self.text(estimate.high):
             return ""
         low = self.text(estimate.low)
-        return f"{low if self.unit == 's' else low.removesuffix(' ' + self.unit)} to {self.text(estimate.high)}"
+        return f"{low if self.unit == 's' else low.partition(' ')[0]} to {self.text(estimate.high)}"
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> Described:
         return {"id": self.id, "label": self.label, "unit": self.unit, "better": self.better}
 
 
 _MADE_OF = {"power_w": ("power_w",), "mj_per_frame": ("power_w", "fps"), "mj_per_unit": ("power_w", "throughput")}
 
 
-def _relative_reach(summary: dict[str, Any], series: str) -> float:
-    held = summary["sustained"].get(series)
-    return Estimate(**held).reach / abs(held["value"]) if held and held["value"] and None not in held.values() else 0.0
+def _relative_reach(summary: Findings, series: str) -> float:
+    held = summary.sustained.get(series)
+    return estimate_of(held).reach / abs(held.value) if held and held.value else 0.0
 
 
 _ALL = (
     Metric("sustained_fps", "Sustained frame rate", "fps", "higher", "sustained.fps"),
     Metric("sustained_throughput", "Sustained throughput", "/s", "higher", "sustained.throughput"),
     Metric("time_to_throttle_s", "Time to throttle", "s", "higher", "time_to_throttle_s", 0.1, 15),
+    Metric("frame_gpu_cycles", "GPU cycles a frame", CYCLES, "lower", "frame_gpu_cycles"),
+    Metric("crashes", "Crashes", "", "lower", "crashes", 0, 0.5),
+    Metric("hangs", "Hangs", "", "lower", "hangs", 0, 0.5),
     Metric("sustained_over_peak", "Sustained over peak", SHARE, "higher", "sustained_over_peak"),
     Metric("sustained_gpu_mhz", "Sustained GPU clock", "MHz", None, "sustained.gpu_mhz"),
     Metric("sustained_cpu_mhz", "Sustained CPU clock", "MHz", None, "sustained.cpu_mhz"),
@@ -108,20 +147,11 @@ _ALL = (
     Metric("agent_rss_mib", "Agent's memory", "MiB", "lower", "agent_cost.rss_mib", 0.1),
 )
 METRICS = {metric.id: metric for metric in _ALL}
-#: What trends follow, and what a baseline gates unless told otherwise.
-HEADLINES = ("sustained_fps", "sustained_throughput", "time_to_throttle_s", "mj_per_frame", "mj_per_unit")
-
-
-def figures(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """The metrics that this run has, ready to show."""
-    shown = []
-    for metric in _ALL:
-        if estimate := metric.of(summary):
-            texts = {"text": metric.text(estimate.value), "interval": metric.interval_text(estimate)}
-            if metric.path.rpartition(".")[2] in summary["estimated"]:
-                texts["label"] = f"{metric.label} (estimated)"
-            shown.append(metric.described() | estimate.shown() | texts)
-        elif metric.is_beyond_run(summary):
-            nothing = dict.fromkeys(("value", "low", "high"))
-            shown.append(metric.described() | nothing | {"text": "not reached", "interval": ""})
-    return shown
+#: What a baseline gates in `check` unless told otherwise.
+GATED = ("sustained_fps", "sustained_throughput", "time_to_throttle_s", "mj_per_frame", "mj_per_unit")
+#: What the build report gates, and trends follow.
+FOLLOWED = (*GATED, "frame_gpu_cycles")
+#: Any of these fails a run, whatever its baseline did.
+FAILURES = ("crashes", "hangs")
+#: What a page, a report or a comparison shows first.
+HEADLINES = (*FOLLOWED, *FAILURES, "sustained_over_peak", "sustained_gpu_mhz", "max_temp_c", "low_1pct_fps", "power_w")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,12 +11,15 @@ from heatsoak.analysis.recording import FORECAST_HORIZONS_S, Recording
 from heatsoak.core import spans
 from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
+from heatsoak.results.summary import AgentCost, Completeness, Findings, ForecastSkill, Temperatures
 from heatsoak_agent.rules import longest_step
 
 #: A start from which a case or a die has clearly not cooled since its last load.
 HOT_START_C = {True: 40.0, False: 70.0}
 #: Forecasts made before the model has seen this much are not scored.
 WARM_UP_S = 60.0
+#: A benchmark may work this long before it prints its first figure, and no data is missing meanwhile.
+FIRST_FIGURE_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -29,47 +31,52 @@ class Validity:
     max_start_c: float | None = None
     min_completeness: float = 0.9
 
-    def faults(self, summary: dict[str, Any]) -> list[str]:
+    def faults(self, summary: Findings) -> list[str]:
         found = []
-        if summary["analysed_s"] < self.min_duration_s:
-            found.append(f"too short: {duration(summary['analysed_s'])} of the {duration(self.min_duration_s)} needed")
-        temperature = summary["temperature"]
-        if (start_c := temperature["start_c"]) is None:
+        if summary.ending and not summary.ending.completed:
+            found.append(f"cut short: {summary.ending.reason or summary.ending.cut_short}")
+        if summary.analysed_s < self.min_duration_s:
+            found.append(f"too short: {duration(summary.analysed_s)} of the {duration(self.min_duration_s)} needed")
+        most = HOT_START_C[bool(summary.temperature.on_case)] if self.max_start_c is None else self.max_start_c
+        if (start_c := summary.temperature.start_c) is None:
             found.append("data missing: no temperature was read")
-        elif start_c > (most := HOT_START_C[temperature["on_case"]] if self.max_start_c is None else self.max_start_c):
+        elif start_c > most:
             found.append(f"started hot: {start_c:.1f} °C, over {most:g} °C")
-        elif summary["time_to_throttle_s"] == 0 and self.max_start_c is None:
+        elif summary.time_to_throttle_s == 0 and self.max_start_c is None:
             found.append("started hot: already throttling")
-        if (share := summary["completeness"]["share"]) < self.min_completeness and start_c is not None:
+        if (share := summary.completeness.share) < self.min_completeness and start_c is not None:
             found.append(f"data missing: readings cover {share:.0%} of the run, under {self.min_completeness:.0%}")
         return found
 
 
-def temperatures(recording: Recording, heat: Heat) -> dict[str, Any]:
+def temperatures(recording: Recording, heat: Heat) -> Temperatures:
     trace = recording.whole.get("temp_c")
-    return {
-        "start_c": float(trace.values[0]) if trace else None,
-        "max_c": recording.hottest_c,
-        "end_c": float(trace.values[-1]) if trace else None,
-        "limit_c": recording.limit_c,
-        "ambient_c": recording.ambient_c,
-        "on_case": heat.on_case("temp_c") if trace else None,
-    }
+    return Temperatures(
+        start_c=float(trace.values[0]) if trace else None,
+        max_c=recording.hottest_c,
+        end_c=float(trace.values[-1]) if trace else None,
+        limit_c=recording.limit_c,
+        ambient_c=recording.ambient_c,
+        on_case=heat.on_case("temp_c") if trace else None,
+    )
 
 
-def completeness(recording: Recording) -> dict[str, Any]:
+def completeness(recording: Recording) -> Completeness:
     """The share of the analysed time in which both the temperature and the rate of work were being read."""
     watched = [recording.whole[name] for name in ("temp_c", recording.rate) if name in recording.whole]
     watched = watched or list(recording.whole.values())[:1]
     if not watched:
-        return {"share": 0.0, "gaps": 0, "longest_gap_s": None}
+        return Completeness(share=0.0, gaps=0, longest_gap_s=None)
     silent = spans.merged(gap for trace in watched for gap in _gaps(trace, recording.run.duration_s))
+    if recording.rate == "throughput" and (first_s := float(recording.whole["throughput"].t_s[0])) <= FIRST_FIGURE_S:
+        unread = _gaps(watched[0], recording.run.duration_s) if len(watched) > 1 else []
+        silent = spans.merged([*spans.without(silent, [(-np.inf, first_s)]), *unread])
     gaps = [gap for gap in spans.without(silent, recording.excluded) if gap[1] - gap[0] >= 1]
-    return {
-        "share": 1 - spans.length(gaps) / recording.analysed_s if recording.analysed_s > 0 else 1.0,
-        "gaps": len(gaps),
-        "longest_gap_s": max((end - start for start, end in gaps), default=0.0),
-    }
+    return Completeness(
+        share=1 - spans.length(gaps) / recording.analysed_s if recording.analysed_s > 0 else 1.0,
+        gaps=len(gaps),
+        longest_gap_s=max((end - start for start, end in gaps), default=0.0),
+    )
 
 
 def _gaps(trace: Trace, duration_s: float) -> list[spans.Span]:
@@ -78,11 +85,11 @@ def _gaps(trace: Trace, duration_s: float) -> list[spans.Span]:
     return [(float(times[n] + trace.step_s), float(times[n + 1])) for n in before]
 
 
-def agent_cost(recording: Recording) -> dict[str, float | None] | None:
+def agent_cost(recording: Recording) -> AgentCost | None:
     cpu, memory = recording.whole.get("agent.cpu_util"), recording.whole.get("agent.rss_mib")
     if not cpu and not memory:
         return None
-    return {"cpu_util": cpu.mean() if cpu else None, "rss_mib": float(memory.values.max()) if memory else None}
+    return AgentCost(cpu_util=cpu.mean() if cpu else None, rss_mib=float(memory.values.max()) if memory else None)
 
 
 def level_changes_per_hour(recording: Recording) -> float | None:
@@ -92,7 +99,7 @@ def level_changes_per_hour(recording: Recording) -> float | None:
     return float(np.count_nonzero(np.diff(level.values)) * 3600 / level.seconds)
 
 
-def forecast_skill(recording: Recording) -> dict[str, dict[str, float | None]]:
+def forecast_skill(recording: Recording) -> dict[str, ForecastSkill]:
     """Each horizon's mean error, beside that of forecasting that the temperature stays as it is."""
     temperature, skill = recording.whole.get("temp_c"), {}
     for ahead in FORECAST_HORIZONS_S:
@@ -108,10 +115,10 @@ def forecast_skill(recording: Recording) -> dict[str, dict[str, float | None]]:
         truth = np.interp(scored.t_s + ahead, temperature.t_s, temperature.values)
         low, high = (recording.traces.get(f"advice.forecast_{ahead}_{end}_c") for end in ("low", "high"))
         within = (low.at(scored.t_s) <= truth) & (truth <= high.at(scored.t_s)) if low and high else None
-        skill[str(ahead)] = {
-            "count": len(scored),
-            "error_c": float(np.abs(scored.values - truth).mean()),
-            "persistence_error_c": float(np.abs(temperature.at(scored.t_s) - truth).mean()),
-            "coverage": None if within is None else float(within.mean()),
-        }
+        skill[str(ahead)] = ForecastSkill(
+            count=len(scored),
+            error_c=float(np.abs(scored.values - truth).mean()),
+            persistence_error_c=float(np.abs(temperature.at(scored.t_s) - truth).mean()),
+            coverage=None if within is None else float(within.mean()),
+        )
     return skill

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from heatsoak.core import limits, spans
 from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.trace import Trace
+from heatsoak.results.soak import ANR, CRASH
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -23,17 +24,18 @@ FORECAST_HORIZONS_S = (30, 60, 300)
 STATES = (
     *("gpu_cap_mhz", "gpu_max_mhz", "cpu.cap_mhz", "cpu.max_mhz", "thermal_status", "level"),
     *("charging", "battery.plugged", "thermal.limit_c"),
-    *("screen.on", "screen.refresh_hz", "app.foreground", "battery.saver", "game.mode"),
+    *("screen.on", "screen.refresh_hz", "app.foreground", "battery.saver", "game.mode", "app.loading"),
 )
 SERIES = (
     *RATES,
     *CLOCKS,
     *STATES,
     *("temp_c", "skin_c", "battery_c", "cpu_c", "gpu_c", "power_w", "battery_level", "frame_ms"),
-    *("gpu_util", "gpu.active_mhz", "cpu_util", "nx_util", "npu_util"),
+    *("gpu_util", "gpu.active_mhz", "cpu_util", "app.cpu_util", "nx_util", "npu_util"),
     *("agent.cpu_util", "agent.rss_mib"),
     *(f"advice.forecast_{ahead}{end}_c" for ahead in FORECAST_HORIZONS_S for end in ("", "_low", "_high")),
 )
+EVENT_KINDS = ("excluded", "marker", CRASH, ANR)
 #: Cooling devices that slow a processor. Fans, chargers and the backlight have them too.
 SLOWING_DEVICE = re.compile(r"cooling\..*(cpu|gpu|devfreq|cluster|mali|g3d|processor).*", re.IGNORECASE)
 #: The screen and the foreground app are polled, so a change is seen this late at worst.
@@ -47,6 +49,8 @@ class Exclusion:
     from_s: float
     to_s: float
     reason: str
+    #: Left out only because no work was done, which for a game in front is a freeze.
+    idle: bool = False
 
 
 class Recording:
@@ -57,8 +61,9 @@ class Recording:
         events: Sequence[Event] | None = (),
         missing: Mapping[str, str] | None = None,
     ) -> None:
-        """`events` are the run's `excluded` ones. With None, nothing at all is excluded."""
+        """`events` are the run's of `EVENT_KINDS`. With None, nothing at all is excluded."""
         self.run = run
+        self.events = events or ()
         #: Why the agent could not read a series.
         self.missing = missing or {}
         self.facts: dict[str, Any] = facts if isinstance(facts := run.meta.get("facts"), dict) else {}
@@ -75,7 +80,8 @@ class Recording:
         self.exclusions = [] if events is None else _exclusions(run, self.whole, events)
         self.excluded = spans.merged((one.from_s, one.to_s) for one in self.exclusions)
         self.traces = {name: kept for name, trace in self.whole.items() if len(kept := self._included(trace))}
-        self.frames = self._included_frames(columns.get("frame_ms"))
+        #: Every frame that was given, excluded or not.
+        self.frames = columns.get("frame_ms")
         self.analysed_s = spans.length(spans.without([(0.0, run.duration_s)], self.excluded))
         #: The series that says how fast the work goes, and the clock that it most likely depends on.
         self.rate = _rate(self.traces)
@@ -93,21 +99,14 @@ class Recording:
     def _included(self, trace: Trace) -> Trace:
         return trace.where(~spans.inside(trace.t_s, self.excluded)) if self.excluded else trace
 
-    def _included_frames(self, frames: Column | None) -> Column | None:
-        if frames is None:
-            return None
-        kept = frames.values > 0
-        if self.excluded:
-            # The first frame after a pause began before it ended.
-            edges = np.ravel(self.excluded)
-            began, shown = (np.searchsorted(edges, t, "right") for t in (frames.t_s - frames.values / 1000, frames.t_s))
-            kept &= (began == shown) & (shown % 2 == 0)
-        return Column(frames.t_s[kept], frames.values[kept]) if kept.any() else None
-
 
 def number(value: object) -> float | None:
     """A run's `meta` is whatever its agent sent."""
     return float(value) if isinstance(value, int | float) and abs(value) < 1e9 else None
+
+
+def throughput_unit(run: Run) -> str | None:
+    return unit if isinstance(unit := run.meta.get("throughput_unit"), str) and unit else None
 
 
 def has_expired(run: Run) -> bool:
@@ -129,7 +128,7 @@ def read_recording(store: Store, run: Run, from_s: float | None = None, to_s: fl
         columns = store.read(run.id, names, from_s, to_s)
     missing = store.document(f"run:{run.id}", "missing")
     reasons = {name: str(reason) for name, reason in missing.items()} if isinstance(missing, dict) else {}
-    return Recording(run, columns, store.events(run.id, ["excluded"]), reasons)
+    return Recording(run, columns, store.events(run.id, EVENT_KINDS), reasons)
 
 
 def _rate(traces: Mapping[str, Trace]) -> str | None:
@@ -151,7 +150,11 @@ def _clock(traces: Mapping[str, Trace]) -> str | None:
 
 def _exclusions(run: Run, whole: Mapping[str, Trace], events: Sequence[Event]) -> list[Exclusion]:
     # An exclusion with no end is still going on.
-    found = [Exclusion(one.t_s, np.inf if one.end_s is None else one.end_s, one.text) for one in events]
+    found = [
+        Exclusion(one.t_s, np.inf if one.end_s is None else one.end_s, one.text)
+        for one in events
+        if one.kind == "excluded"
+    ]
     rate = _rate(whole)
     for name, reason in (("screen.on", "the screen was off"), ("app.foreground", "the app was in the background")):
         # A benchmark may well run with the screen off. Only a game is known to need it.
@@ -162,9 +165,11 @@ def _exclusions(run: Run, whole: Mapping[str, Trace], events: Sequence[Event]) -
                 found.append(Exclusion(float(state.t_s[first]) - POLL_LAG_S, end_s, reason))
     known = spans.merged((one.from_s, one.to_s) for one in found)
     idle, reason = _idle(whole, rate)
-    found += [Exclusion(*span, reason) for span in spans.without(idle, known) if span[1] - span[0] >= STOPPED_S]
+    found += [
+        Exclusion(*span, reason, idle=True) for span in spans.without(idle, known) if span[1] - span[0] >= STOPPED_S
+    ]
     end_s = run.duration_s + 1e-3
-    clipped = (Exclusion(max(0.0, one.from_s), min(one.to_s, end_s), one.reason) for one in found)
+    clipped = (replace(one, from_s=max(0.0, one.from_s), to_s=min(one.to_s, end_s)) for one in found)
     return sorted((one for one in clipped if one.to_s > one.from_s), key=lambda one: one.from_s)
 
 

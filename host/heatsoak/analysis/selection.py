@@ -1,14 +1,30 @@
-"""Runs as users name them: one run, or every run with a tag."""
+"""Runs as users name them: one run, or every run with some tags."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from heatsoak.analysis.summary import summary
-from heatsoak.analysis.verdict import Summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import Run
+from heatsoak.results.soak import BUILD_TAG, SCENE_TAG, VARIANT_TAG
+from heatsoak.results.summary import Summary
 from heatsoak.store import NotFound, Store
 from heatsoak_agent.errors import HeatsoakError
+
+
+class Kin(NamedTuple):
+    """Runs with the same kin measure the same thing."""
+
+    model: str
+    simulated: bool
+    #: The `scene` tag, or else the app's package.
+    workload: str
+    variant: str
+
+    @property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.model, self.workload, self.variant, "simulated" * self.simulated)))
 
 
 @dataclass(frozen=True)
@@ -25,12 +41,15 @@ class Judged:
 
     @property
     def workload(self) -> str:
-        return str(self.run.tags.get("scene") or self.run.meta.get("package") or "")
+        return str(self.run.tags.get(SCENE_TAG) or self.run.meta.get("package") or "")
 
     @property
-    def kin(self) -> tuple[str, bool, str]:
-        """Runs with the same kin measure the same thing."""
-        return self.model, self.run.simulated, self.workload
+    def build(self) -> str | None:
+        return self.run.tags.get(BUILD_TAG)
+
+    @property
+    def kin(self) -> Kin:
+        return Kin(self.model, self.run.simulated, self.workload, self.run.tags.get(VARIANT_TAG, ""))
 
 
 def select(store: Store, reference: str) -> list[Run]:
@@ -52,5 +71,5 @@ def judged(store: Store, run: Run) -> Judged:
     try:
         device = store.device(run.device)
     except NotFound:
-        return Judged(run, summary(store, run), run.device, "")
-    return Judged(run, summary(store, run), device.name, device.model)
+        return Judged(run, run_summary(store, run), run.device, "")
+    return Judged(run, run_summary(store, run), device.name, device.model)

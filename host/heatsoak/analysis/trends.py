@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_RUNS, Baseline
-from heatsoak.analysis.metrics import HEADLINES, METRICS, Metric
-from heatsoak.analysis.selection import Judged
-from heatsoak.analysis.summary import cached_summary
+from heatsoak.analysis.metrics import GATED, METRICS, Metric
+from heatsoak.analysis.selection import Judged, Kin
+from heatsoak.analysis.summary import listed_summary
 from heatsoak.store import Store
 
 MOST_POINTS = 2000
@@ -17,18 +17,18 @@ MOST_POINTS = 2000
 
 def trends(store: Store, tags: Mapping[str, str] | None = None, model: str | None = None) -> list[dict[str, Any]]:
     devices = {device.id: (device.name, device.model or device.name) for device in store.devices()}
-    groups: dict[tuple[str, bool, str], list[Judged]] = defaultdict(list)
+    groups: dict[Kin, list[Judged]] = defaultdict(list)
     for run in reversed(store.runs(tags=tags, limit=MOST_POINTS)):
         name, its_model = devices.get(run.device, (run.device, run.device))
         if run.state != "live" and model in (None, its_model):
-            one = Judged(run, cached_summary(store, run), name, its_model)
+            one = Judged(run, listed_summary(store, run), name, its_model)
             groups[one.kin].append(one)
     return [_trend(runs) for _, runs in sorted(groups.items())]
 
 
 def _trend(runs: list[Judged]) -> dict[str, Any]:
-    model, simulated, workload = runs[0].kin
-    metrics = [METRICS[name] for name in HEADLINES if any(METRICS[name].of(one.summary) for one in runs)]
+    model, simulated, workload, _ = runs[0].kin
+    metrics = [METRICS[name] for name in GATED if any(METRICS[name].of(one.summary) for one in runs)]
     regressed = {metric.id: _regressions(metric, runs) for metric in metrics}
     return {
         "id": " · ".join(filter(None, (model, workload, "simulated" * simulated))),
@@ -43,7 +43,7 @@ def _trend(runs: list[Judged]) -> dict[str, Any]:
                 "device": one.device_name,
                 "started_at": one.run.started_at,
                 "build": one.run.tags.get("build"),
-                "valid": one.summary["valid"],
+                "valid": one.summary.valid,
                 "values": {metric.id: (found := metric.of(one.summary)) and found.value for metric in metrics},
                 "regressions": [metric.id for metric in metrics if one.run.id in regressed[metric.id]],
             }
@@ -54,7 +54,7 @@ def _trend(runs: list[Judged]) -> dict[str, Any]:
 
 def _regressions(metric: Metric, runs: list[Judged]) -> set[str]:
     """Each valid run against the runs of earlier builds. A regression stays marked until it has become the norm."""
-    measured = [(one, found) for one in runs if one.summary["valid"] and (found := metric.at_least(one.summary))]
+    measured = [(one, found) for one in runs if one.summary.valid and (found := metric.at_least(one.summary))]
     marked: set[str] = set()
     for position, (one, estimate) in enumerate(measured):
         build = one.run.tags.get("build")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heatsoak.analysis.summary import cached_summary
+from heatsoak.analysis.summary import listed_summary
 from heatsoak.captures.comparable import ACTIVE_MHZ
 from heatsoak.core.records import Column, Run
 from heatsoak.core.trace import time_mean
 from heatsoak.results.captures import ClockBasis, ThermalState, Warmth
 
 if TYPE_CHECKING:
+    from heatsoak.results.summary import Summary
     from heatsoak.store import Store
 
 #: Shares of the way from the run's lowest temperature to its limit.
@@ -30,7 +31,7 @@ def thermal_state(store: Store, capture: Run) -> ThermalState:
     if capture.parent is None or capture.offset_s is None:
         return ThermalState(sentence="The capture is not placed in a run, so its thermal state is unknown.")
     run = store.run(capture.parent)
-    summary = cached_summary(store, run)
+    summary = listed_summary(store, run)
     from_s, to_s = capture.offset_s, capture.offset_s + capture.duration_s
     names = ["temp_c", "gpu_mhz"]
     nearby = store.read(run.id, names, from_s - _NEAREST_READING_S, to_s + _NEAREST_READING_S)
@@ -56,16 +57,16 @@ def _mean(column: Column, from_s: float, to_s: float) -> float:
     return time_mean(inside) if len(inside) else float(column.values[np.abs(column.t_s - from_s).argmin()])
 
 
-def _state(store: Store, run: Run, summary: dict[str, Any], then: dict[str, float], middle_s: float) -> Warmth:
+def _state(store: Store, run: Run, summary: Summary, then: dict[str, float], middle_s: float) -> Warmth:
     # The verdict leaves out the stretch that a capture disturbed, so there the moment before it stands in.
     asked_s = min((one.t_s - 1 for one in store.events(run.id, ["excluded"], middle_s, middle_s)), default=middle_s)
-    spans = summary.get("throttled_spans") or []
+    spans = summary.throttled_spans
     if any(start <= asked_s <= end for start, end in spans):
         return "throttled"
     if "temp_c" not in then:
         return "unknown"
     history = store.overview(run.id, ["temp_c"], None, None, 200)["temp_c"]
-    limit_c = (summary.get("temperature") or {}).get("limit_c") or run.meta.get("limit_c")
+    limit_c = summary.temperature.limit_c
     low_c, top_c = float(history.mean.min()), limit_c or float(history.mean.max())
     if top_c - low_c < _LEAST_RANGE_C:
         return "hot" if limit_c else "unknown"
@@ -86,11 +87,11 @@ def _clock(store: Store, capture: Run, run: Run, then: dict[str, float]) -> tupl
     return None, None
 
 
-def _sustainable(store: Store, run: Run, summary: dict[str, Any]) -> tuple[float | None, ClockBasis | None]:
+def _sustainable(store: Store, run: Run, summary: Summary) -> tuple[float | None, ClockBasis | None]:
     """The clock that the run settled at counts only if it was throttled: an idling GPU could have held more."""
-    settled = (summary.get("sustained") or {}).get("gpu_mhz")
-    if settled and summary.get("throttled") and summary.get("settled") is not False:
-        return settled["value"], "estimated" if "gpu_mhz" in summary.get("estimated", ()) else "measured"
+    settled = summary.sustained.get("gpu_mhz")
+    if settled and summary.throttled and summary.settled is not False:
+        return settled.value, "estimated" if "gpu_mhz" in summary.estimated else "measured"
     advised = store.read(run.id, ["advice.gpu_mhz"], run.duration_s - 120, None).get("advice.gpu_mhz")
     return (float(advised.values[-1]), "estimated") if advised else (None, None)
 

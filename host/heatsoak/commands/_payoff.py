@@ -1,24 +1,31 @@
-"""`heatsoak nx --on --off`, as text."""
+"""`heatsoak nx --on --off`, as text or JSON."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from heatsoak.commands import print_table
-from heatsoak.core.wording import change_verdict, printable
+from heatsoak.commands import print_json, print_table
+from heatsoak.core.wording import printable
+
+if TYPE_CHECKING:
+    from heatsoak.results.payoff import Payoff, PayoffMetric, SourcedValue
 
 
-def print_payoff(found: dict[str, Any]) -> None:
-    def cell(side: dict[str, Any] | None) -> str | None:
-        return side["text"] + f" ({side['interval']})" * bool(side["interval"]) if side else None
+def print_payoff(found: Payoff, as_json: bool) -> None:
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    print(*map(printable, [found.sentence, *found.details]), "", sep="\n")
+    names = [printable(f"on: {found.on.name}"), printable(f"off: {found.off.name}")]
+    print_table(["", *names, "difference", "from"], map(_line, found.metrics))
+    print("", *map(printable, [*(f"warning: {text}" for text in found.warnings), *found.notes]), sep="\n")
 
-    def line(row: dict[str, Any]) -> list[object]:
-        change = row["difference"] and f"{row['difference']['text']}, {change_verdict(row['difference']['verdict'])}"
-        sources = dict.fromkeys(row[side]["source"] for side in ("on", "off") if row[side])
-        return [row["label"], cell(row["on"]), cell(row["off"]), change, "; ".join(sources)]
 
-    print(*map(printable, [found["sentence"], *found["details"]]), sep="\n")
-    names = [printable(f"{side}: {found[side]['name']}") for side in ("on", "off")]
-    print()
-    print_table(["", *names, "difference", "from"], [line(row) for row in found["metrics"]])
-    print("", *map(printable, [*(f"warning: {text}" for text in found["warnings"]), *found["notes"]]), sep="\n")
+def _cell(side: SourcedValue | None) -> str | None:
+    return side.text + f" ({side.interval})" * bool(side.interval) if side else None
+
+
+def _line(row: PayoffMetric) -> list[object]:
+    change = row.difference and f"{row.difference.text}, {row.difference.verdict_text}"
+    sources = dict.fromkeys(side.source for side in (row.on, row.off) if side and side.source)
+    return [row.label, _cell(row.on), _cell(row.off), change, "; ".join(sources)]

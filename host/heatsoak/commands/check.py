@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from heatsoak.analysis.metrics import HEADLINES, METRICS, SHARE, Metric
+from heatsoak.analysis.metrics import GATED, METRICS, SHARE, Metric
 from heatsoak.commands import add_json_option, add_store_option, print_json
 from heatsoak.commands._options import finite_number, key_and_value, share
 from heatsoak.core.wording import printable
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metric",
         type=_directed_metric,
-        help=f"what the baseline gates (default: {', '.join(HEADLINES)})",
+        help=f"what the baseline gates (default: {', '.join(GATED)})",
         **repeatable,
     )
     parser.add_argument("--tolerance", type=share, metavar="SHARE", help="the smallest change that fails a baseline")

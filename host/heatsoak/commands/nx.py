@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     with open_store(args.store) as store:
         if comparing:
             answer = payoff(store, args.on, args.off, store.run(args.run) if args.run else None)
-            (print_json if args.json else print_payoff)(answer)
+            print_payoff(answer, args.json)
         else:
             found = nx_activity(store, store.run(args.run), args.from_s, args.to_s, args.group_by or GROUPINGS[0])
             print_json(found.model_dump()) if args.json else _print_activity(found)

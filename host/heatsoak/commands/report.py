@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write a file: .html, .md, .json or .txt")
     parser.add_argument("--format", choices=REPORTS, help="by default text, or what the file's name says")
+    parser.add_argument("--all", action="store_true", help="also show how good the temperature forecasts were")
     add_store_option(parser)
     add_json_option(parser)
 
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     kind = args.format or (format_of(args.output, REPORTS) if args.output else "json" if args.json else "text")
     with open_store(args.store) as store:
         chosen = store.run(args.run)
-        report = render(store, chosen, kind)
+        report = render(store, chosen, kind, args.all)
     if args.output:
         with whole_file(args.output) as partial:
             partial.write_text(report, encoding="utf-8")

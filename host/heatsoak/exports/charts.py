@@ -5,29 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from heatsoak.analysis.panels import panels
 from heatsoak.core.records import Envelope, Floats, Run
 from heatsoak.core.trace import gaps_after
 from heatsoak.core.wording import figure
+from heatsoak.results.panels import Panel
+from heatsoak.results.summary import Findings
 from heatsoak.store import Store
-from heatsoak_agent.catalogue import describe
 
 WIDTH, HEIGHT = 900, 150
 POINTS = 450
-#: Title, unit, and series. The first series that the run has is drawn with its spread and its sustained value.
-PANELS = (
-    ("Frame rate", "fps", ("fps",)),
-    ("Throughput", "per second", ("throughput",)),
-    ("Temperature", "°C", ("temp_c", "battery_c", "gpu_c", "cpu_c")),
-    ("GPU clock", "MHz", ("gpu_mhz", "gpu_cap_mhz", "advice.gpu_mhz")),
-    ("CPU clock", "MHz", ("cpu_mhz", "cpu.cap_mhz")),
-    ("Frame time", "ms", ("frame_ms",)),
-    ("Power", "W", ("power_w",)),
-    ("Quality level", "", ("level", "advice.level")),
-)
 _TIME_STEPS_S = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400)
 
 
@@ -37,72 +28,111 @@ class _Scale:
     high: float
     length: float
 
-    def __call__(self, values: Any) -> Any:
+    def places(self, values: Floats) -> Floats:
         return np.round(np.clip((values - self.low) / (self.high - self.low), 0, 1) * self.length, 1)
 
+    def __call__(self, value: float) -> float:
+        return float(self.places(np.array([value]))[0])
 
-def charts(store: Store, run: Run, summary: dict[str, Any]) -> dict[str, Any]:
-    envelopes = store.overview(run.id, [name for _, _, names in PANELS for name in names], points=POINTS)
+
+class Tick(NamedTuple):
+    #: A share of the axis.
+    at: float
+    text: str
+
+
+class Shade(NamedTuple):
+    kind: str
+    x: float
+    width: float
+
+
+class Stroke(NamedTuple):
+    label: str
+    path: str
+
+
+class Rule(NamedTuple):
+    label: str
+    y: float
+    x: float
+
+
+class Chart(NamedTuple):
+    title: str
+    unit: str
+    ticks: list[Tick]
+    spread: str
+    lines: list[Stroke]
+    rules: list[Rule]
+
+
+class Charts(NamedTuple):
+    shades: list[Shade]
+    times: list[Tick]
+    panels: list[Chart]
+    width: int = WIDTH
+    height: int = HEIGHT
+
+
+def charts(store: Store, run: Run, summary: Findings) -> Charts:
+    wanted = [panel for panel in panels(summary.throughput_unit) if panel.in_report]
+    names = [line.name for panel in wanted for line in panel.lines if line.name]
+    envelopes = store.overview(run.id, names, points=POINTS)
     x = _Scale(0, max(run.duration_s, 1.0), WIDTH)
-    shaded = [("throttled", span) for span in summary["throttled_spans"]]
-    shaded += [("excluded", (one["from_s"], one["to_s"])) for one in summary["excluded"]]
-    return {
-        "width": WIDTH,
-        "height": HEIGHT,
-        "shades": [{"kind": kind, "x": x(start), "width": max(1, x(end) - x(start))} for kind, (start, end) in shaded],
-        "times": [{"at": x(t_s) / WIDTH, "text": text} for t_s, text in _time_ticks(x.high)],
-        "panels": [
-            _panel(title, unit, drawn, summary, x)
-            for title, unit, names in PANELS
-            if names[0] in envelopes and (drawn := _distinct({n: envelopes[n] for n in names if n in envelopes}))
-        ],
+    shaded = [("throttled", span) for span in summary.throttled_spans]
+    shaded += [("excluded", (one.from_s, one.to_s)) for one in summary.excluded]
+    return Charts(
+        [Shade(kind, x(start), max(1, x(end) - x(start))) for kind, (start, end) in shaded],
+        [Tick(x(t_s) / WIDTH, text) for t_s, text in _time_ticks(x.high)],
+        [_chart(panel, drawn, summary, x) for panel in wanted if (drawn := _drawn(panel, envelopes))],
+    )
+
+
+def _drawn(panel: Panel, envelopes: dict[str, Envelope]) -> dict[str, Envelope]:
+    """Nothing if the run has only advice for it. A line that copies the first, as `temp_c` may, is left out."""
+    found = {
+        line.name: envelopes[line.name]
+        for line in panel.lines
+        if line.name and line.name in envelopes and line.unless not in envelopes
     }
+    if all(name.startswith("advice.") for name in found):
+        return {}
+    lead, *_ = found.values()
+    return {name: one for name, one in found.items() if one is lead or not np.array_equal(one.mean, lead.mean)}
 
 
-def _distinct(envelopes: dict[str, Envelope]) -> dict[str, Envelope]:
-    """`temp_c` is a copy of one of the others. A die far hotter than the skin would flatten its line."""
-    lead, *_ = envelopes.values()
-    return {
-        name: one
-        for name, one in envelopes.items()
-        if one is lead or not (np.array_equal(one.mean, lead.mean) or (name.endswith("_c") and _dwarfs(one, lead)))
-    }
-
-
-def _dwarfs(other: Envelope, lead: Envelope) -> bool:
-    return bool(other.mean.max() > lead.mean.max() + max(5, np.ptp(lead.mean) / 2))
-
-
-def _panel(title: str, unit: str, drawn: dict[str, Envelope], summary: dict[str, Any], x: _Scale) -> dict[str, Any]:
+def _chart(panel: Panel, drawn: dict[str, Envelope], summary: Findings, x: _Scale) -> Chart:
     lead_name, lead = next(iter(drawn.items()))
-    rules = list(_rules(lead_name, summary, x.high))
+    rules = [] if "advice.limit_c" in drawn else list(_rules(lead_name, summary, x.high))
     extremes = [*(end for one in drawn.values() for end in (one.low.min(), one.high.max())), *(r[1] for r in rules)]
-    ticks = _value_ticks(min(extremes) if unit == "°C" else min(0, *extremes), max(extremes))
+    ticks = _value_ticks(min(0, *extremes) if panel.from_zero else min(extremes), max(extremes))
     y = _Scale(ticks[-1], ticks[0], HEIGHT)
-    return {
-        "title": title,
-        "unit": unit,
-        "ticks": [{"at": y(tick) / HEIGHT, "text": figure(tick)} for tick in ticks],
-        "spread": "".join(_path(x(t), y(v)) + "Z" for t, v in _outlines(lead)) if lead.bucket_s else "",
-        "lines": [
-            {
-                "label": describe(name).label
-                + " (estimated)" * (name in summary["estimated"] or name == "advice.gpu_mhz"),
-                "path": "".join(_path(x(one.t_s[part]), y(one.mean[part])) for part in _unbroken(one)),
-            }
+    labels = {line.name: line.label for line in panel.lines}
+    return Chart(
+        panel.title,
+        panel.unit,
+        [Tick(y(tick) / HEIGHT, figure(tick)) for tick in ticks],
+        "".join(_path(x.places(t), y.places(v)) + "Z" for t, v in _outlines(lead)) if lead.bucket_s else "",
+        [
+            Stroke(
+                labels[name] + " (estimated)" * (name in summary.estimated or name.startswith("advice.")),
+                "".join(_path(x.places(one.t_s[part]), y.places(one.mean[part])) for part in _unbroken(one)),
+            )
             for name, one in drawn.items()
         ],
-        "rules": [{"label": label, "y": y(value), "x": x(from_s)} for label, value, from_s in rules],
-    }
+        [Rule(label, y(value), x(from_s)) for label, value, from_s in rules],
+    )
 
 
-def _rules(name: str, summary: dict[str, Any], end_s: float) -> Iterator[tuple[str, float, float]]:
+def _rules(name: str, summary: Findings, end_s: float) -> Iterator[tuple[str, float, float]]:
     """Level lines: their label, value and start."""
     if name == "temp_c":
-        if (limit_c := summary["temperature"]["limit_c"]) is not None:
+        if (limit_c := summary.temperature.limit_c) is not None:
             yield f"Limit, {figure(limit_c)}", limit_c, 0.0
-    elif (held := summary["sustained"].get(name)) and held["value"] is not None:
-        yield f"Sustained, {figure(held['value'])}", held["value"], min(summary["sustained_window"]["from_s"], end_s)
+    elif (held := summary.sustained.get(name)) and summary.sustained_window:
+        word = "Sustained" if summary.settled else "Latest"
+        yield f"{word}, {figure(held.value)}", held.value, min(summary.sustained_window.from_s, end_s)
 
 
 def _unbroken(envelope: Envelope) -> list[slice]:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from heatsoak.analysis.energy import on_battery
 from heatsoak.analysis.recording import Recording, read_recording, require_raw_values
 from heatsoak.analysis.selection import Judged, judged
-from heatsoak.analysis.summary import summarise
-from heatsoak.analysis.sustained import BATCHES
-from heatsoak.analysis.verdict import Summary
+from heatsoak.analysis.summarising import summary_from
 from heatsoak.core import spans
 from heatsoak.core.estimate import Estimate, mean_of
 from heatsoak.core.records import Floats, Run
@@ -22,6 +20,7 @@ from heatsoak.counters import derived
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators
 from heatsoak.nx.figures import COUNTERS, REPORTERS, source_in
+from heatsoak.results.summary import Summary
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 
@@ -32,6 +31,11 @@ _SENSORS = "sensors"
 _NX_CYCLES = "mali.MaliNXActiveCy_per_s"
 _DISPATCHES = {f"{reporter}.dispatch_hz": source for reporter, source in REPORTERS.items()}
 _EXTRA = (*rates.PRESENTED, *rates.RENDERED, *_DISPATCHES, _NX_CYCLES)
+
+
+class NeuralSummary(Summary):
+    nx: dict[str, Estimate]
+    nx_sources: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -61,41 +65,43 @@ def marked_stretch(store: Store, run: Run, text: str, other: str) -> spans.Span:
 
 
 def at_equilibrium(store: Store, run: Run, stretch: spans.Span | None = None) -> Judged:
-    """Its summary has two more keys: `nx`, with each figure's estimate, and `nx_sources`."""
+    """Its summary is a `NeuralSummary`."""
     whole = judged(store, run)
     require_raw_values(run)
     from_s, to_s = stretch or (0.0, run.duration_s)
     recording = read_recording(store, replace(run, duration_s=to_s), from_s, to_s)
-    summary = _from_its_start(summarise(recording), recording, from_s) if stretch else whole.summary
+    summary = _from_its_start(summary_from(recording), recording, from_s) if stretch else whole.summary
     figures = {name: one for name, one in _figures(store, recording, summary) if one}
-    estimates = {name: asdict(mean_of(one.means.tolist())) for name, one in figures.items()}
+    estimates = {name: mean_of(one.means.tolist()) for name, one in figures.items()}
     sources = {name: one.source for name, one in figures.items()} | {"time_to_throttle_s": _SENSORS}
-    if summary["time_to_throttle_s"] is not None:
-        estimates["time_to_throttle_s"] = asdict(_time_to_throttle(recording, from_s, summary["time_to_throttle_s"]))
+    if summary.time_to_throttle_s is not None:
+        estimates["time_to_throttle_s"] = _time_to_throttle(recording, from_s, summary.time_to_throttle_s)
     sources = {name: source_in(run, source) for name, source in sources.items()}
-    return replace(whole, summary=summary | {"nx": estimates, "nx_sources": sources})
+    return replace(whole, summary=NeuralSummary(**dict(summary), nx=estimates, nx_sources=sources))
 
 
 def _from_its_start(summary: Summary, recording: Recording, from_s: float) -> Summary:
-    to_s, onset_s = recording.run.duration_s, summary["time_to_throttle_s"]
-    return summary | {
+    to_s, onset_s = recording.run.duration_s, summary.time_to_throttle_s
+    changed: dict[str, object] = {
         "duration_s": to_s - from_s,
         "analysed_s": spans.length(spans.without([(from_s, to_s)], recording.excluded)),
         "time_to_throttle_s": None if onset_s is None else max(0.0, onset_s - from_s),
         "invalid": [],  # validity is a matter of whole runs
     }
+    return summary.model_copy(update=changed)
 
 
 def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[tuple[str, _Batched | None]]:
-    if not (window := summary["sustained_window"]):
+    if not (window := summary.sustained_window):
         return
-    run, closing = recording.run, (window["from_s"], window["to_s"])
+    run, closing = recording.run, (window.from_s, window.to_s)
     traces = {name: Trace.of(column) for name, column in derived.read(store, run, _EXTRA, *closing).items()}
     traces = {name: one.where(~spans.inside(one.t_s, recording.excluded)) for name, one in traces.items()}
     traces |= recording.traces
-    if "power_w" in traces and "charging" in traces:
-        traces["power_w"] = traces["power_w"].where(traces["charging"].at(traces["power_w"].t_s) == 0)
-    batches = _batches(recording.traces[recording.headline or "temp_c"].between(*closing))
+    if (drawn := on_battery(recording)) is not None:
+        traces["power_w"] = drawn
+    lead = recording.traces[recording.headline or "temp_c"].between(*closing)
+    batches = [(float(one.t_s[0]), float(one.t_s[-1])) for one in lead.batches()]
 
     def batched(choices: dict[str, str]) -> _Batched | None:
         for name in filter(traces.__contains__, choices):
@@ -105,7 +111,7 @@ def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[t
         return None
 
     presented, rendered = batched(rates.PRESENTED), batched(rates.RENDERED)
-    power = None if summary["energy"]["withheld"] else batched({"power_w": _SENSORS})
+    power = None if summary.energy.withheld else batched({"power_w": _SENSORS})
     gpu_mhz, nx_hz = batched({"gpu.active_mhz": COUNTERS}), batched({_NX_CYCLES: COUNTERS})
     if not gpu_mhz and (clock := batched({"gpu_mhz": _SENSORS})) and (load := batched({"gpu_util": _SENSORS})):
         gpu_mhz = _Batched(clock.means * load.means, "clock × load, estimated")
@@ -119,12 +125,6 @@ def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[t
     yield "nx_util", batched({"nx_util": COUNTERS})
     yield "dispatch_hz", batched(_DISPATCHES)
     yield "temp_c", batched({"temp_c": _SENSORS})
-
-
-def _batches(lead: Trace) -> list[spans.Span]:
-    """By readings, so that none falls wholly in a gap."""
-    edges = np.linspace(0, len(lead), min(BATCHES, len(lead)) + 1).astype(int)
-    return [(float(lead.t_s[first]), float(lead.t_s[after - 1])) for first, after in pairwise(edges)]
 
 
 def _time_to_throttle(recording: Recording, from_s: float, after_s: float) -> Estimate:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from heatsoak.analysis.comparison import UNFAIR_START_C, Side, compared, doubts, side_of, unfairness
-from heatsoak.analysis.metrics import SHARE, Better, Metric
+from heatsoak.analysis.comparison import bounded_difference, difference_of, side_of, value_of
+from heatsoak.analysis.fairness import UNFAIR_START_C, Side, doubts, mixtures, unfairness
+from heatsoak.analysis.metrics import SHARE, Metric
+from heatsoak.core.change import Better
 from heatsoak.core.records import Run
 from heatsoak.core.wording import listed
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators, why_no_counters
-from heatsoak.nx.equilibrium import START_SPREAD_C, at_equilibrium, marked_stretch
+from heatsoak.nx.equilibrium import START_SPREAD_C, NeuralSummary, at_equilibrium, marked_stretch
+from heatsoak.results.comparison import Difference
+from heatsoak.results.payoff import Answer, ClosingStretch, Payoff, PayoffMetric, PayoffSide, SourcedValue
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 
-Row = dict[str, Any]
+Rows = dict[str, PayoffMetric]
 
 
 def _metric(name: str, label: str, unit: str, better: Better = None) -> Metric:
@@ -50,7 +53,7 @@ _ANSWERS = {
 }
 
 
-def payoff(store: Store, on: str, off: str, run: Run | None = None) -> dict[str, Any]:
+def payoff(store: Store, on: str, off: str, run: Run | None = None) -> Payoff:
     """`on` and `off` are runs or KEY=VALUE tags; with `run`, the markers at which its two stretches begin."""
     with_nx, without = _side(store, on, off, run), _side(store, off, on, run)
     if on == off or (run is None and {one.run.id for one in with_nx.runs} & {one.run.id for one in without.runs}):
@@ -65,21 +68,22 @@ def payoff(store: Store, on: str, off: str, run: Run | None = None) -> dict[str,
         cause = f" {why_no_counters(store, newest)}" if not accelerators(newest) else ""
         warnings.append(f"Nothing shows that {with_nx.label} uses NX more than {without.label}.{cause}")
     rows = {metric.id: row for metric in METRICS if (row := _row(metric, with_nx, without))}
-    settled = all(one.summary["settled"] for side in (with_nx, without) for one in side.runs)
+    settled = all(one.summary.settled for side in (with_nx, without) for one in side.runs)
     answer = _answer(rows)
     sentence, *details = _sentences(answer, rows, settled)
-    return {
-        "on": _described(with_nx),
-        "off": _described(without),
-        "nx_use_differs": differs,
-        "answer": answer,
-        "at_equilibrium": settled,
-        "sentence": sentence,
-        "details": details,
-        "metrics": list(rows.values()),
-        "warnings": [*warnings, *doubts(with_nx), *doubts(without), *unfairness(with_nx, without)],
-        "notes": list(_notes(rows, with_nx, without)),
-    }
+    warnings += [warning for side in (with_nx, without) for warning in (*doubts(side), *mixtures(side))]
+    return Payoff(
+        on=_described(with_nx),
+        off=_described(without),
+        nx_use_differs=differs,
+        answer=answer,
+        at_equilibrium=settled,
+        sentence=sentence,
+        details=details,
+        metrics=list(rows.values()),
+        warnings=[*warnings, *unfairness(with_nx, without)],
+        notes=list(_notes(rows, with_nx, without)),
+    )
 
 
 def _side(store: Store, reference: str, other: str, run: Run | None) -> Side:
@@ -90,10 +94,10 @@ def _side(store: Store, reference: str, other: str, run: Run | None) -> Side:
     return Side(reference, [at_equilibrium(store, replace(run, name=reference), stretch)])
 
 
-def _described(side: Side) -> Row:
+def _described(side: Side) -> PayoffSide:
     simulated = any(one.run.simulated for one in side.runs)
-    closing = [{"id": one.run.id, **(one.summary["sustained_window"] or {})} for one in side.runs]
-    return {"name": side.label, "provenance": "simulated" if simulated else "measured", "runs": closing}
+    closing = [ClosingStretch(id=one.run.id, **dict(one.summary.sustained_window or {})) for one in side.runs]
+    return PayoffSide(name=side.label, provenance="simulated" if simulated else "measured", runs=closing)
 
 
 def _uses_more(side: Side, other: Side) -> bool:
@@ -105,81 +109,69 @@ def _uses_more(side: Side, other: Side) -> bool:
     return bool(ours and ours.low > 0 and not theirs)
 
 
-def _row(metric: Metric, on: Side, off: Side) -> Row | None:
-    cells = {name: _cell(metric, side) for name, side in (("on", on), ("off", off))}
-    if not any(cells.values()):
+def _row(metric: Metric, on: Side, off: Side) -> PayoffMetric | None:
+    with_nx, without = _cell(metric, on), _cell(metric, off)
+    if not with_nx and not without:
         return None
-    change = compared(metric, on.estimate(metric), off.estimate(metric))
+    change = difference_of(metric, on.estimate(metric), off.estimate(metric))
     if metric is _THROTTLE:
-        change = _throttle_change(on, off, change)
-    return metric.described() | cells | {"difference": change}
+        change = (bounded_difference(metric, on, off) or change) if _start_alike(on, off) else None
+    return PayoffMetric(**metric.described(), on=with_nx, off=without, difference=change)
 
 
-def _cell(metric: Metric, side: Side) -> Row | None:
-    source = side.runs[0].summary["nx_sources"].get(metric.id)
+def _cell(metric: Metric, side: Side) -> SourcedValue | None:
+    summary = side.runs[0].summary
+    assert isinstance(summary, NeuralSummary)
+    source = summary.nx_sources.get(metric.id)
     if estimate := side.estimate(metric):
-        texts = {"text": metric.text(estimate.value), "interval": metric.interval_text(estimate)}
-        return estimate.shown() | texts | {"source": source}
-    if (held_s := _held_s(side)) is None or metric is not _THROTTLE:
+        return SourcedValue(**dict(value_of(metric, estimate)), source=source)
+    if not side.never_reached(metric):
         return None
-    text = f"over {metric.text(held_s)}"
-    return {"value": None, "low": held_s, "high": None, "text": text, "interval": "", "source": source}
-
-
-def _held_s(side: Side) -> float | None:
-    """How long it ran, if it never throttled."""
-    never = all(_THROTTLE.is_beyond_run(one.summary) for one in side.runs)
-    return min(one.summary["duration_s"] for one in side.runs) if never else None
+    held_s = min(one.summary.duration_s for one in side.runs)
+    return SourcedValue(
+        value=None, low=held_s, high=None, text=f"over {metric.text(held_s)}", interval="", source=source
+    )
 
 
 def _start_alike(on: Side, off: Side) -> bool:
-    first, second = on.temperature("start_c"), off.temperature("start_c")
-    return first is None or second is None or abs(first - second) <= UNFAIR_START_C
+    return on.start_c is None or off.start_c is None or abs(on.start_c - off.start_c) <= UNFAIR_START_C
 
 
-def _throttle_change(on: Side, off: Side, change: Row | None) -> Row | None:
-    """A side that never throttled gives only a bound."""
-    if not _start_alike(on, off):
-        return None
-    for lasting, other, verdict, word in ((on, off, "better", "later"), (off, on, "worse", "sooner")):
-        held_s, onset = _held_s(lasting), other.estimate(_THROTTLE)
-        if held_s and onset and held_s > onset.high:
-            text = f"at least {_THROTTLE.text(held_s - onset.value)} {word}"
-            return dict.fromkeys(("value", "low", "high", "share")) | {"verdict": verdict, "text": text}
-    return change
+def _change(rows: Rows, name: str) -> Difference | None:
+    return rows[name].difference if name in rows else None
 
 
-def _verdict(rows: dict[str, Row], name: str) -> str | None:
-    return (rows.get(name, {}).get("difference") or {}).get("verdict")
+def _verdict(rows: Rows, name: str) -> str | None:
+    return change.verdict if (change := _change(rows, name)) else None
 
 
-def _answer(rows: dict[str, Row]) -> str:
+def _answer(rows: Rows) -> Answer:
     verdicts = {_verdict(rows, name) for name in _DECISIVE}
     if "better" in verdicts:
         return "mixed" if "worse" in verdicts else "yes"
     return "no" if "worse" in verdicts else "same" if "same" in verdicts else "unknown"
 
 
-def _sentences(answer: str, rows: dict[str, Row], settled: bool) -> Iterator[str]:
+def _sentences(answer: str, rows: Rows, settled: bool) -> Iterator[str]:
     def change(name: str) -> str:
         row = rows[name]
-        on, off = (row[side]["text"] for side in ("on", "off"))
-        return f"{row['label'].lower()} is {on} against {off}"
+        on, off = (side.text if side else "unknown" for side in (row.on, row.off))
+        return f"{row.label.lower()} is {on} against {off}"
 
     changes = [change(name) for name in _DECISIVE if _verdict(rows, name) in ("better", "worse")]
     provisional = not settled and answer != "unknown"
     yield f"{_ANSWERS[answer]}{' so far' * provisional}{': ' * bool(changes)}{listed(changes)}."
     if _verdict(rows, "rendered_fps") == "worse":
         yield f"The {change('rendered_fps')}, and input latency follows it."
-    gpu, nx = (rows.get(f"{unit}_mcycles_per_frame", {}).get("difference") for unit in ("gpu", "nx"))
-    if gpu and nx and gpu["verdict"] == "better" and nx["value"] > 0:
-        saved, spent = (f"{abs(one['value']):.3g} million" for one in (gpu, nx))
+    gpu, nx = (_change(rows, f"{unit}_mcycles_per_frame") for unit in ("gpu", "nx"))
+    if gpu and nx and gpu.verdict == "better" and (nx.value or 0) > 0:
+        saved, spent = (f"{abs(one.value or 0):.3g} million" for one in (gpu, nx))
         yield f"Each presented frame saves {saved} GPU cycles and spends {spent} NX cycles."
     if provisional:
         yield "This is provisional: a side did not reach thermal equilibrium."
 
 
-def _notes(rows: dict[str, Row], on: Side, off: Side) -> Iterator[str]:
+def _notes(rows: Rows, on: Side, off: Side) -> Iterator[str]:
     if all(len(side.runs) > 1 for side in (on, off)):
         yield "Figures are of each run's last quarter. Intervals are 90%, across each side's runs."
     else:
@@ -187,9 +179,9 @@ def _notes(rows: dict[str, Row], on: Side, off: Side) -> Iterator[str]:
             "Figures are of each side's last quarter. Intervals are 90% and cover only the noise within a run. That of "
             f"time to throttle is estimated: how far it moves for a phone {START_SPREAD_C} °C warmer or cooler."
         )
-    if not rows.get("rendered_fps", {}).get("difference"):
+    if not _change(rows, "rendered_fps"):
         yield rates.NO_RENDERED
-    if not rows.get("power_w", {}).get("difference"):
+    if not _change(rows, "power_w"):
         yield "Energy cannot be compared: a side was on a charger, or its power was not read."
     if _THROTTLE.id in rows and not _start_alike(on, off):
         yield "Times to throttle are not compared, because the sides began at different temperatures."

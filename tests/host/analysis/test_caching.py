@@ -19,8 +19,8 @@ def store():
 
 @pytest.fixture
 def computed(monkeypatch):
-    runs, summarise = [], summaries.summarise
-    monkeypatch.setattr(summaries, "summarise", lambda recording: runs.append(recording.run.id) or summarise(recording))
+    runs, summarise = [], summaries.summary_from
+    monkeypatch.setattr(summaries, "summary_from", lambda one, *more: runs.append(one.run.id) or summarise(one, *more))
     return runs
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from heatsoak.analysis.comparison import compare
+from heatsoak.analysis import comparison
 from heatsoak.store import open_store
 from support.soaks import command, put_run, steady
 
@@ -9,6 +9,10 @@ from support.soaks import command, put_run, steady
 def store():
     with open_store() as opened:
         yield opened
+
+
+def compare(store, references):
+    return comparison.compare(store, references).model_dump()
 
 
 def change_in(metric, result):

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatsoak.analysis.metrics import figures
+from heatsoak.analysis.figures import figures
 from heatsoak.analysis.recording import SERIES
 from heatsoak.core.records import Column, Event
+from heatsoak.results.summary import Summary
 from heatsoak.simulator.governors import GOVERNORS
 from support.soaks import CLOCK_SERIES, columns_of, soak, steady, summary_of
 
@@ -193,4 +194,4 @@ def test_any_readings_give_a_verdict_and_strict_json(series, exclusions):
     }
     summary = summary_of(columns, [Event(start, "excluded", "why", end) for start, end in exclusions])
     assert summary["verdict"].endswith(".")
-    json.dumps([summary, figures(summary)], allow_nan=False)
+    json.dumps([summary, [one.model_dump() for one in figures(Summary(**summary))]], allow_nan=False)

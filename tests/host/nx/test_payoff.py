@@ -5,7 +5,7 @@ import pytest
 
 from heatsoak.cli import main
 from heatsoak.core.records import Column, Event, Run
-from heatsoak.nx.payoff import payoff
+from heatsoak.nx import payoff as nx_payoff
 from heatsoak.simulator import demo
 from heatsoak_agent.errors import HeatsoakError
 from support.host import api_client
@@ -25,6 +25,10 @@ def record(store, name, *stretches, seconds=600, markers=(), tags=None):
         writer.add_events([Event(at_s, "marker", text) for at_s, text in markers])
         writer.update(duration_s=t_s[-1])
     return store.run(name)
+
+
+def payoff(*arguments):
+    return nx_payoff.payoff(*arguments).model_dump()
 
 
 def rows_of(result):

@@ -7,13 +7,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from heatsoak.analysis.comparison import compare
-from heatsoak.analysis.metrics import figures
+from heatsoak.analysis.panels import panels
+from heatsoak.analysis.recording import throughput_unit
 from heatsoak.analysis.refresh import keep_fresh
-from heatsoak.analysis.selection import judged
 from heatsoak.analysis.stats import window_statistics
 from heatsoak.analysis.trends import trends
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
-from heatsoak.core import limits
+from heatsoak.results.comparison import Comparison
+from heatsoak.results.panels import Panel
+from heatsoak.results.stats import Statistics
+from heatsoak.results.summary import ShownSummary
+from heatsoak.services.verdicts import shown_summary
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["analysis"])
@@ -21,10 +25,15 @@ background = keep_fresh
 
 
 @router.get("/v1/runs/{id}/summary")
-def get_summary(store: StoreDep, run: RunDep) -> dict[str, Any]:
+def get_summary(store: StoreDep, run: RunDep) -> ShownSummary:
     """The verdict, what could not be known, and every metric; `figures` has those ready to show."""
-    summary = judged(store, run).summary
-    return summary | {"figures": figures(summary)}
+    return shown_summary(store, run)
+
+
+@router.get("/v1/runs/{id}/panels")
+def get_panels(run: RunDep) -> list[Panel]:
+    """The charts to draw, top to bottom, for those of their series that the run has."""
+    return panels(throughput_unit(run))
 
 
 @router.get("/v1/runs/{id}/stats")
@@ -34,21 +43,19 @@ def get_statistics(
     from_s: Seconds = None,
     to_s: Seconds = None,
     names: Annotated[str, Query(description="Comma-separated; by default, every series with no dot.")] = "",
-) -> dict[str, Any]:
+) -> Statistics:
     """Each series' spread, and the frame and energy metrics, over a stretch of the run."""
-    wanted = [name for name in names.split(",") if name]
-    if len(wanted) > limits.SERIES_PER_QUERY:
-        raise HeatsoakError(f"ask for at most {limits.SERIES_PER_QUERY} series at once")
-    return window_statistics(store, run, from_s, to_s, wanted)
+    return window_statistics(store, run, from_s, to_s, [name for name in names.split(",") if name])
 
 
 @router.get("/v1/compare")
 def get_comparison(
     store: StoreDep,
-    runs: Annotated[str, Query(description="Comma-separated runs or KEY=VALUE tags. The first is the baseline.")],
-) -> dict[str, Any]:
+    runs: Annotated[str, Query(description="Comma-separated runs or KEY=VALUE tags. The first is the baseline.")] = "",
+    side: Annotated[list[str] | None, Query(description="One more side, which may be KEY=VALUE,KEY=VALUE.")] = None,
+) -> Comparison:
     """Each metric's difference with its 90% interval, and what makes the comparison unfair."""
-    return compare(store, [reference for reference in runs.split(",") if reference])
+    return compare(store, [*filter(None, runs.split(",")), *(side or ())])
 
 
 @router.get("/v1/trends")

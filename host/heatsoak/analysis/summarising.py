@@ -1,0 +1,142 @@
+"""Works out a run's summary from its recording."""
+
+from __future__ import annotations
+
+import math
+
+from heatsoak.analysis import failures, quality
+from heatsoak.analysis.energy import energy, plug_state
+from heatsoak.analysis.frames import FrameReader, frame_metrics, frames_in_memory
+from heatsoak.analysis.heat import Heat
+from heatsoak.analysis.recording import Recording, throughput_unit
+from heatsoak.analysis.scenes import scene_figures
+from heatsoak.analysis.sustained import Sustained, find_sustained
+from heatsoak.analysis.throttling import FALLEN, find_throttling, rate_falls
+from heatsoak.analysis.verdict import caveats, verdict
+from heatsoak.analysis.work import caps_in, work_done
+from heatsoak.core import spans
+from heatsoak.counters.derived import Totals
+from heatsoak.results.base import Interval
+from heatsoak.results.soak import SoakRecord
+from heatsoak.results.summary import Drop, Excluded, Outcome, Stretch, Summary
+from heatsoak.store import soaks
+
+SHORTEST_JUDGED_S = 60.0
+MOST_SPANS = 200
+
+
+def summary_from(
+    recording: Recording,
+    soak: SoakRecord | None = None,
+    counters: Totals | None = None,
+    read_frames: FrameReader | None = None,
+) -> Summary:
+    """Without `read_frames`, the frames are those that the recording holds."""
+    run, heat = recording.run, Heat(recording)
+    throttling = find_throttling(recording, heat)
+    sustained = find_sustained(recording, bool(throttling.throttled))
+    window = sustained.window if sustained else None
+    kept_share = _kept_share(recording, sustained)
+    drop = None if throttling.throttled else _drop(recording, heat, kept_share)
+    ending = soaks.ending(run, soak)
+    away = failures.not_drawing(recording)
+    read_frames = read_frames or frames_in_memory(recording.frames, away)
+    frames = read_frames([(-math.inf, math.inf)])
+    frozen = failures.freezes(recording, frames)
+    crashes, hangs = failures.crashes(recording, ending, soak is not None), failures.hangs(recording, frozen)
+    drawing_s = spans.length(spans.without([(0.0, run.duration_s)], away))
+    work = work_done(recording, counters)
+    summary = Summary(
+        verdict="",
+        caveats=[],
+        outcome=_outcome(throttling.throttled, recording.analysed_s, drop),
+        valid=True,
+        invalid=[],
+        live=run.state == "live",
+        provenance="simulated" if run.simulated else "measured",
+        estimated=_estimated(recording),
+        duration_s=run.duration_s,
+        analysed_s=recording.analysed_s,
+        headline=recording.headline,
+        clock=recording.clock,
+        throttled=throttling.throttled,
+        time_to_throttle_s=throttling.onset_s,
+        throttle_evidence=throttling.evidence.text if throttling.evidence else None,
+        time_throttled_s=None if throttling.throttled is None else spans.length(throttling.spans),
+        throttled_spans=_fewest(throttling.spans),
+        settled=sustained.unsettled is None if sustained else None,
+        sustained_window=Stretch(from_s=window[0], to_s=window[1]) if window else None,
+        sustained=_intervals(sustained),
+        peak=dict(sustained.peak) if sustained else {},
+        sustained_over_peak=kept_share,
+        stability=sustained.stability if sustained else None,
+        drop=drop,
+        temperature=quality.temperatures(recording, heat),
+        plug=plug_state(recording),
+        excluded=[Excluded.model_validate(one, from_attributes=True) for one in recording.exclusions[:MOST_SPANS]],
+        frames=frame_metrics(recording.traces.get("fps"), frames, drawing_s),
+        energy=energy(recording, window),
+        level_changes_per_hour=quality.level_changes_per_hour(recording),
+        forecast_skill=quality.forecast_skill(recording),
+        agent_cost=quality.agent_cost(recording),
+        completeness=quality.completeness(recording),
+        ending=ending,
+        crashes=None if crashes is None else len(crashes),
+        hangs=None if hangs is None else len(hangs),
+        failures=sorted([*(crashes or ()), *(hangs or ())], key=lambda one: one.t_s)[:MOST_SPANS],
+        frame_gpu_cycles=work.gpu_cycles if work and work.per == "frame" else None,
+        work=work,
+        caps=caps_in(recording, window),
+        scenes=scene_figures(recording, read_frames, None if throttling.throttled is None else throttling.spans),
+        throughput_unit=throughput_unit(run),
+    )
+    summary.invalid = quality.Validity().faults(summary)
+    summary.valid = not summary.invalid
+    summary.verdict = verdict(summary)
+    summary.caveats = caveats(summary, recording, throttling, sustained.unsettled if sustained else None)
+    return summary
+
+
+def _fewest(spells: list[spans.Span]) -> list[spans.Span]:
+    bridge_s = 15.0
+    while len(spells) > MOST_SPANS:
+        spells, bridge_s = spans.merged(spells, bridge_s), 2 * bridge_s
+    return spells
+
+
+def _intervals(sustained: Sustained | None) -> dict[str, Interval]:
+    return {
+        name: Interval(value=one.value, low=one.low, high=one.high)
+        for name, one in (sustained.values.items() if sustained else ())
+        if math.isfinite(one.value + one.reach)
+    }
+
+
+def _kept_share(recording: Recording, sustained: Sustained | None) -> float | None:
+    headline = recording.headline or ""
+    if sustained is None or not sustained.peak.get(headline) or headline not in sustained.values:
+        return None
+    return min(1.0, sustained.values[headline].value / sustained.peak[headline])
+
+
+def _estimated(recording: Recording) -> list[str]:
+    named = recording.facts.get("estimated")
+    return [name for name in recording.whole if isinstance(named, list) and name in named]
+
+
+def _drop(recording: Recording, heat: Heat, kept_share: float | None) -> Drop | None:
+    if recording.rate is None or kept_share is None or kept_share >= FALLEN:
+        return None
+    falls = spans.merged(rate_falls(recording.traces[recording.rate]), bridge_s=60)
+    if not falls:
+        return None
+    t_s, _ = max(falls, key=lambda span: span[1] - span[0])
+    return Drop(t_s=t_s, cause=heat.setting_changed(t_s))
+
+
+def _outcome(throttled: bool | None, analysed_s: float, drop: Drop | None) -> Outcome:
+    if throttled:
+        return "throttled"
+    if analysed_s < SHORTEST_JUDGED_S:
+        return "too_short"
+    return "dropped" if drop else "unknown" if throttled is None else "held"

@@ -1,0 +1,41 @@
+"""Fills the templates of reports, so that users' text stays text in each format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import jinja2
+
+from heatsoak.core.wording import duration, printable
+from heatsoak_agent import __version__
+
+#: An HTML report loads nothing and runs nothing.
+CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def rendered(template: str, **values: object) -> str:
+    """The template's name ends in its format: html, md or text."""
+    kind = template.rpartition(".")[2]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=kind == "html",
+        finalize={"html": None, "md": _markdown_text, "text": printable}[kind],
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["duration"] = lambda seconds: "-" * (seconds < 0) + duration(abs(seconds))
+    return environment.get_template(template).render(values, version=__version__, policy=CONTENT_SECURITY_POLICY)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a plain-text table."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def _markdown_text(value: object) -> str:
+    """Users' text makes no link, image, table cell, mention or HTML."""
+    return re.sub(r"[\\`*_\[\]<>|#!~&$@]|:(?=//)|(?<=www)\.", lambda found: "\\" + found[0], printable(value))
