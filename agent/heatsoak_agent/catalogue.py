@@ -39,7 +39,7 @@ power_w | W | Power | The device's draw, positive; absent while a charger hides 
 battery_level | share | Battery level | State of charge
 battery_v | V | Battery voltage | Voltage across the battery
 charging | flag | Charging | The battery is taking charge
-fps | fps | Frame rate | The app's frames a second
+fps | fps | Frame rate | The app's frames a second; 0 while a named app is in front and presents nothing
 throughput | /s | Throughput | The app's own work a second
 level | | Quality level | The app's quality level; 0 is the lightest
 thermal_status | | Thermal status | Android's status, from 0 (none) through 3 (severe) to 6 (shutdown)
@@ -52,6 +52,8 @@ frames.coverage | share | Frame coverage | Share of time for which each frame's 
 zone.<sensor>_c | °C | {} | One thermal zone, or one sensor of Android's thermal service
 thermal.case_c | °C | Case | A board thermistor that follows the case; `temp_c` uses it when no sensor is named as skin
 thermal.limit_c | °C | Published limit | The device's limit on `temp_c`: the skin's severe threshold, or a passive trip
+thermal.first_cap_c | °C | First cap | The `temp_c` from which the device's published policy may cap the CPU or GPU
+thermal.skin_status | | Skin status | The live skin sensor's own status, 0 to 6; `thermal_status` can lag behind it
 thermal.headroom | | Thermal headroom | Android's figure: 0 at 30 °C below the skin's severe threshold, 1 at it
 cooling.<device> | | Cooling: {} | State of a cooling device; above 0 it is holding something back
 npu.temp_c | °C | NPU | Hottest valid NPU sensor
@@ -85,6 +87,9 @@ app.cpu_util | cores | App CPU | CPU time of the app's main process a second; 1 
 app.rss_mib | MiB | App memory | Resident memory of the app's main process
 app.presented_fps | fps | Presented frame rate | Frames a second from the app or the layer, generated ones included
 app.rendered_fps | fps | Rendered frame rate | Frames a second that the app rendered, leaving out generated ones
+app.loading | flag | Loading | The app says that it is loading, so a lack of frames is no hang
+app.latency_ms | ms | Latency | The time that the benchmark gives for one piece of work; `throughput` is its inverse
+app.prompt_tokens_per_s | /s | Prompt processing | llama-bench's rate for its prompt; `throughput` is its generation
 app.dropped | | Reports dropped | Frames and markers so far that the app sent faster than the agent stores them
 app.<name> | | App: {} | A figure that the app reported
 # System and agent

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from heatsoak_agent.catalogue import CORE
+from heatsoak_agent.doctor.throttling import how_it_throttles
+from heatsoak_agent.sampling.missing import cause_and_remedy
+from heatsoak_agent.sampling.remedies import remedy_for
 from heatsoak_agent.sources.probing import NEEDS_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from heatsoak_agent.doctor.document import Answer, Document, Signal, SignalState
     from heatsoak_agent.sampling.sampler import Sampler
+    from heatsoak_agent.sources.facts import Facts, Health
 
 VERSION = 1
 _SIGNALS = (
     *CORE,
-    *("gpu.active_mhz", "thermal.headroom", "cpu.cap_mhz"),
+    *("gpu.active_mhz", "thermal.headroom", "thermal.skin_status", "thermal.first_cap_c", "cpu.cap_mhz"),
     *("screen.on", "screen.brightness", "screen.refresh_hz", "battery.saver", "game.mode", "app.foreground"),
 )
-_PRIVATE_FACTS = ("serial", "boot_id")
 
 #: Each question, and the groups of signals that it needs: one from every group.
 _QUESTIONS = (
@@ -43,12 +47,14 @@ _WIRELESS_ADB = (
 )
 
 
-def examine(sampler: Sampler) -> dict[str, Any]:
+def examine(sampler: Sampler) -> Any:
     """Call it after at least one `read`."""
-    facts = {name: value for name, value in sampler.facts().items() if name not in _PRIVATE_FACTS}
+    facts = sampler.facts()
+    facts.pop("serial", None)
+    facts.pop("boot_id", None)
     health = sampler.health()
     signals = {name: _signal(name, sampler, facts, health) for name in _SIGNALS}
-    return {
+    document: Document = {
         "v": VERSION,
         "kind": sampler.kind,
         "device": facts,
@@ -57,49 +63,46 @@ def examine(sampler: Sampler) -> dict[str, Any]:
         "answers": [_answer(name, question, needs, signals) for name, question, needs in _QUESTIONS],
         "findings": [{"id": name, "text": text} for name, text in _findings(facts, health, sampler.last.values)],
     }
+    return document
 
 
-def _signal(name: str, sampler: Sampler, facts: dict[str, Any], health: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    value = sampler.last.values.get(name)
-    series = facts.get("temp_source", name) if name == "temp_c" else name
-    offering = [source for source, offers in sampler.offers().items() if series in offers]
-    if name == "temp_c" and value is None:
-        offering = [source for source, offers in sampler.offers().items() if "skin_c" in offers]
+def _signal(name: str, sampler: Sampler, facts: Facts, health: dict[str, Health]) -> Signal:
+    value, route = sampler.last.values.get(name), facts.get("route", "other")
+    series = facts.get("temp_source", "skin_c") if name == "temp_c" else name
     source = sampler.owners.get(series)
-    reason = "" if value is not None else sampler.last.missing.get(name, "this device does not report it")
-    if value is None and "'dumpsys" in reason and facts.get("route") == "termux":
-        state, reason = "denied", f"Android keeps its services' dumps from apps such as Termux. {NEEDS_SHELL}"
-    elif value is not None or (
-        name in _INTERMITTENT and source and "denied" not in reason and "profiling" not in reason
-    ):
+    offering = [source] if source else [each for each, offers in sampler.offers().items() if series in offers]
+    faults = {health[each]["state"] for each in offering}
+    unexplained = f"this device does not report it. {remedy_for(name, route)}"
+    reason, remedy = cause_and_remedy("" if value is not None else sampler.last.missing.get(name, unexplained))
+    state: SignalState = "absent"
+    if value is not None:
         state = "working"
-    elif "permission denied" in reason or (not source and any(health[each]["state"] == "denied" for each in offering)):
+    elif "'dumpsys" in reason and route == "termux":
+        state, reason, remedy = "denied", "Android keeps its services' dumps from apps such as Termux", NEEDS_SHELL
+    elif "permission denied" in reason or "denied" in faults:
         state = "denied"
-    else:
-        state = "absent"
-    working = state == "working" and source is not None
+    elif name in _INTERMITTENT and source and "profiling" not in reason and not sampler.has_stopped(name):
+        state = "working"
+    source = source if state == "working" else None
     return {
         "id": name,
         "state": state,
         "value": value,
-        "source": source if working else None,
-        "cost_ms": health[source]["cost_ms"] if working and source else None,
+        "source": source,
+        "cost_ms": health[source]["cost_ms"] if source else None,
         "reason": reason,
+        "remedy": remedy,
     }
 
 
-def _answer(
-    name: str, question: str, needs: tuple[tuple[str, ...], ...], signals: dict[str, dict[str, Any]]
-) -> dict[str, Any]:
-    lacking = [group[0] for group in needs if all(signals[each]["state"] != "working" for each in group)]
-    reason = f"{lacking[0]}: {signals[lacking[0]]['reason']}" if lacking else ""
+def _answer(name: str, question: str, needs: tuple[tuple[str, ...], ...], signals: dict[str, Signal]) -> Answer:
+    lacking = [signals[group[0]] for group in needs if all(signals[each]["state"] != "working" for each in group)]
+    reason = f"{lacking[0]['id']}: {lacking[0]['reason']}. {lacking[0]['remedy']}" if lacking else ""
     return {"id": name, "question": question, "supported": not lacking, "reason": reason}
 
 
-def _findings(
-    facts: dict[str, Any], health: dict[str, dict[str, Any]], values: dict[str, float]
-) -> list[tuple[str, str]]:
-    findings = []
+def _findings(facts: Facts, health: dict[str, Health], values: dict[str, float]) -> list[tuple[str, str]]:
+    findings = [("policy", how_it_throttles(facts))]
     if facts.get("route") == "termux":
         findings.append(("termux", _WIRELESS_ADB))
     if facts.get("route") == "adb shell" and health["thermal zones"]["state"] == "denied":
@@ -112,6 +115,10 @@ def _findings(
         findings.append(("battery_saver", "Battery saver is on. It caps clocks, which looks like throttling."))
     if "temp_c" in values and facts.get("temp_source") != "skin_c":
         findings.append(("no_skin", f"No skin sensor can be read, so temp_c follows {facts.get('temp_source')}."))
+    told, live = values.get("thermal_status"), values.get("thermal.skin_status")
+    if told is not None and live is not None and told != live:
+        text = f"Android tells apps that the thermal status is {told:g}, but its live skin sensor is at {live:g}."
+        findings.append(("stale_status", f"{text} Judge by thermal.skin_status."))
     for name, source in health.items():
         if source["state"] in ("slow", "broken"):
             findings.append((f"source:{name}", f"{name}: {source['reason']}. {source['remedy']}".strip()))

@@ -12,9 +12,9 @@ from heatsoak_agent.sources.probing import Prober
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.device import Device
+    from heatsoak_agent.doctor.document import Document, Finding
+    from heatsoak_agent.sources.facts import Facts
 
 # Neither form is tied to a line, since a pasted configuration often loses its line breaks, or even its spaces.
 _OPTION = re.compile(r"CONFIG_((?:(?!CONFIG_)\w){1,80})(?:=(\"[^\"\n]{0,200}\"|[ymn]|-?\w{1,20})|\s+is\s+not\s+set)")
@@ -22,6 +22,10 @@ _REPORTED = re.compile(r"MALI|DRM_PAN(FROST|THOR)|PM_DEVFREQ$|THERMAL$|CPU_FREQ$
 _MALI_DRIVERS = ("MALI_MIDGARD", "MALI_BIFROST", "MALI_VALHALL")
 _CLOCK_OPTION = re.compile(r"MALI_(\w+_)?(DEVFREQ|DVFS)$")
 _TRACE_OPTION = re.compile(r"MALI_(\w+_)?(GATOR_SUPPORT|TRACE_TIMELINE)$")
+_OPENCL_LIBRARY = (
+    "build heatsoak's OpenCL library (deploy/opencl, described in docs/nx.md) and start the program with"
+    " LD_PRELOAD=libheatsoak_opencl.so to time its kernels on any driver."
+)
 _JOB_MANAGER = re.compile(r"Mali-(T\d|G(31|51|52|57|68|71|72|76|77|78)(?!\d))")
 
 
@@ -46,10 +50,7 @@ def read_config(device: Device, release: str | None, given: str | None) -> tuple
     installed = [f"/boot/{name}" for name in prober.names("/boot") or () if name.startswith("config")]
     # With several kernels installed, only the running one's will do.
     for path in ("/proc/config.gz", *([f"/boot/config-{release}"] if release else installed[-1:])):
-        node, data = prober.open(path)
-        if node is not None:
-            node.close()
-        if data and (options := parse_config(data)):
+        if (data := prober.data(path)) and (options := parse_config(data)):
             return path, options
     return None, {}
 
@@ -58,7 +59,7 @@ def relevant(options: dict[str, str]) -> dict[str, str]:
     return {f"CONFIG_{name}": value for name, value in options.items() if _REPORTED.match(name)}
 
 
-def findings(options: dict[str, str], document: dict[str, Any]) -> list[dict[str, str]]:
+def findings(options: dict[str, str], document: Document) -> list[Finding]:
     on = [name for name, value in options.items() if value in ("y", "m")]
     working = {signal["id"] for signal in document["signals"] if signal["state"] == "working"}
     facts = document["device"]
@@ -75,6 +76,10 @@ def findings(options: dict[str, str], document: dict[str, Any]) -> list[dict[str
         )
     if has_mali:
         found["opencl_timeline"] = _opencl_finding(on, facts)
+    elif any(source["id"] == "gpu clients" and source["state"] != "absent" for source in document["sources"]):
+        found["opencl_timeline"] = (
+            f"Streamline has no OpenCL timeline on Panfrost or Panthor. Instead, {_OPENCL_LIBRARY}"
+        )
     if options.get("THERMAL") == "n":
         found["no_thermal"] = "There are no thermal zones because the kernel was built without CONFIG_THERMAL."
     if options.get("CPU_FREQ") == "n":
@@ -82,13 +87,13 @@ def findings(options: dict[str, str], document: dict[str, Any]) -> list[dict[str
     return [{"id": name, "text": text} for name, text in found.items()]
 
 
-def _opencl_finding(on: list[str], facts: dict[str, Any]) -> str:
+def _opencl_finding(on: list[str], facts: Facts) -> str:
     gpu = facts.get("gpu", "")
     known_csf = "mali" in facts and not _JOB_MANAGER.match(gpu)
     if known_csf or "MALI_CSF_SUPPORT" in on:
         return (
             "Streamline shows OpenCL kernels on this GPU in its Mali Timeline, on the compute queue. That needs"
-            " user-space driver r43p0 or later, and no kernel option."
+            f" user-space driver r43p0 or later, and no kernel option. With an older one, {_OPENCL_LIBRARY}"
         )
     which = f"this {gpu.split(' ')[0]}" if _JOB_MANAGER.match(gpu) else "a Job Manager GPU (Mali-G52, G78 and older)"
     tracing = [f"CONFIG_{name}" for name in on if _TRACE_OPTION.match(name)]
@@ -96,7 +101,7 @@ def _opencl_finding(on: list[str], facts: dict[str, Any]) -> str:
     return (
         f"Streamline's OpenCL timeline (OpenCL mode) on {which} needs a specially built user-space driver, from the"
         f" chip's or the board's maker; no kernel option supplies it.{not_enough} An empty timeline does not mean that"
-        " no OpenCL work ran. Instead heatsoak can show the GPU's hardware counters over time (compute runs on the"
-        " non-fragment queue), each core's activity, what bounds a stretch ('heatsoak explain'), and your own markers"
-        " around each kernel."
+        f" no OpenCL work ran. Instead heatsoak can show each kernel: {_OPENCL_LIBRARY} It also shows the GPU's"
+        " counters over time (compute runs on the non-fragment queue), each core's activity, and what bounds a stretch"
+        " ('heatsoak explain')."
     )

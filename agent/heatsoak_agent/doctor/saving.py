@@ -13,6 +13,7 @@ from heatsoak_agent.device.snapshot import COUNTER_DRIVER, MANIFEST, MANIFEST_VE
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources import identity
 from heatsoak_agent.sources.mali.snapshot import record
+from heatsoak_agent.sources.policy.source import FOLDER as POLICY_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +130,8 @@ def save(device: RecordingDevice, folder: str, kernel_options: dict[str, str], s
     ).encode()
     for path, data in files.items():
         # SurfaceFlinger's dumps have layers called WindowToken, and nothing private beyond the names of apps.
-        data = data if "SurfaceFlinger" in path else _PRIVATE_LINE.sub(b"", data)
+        # A thermal policy is the same on every phone of a model.
+        data = data if "SurfaceFlinger" in path or path.startswith(POLICY_FOLDER) else _PRIVATE_LINE.sub(b"", data)
         for secret in secrets:
             data = data.replace(secret.encode(), b"X" * len(secret)) if len(secret) >= 6 else data
         binary[path] = data

@@ -8,7 +8,10 @@ from heatsoak_agent.catalogue import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
+
+    from heatsoak_agent.doctor.document import Document, Overhead
 
 _WIDTH = 110
 _OVERHEAD = {
@@ -18,9 +21,9 @@ _OVERHEAD = {
 }
 
 
-def report_lines(document: dict[str, Any]) -> list[str]:
+def report_lines(document: Document) -> list[str]:
     facts = document["device"]
-    about = [facts.get("model", "Unnamed device"), facts.get("soc"), facts.get("gpu")]
+    about: list[object] = [facts.get("model", "Unnamed device"), facts.get("soc"), facts.get("gpu")]
     about += [facts.get("android") and f"Android {facts['android']}", facts["route"] != "other" and facts["route"]]
     about += [document["kind"] != "live" and document["kind"]]
     lines = [", ".join(map(str, filter(None, about))), "", "Signals", *_signal_lines(document)]
@@ -34,7 +37,7 @@ def report_lines(document: dict[str, Any]) -> list[str]:
     return [_printable(line) for line in lines]
 
 
-def answer_lines(document: dict[str, Any]) -> list[str]:
+def answer_lines(document: Mapping[str, Any]) -> list[str]:
     lines = []
     for answer in document["answers"]:
         lines.append(f"  {'yes' if answer['supported'] else 'no':<4}{answer['question']}")
@@ -42,11 +45,12 @@ def answer_lines(document: dict[str, Any]) -> list[str]:
     return [_printable(line) for line in lines]
 
 
-def _signal_lines(document: dict[str, Any]) -> list[str]:
+def _signal_lines(document: Document) -> list[str]:
     lines = []
     last_reason = ""
     for signal in document["signals"]:
-        name, value, reason = signal["id"], signal["value"], signal["reason"]
+        name, value = signal["id"], signal["value"]
+        reason = signal["reason"] and f"{signal['reason']}. {signal['remedy']}"
         if value is None:
             detail = "the same" if reason == last_reason else reason
         else:
@@ -61,11 +65,11 @@ def _signal_lines(document: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _overhead_lines(overhead: dict[str, Any]) -> list[str]:
+def _overhead_lines(overhead: Overhead) -> list[str]:
     lines = [f"Overhead at {overhead['hz']:g} Hz, measured over {overhead['seconds']:g} s (with 90% intervals)"]
     for figure in overhead["figures"]:
-        label, scale, unit = _OVERHEAD[figure["id"]]
-        value, low, high = (figure["added"][end] * scale for end in ("value", "low", "high"))
+        (label, scale, unit), added = _OVERHEAD[figure["id"]], figure["added"]
+        value, low, high = (scale * each for each in (added["value"], added["low"], added["high"]))
         noise = "; too small to tell from noise" if low <= 0 <= high else ""
         lines.append(f"  {label:<20}{value:+.3f}{unit} ({low:+.3f} to {high:+.3f}){noise}")
     return lines

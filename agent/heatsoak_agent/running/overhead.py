@@ -12,9 +12,8 @@ from heatsoak_agent.sources.system import ProcSystem, PsutilSystem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.device import Device
+    from heatsoak_agent.doctor.document import Overhead, OverheadFigure
     from heatsoak_agent.sources.base import SampleOptions
 
 #: Full (True) and minimal in the order ABBA ABBA, so that a steady drift, such as warming up, cancels.
@@ -26,7 +25,7 @@ _MINIMAL = ((SysfsBattery,), (ProcSystem, PsutilSystem))
 _FROM_READINGS = ("cpu_util", "power_w")
 
 
-def measure_overhead(device: Device, options: SampleOptions, seconds: float) -> dict[str, Any]:
+def measure_overhead(device: Device, options: SampleOptions, seconds: float) -> Overhead:
     """`cpu_util` also shows the work that Android's services do to answer the agent, which its own figure cannot."""
     stretch_s = seconds / len(_ORDER)
     stretches: dict[bool, list[dict[str, float]]] = {True: [], False: []}
@@ -64,7 +63,7 @@ def _stretch(
     return means | {"agent.cpu_util": spent_s / (time.monotonic() - started_s)}
 
 
-def _compare(name: str, full: list[dict[str, float]], minimal: list[dict[str, float]]) -> dict[str, Any] | None:
+def _compare(name: str, full: list[dict[str, float]], minimal: list[dict[str, float]]) -> OverheadFigure | None:
     if not all(name in stretch for stretch in full + minimal):
         return None
     added = [one[name] - other[name] for one, other in zip(full, minimal, strict=True)]

@@ -9,6 +9,9 @@ import time
 
 from heatsoak_agent.sampling.changes import ChangeMarker
 from heatsoak_agent.sampling.guard import GuardedDevice
+from heatsoak_agent.sampling.limits import PublishedLimits
+from heatsoak_agent.sampling.missing import STOPPED_REMEDY, MissingSeries
+from heatsoak_agent.sampling.remedies import remedy_for
 from heatsoak_agent.sampling.slot import Slot
 from heatsoak_agent.sampling.spawns import SpawnPacer
 from heatsoak_agent.sampling.temperature import GoverningTemperature
@@ -20,11 +23,11 @@ from heatsoak_agent.sources.registry import NOT_SENSED, SOURCES
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Source, Unavailable
+    from heatsoak_agent.sources.facts import Facts, Health
 
 __all__ = ["SampleOptions", "Sampler", "sampled"]
 
@@ -65,7 +68,7 @@ class Sampler:
         self._reasons: dict[str, str] = {}
         self._changes = ChangeMarker()
         self._temperature = GoverningTemperature(now.boot_ns / 1e9)
-        self._limit_c: float | None = None
+        self._limits = PublishedLimits()
         self._watchdog = None
         if threaded:
             probe_all(self._slots, now, probe_wait_s)
@@ -74,6 +77,7 @@ class Sampler:
             for slot in self._slots:
                 slot.probe(now)
         self._admit()
+        self._missing = MissingSeries(self.facts().get("route", "other"))
 
     def __enter__(self) -> Sampler:
         return self
@@ -99,6 +103,7 @@ class Sampler:
             del missing[name]
         self._add_temperature(reading, now_s)
         self.options.hints.gpu_load_known = "gpu_util" in values
+        self._missing.explain(reading, now_s)
         self._changes.mark(reading)
         self.last = reading
         return reading
@@ -112,24 +117,38 @@ class Sampler:
         for slot in self._slots:
             slot.paused = paused
 
-    def health(self) -> dict[str, dict[str, Any]]:
-        return {slot.name: slot.health() for slot in self._slots}
+    def health(self) -> dict[str, Health]:
+        """A source that still answers is broken all the same if some of its series have stopped."""
+        found = {slot.name: slot.health() for slot in self._slots}
+        for name, health in found.items():
+            stopped = [series for series in self._missing.stopped if self.owners.get(series) == name]
+            if stopped and health["state"] == "working":
+                health["state"] = "broken"
+                health["reason"] = f"{', '.join(sorted(stopped))} stopped: {self._missing.stopped[min(stopped)]}"
+            if health["state"] != "working" and not health["remedy"]:
+                health["remedy"] = STOPPED_REMEDY if stopped else remedy_for(name, self._missing.route)
+        return found
+
+    def has_stopped(self, series: str) -> bool:
+        """Whether it was read earlier in the run, and has now failed for a while."""
+        return series in self._missing.stopped
 
     def offers(self) -> dict[str, tuple[str, ...]]:
         """What each source gives on a device where it works."""
         return {slot.name: slot.offers for slot in self._slots}
 
-    def facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {}
+    def facts(self) -> Facts:
+        facts: Facts = {}
         estimated: list[str] = []
         for slot in self._slots:
-            found = dict(slot.source.facts()) if slot.source else {}
-            estimated += found.pop("estimated", ())
-            found.pop("limits", None)
-            facts |= found
+            if slot.source:
+                facts.update(found := slot.source.facts())
+                estimated += found.get("estimated", ())
         if self._temperature.series:
-            facts |= {"temp_source": self._temperature.series} | self._published_limit()
-        return facts | {"estimated": estimated}
+            facts["temp_source"] = self._temperature.series
+        self._limits.describe(facts)
+        facts["estimated"] = estimated
+        return facts
 
     def close(self) -> None:
         if self._watchdog:
@@ -164,7 +183,7 @@ class Sampler:
             for name, found in faults.items()
             if found or name not in NOT_SENSED
         }
-        self._note_limit()
+        self._limits.choose(self._slots, self._temperature.series)
 
     def _give_turns(self, now: Clocks, now_s: float) -> None:
         while self._spawning and self._pacer.has_turn(now_s):
@@ -180,24 +199,9 @@ class Sampler:
             before = temperature.series
             temperature.choose(reading, now_s, any("skin_c" in slot.offers for slot in self._starting))
             if temperature.series != before or temperature.settled:
-                self._note_limit()
+                self._limits.choose(self._slots, temperature.series)
         temperature.add_to(reading)
-        if self._limit_c is not None:
-            reading.values["thermal.limit_c"] = self._limit_c
-
-    def _note_limit(self) -> None:
-        self._limit_c = self._published_limit().get("limit_c")
-
-    def _published_limit(self) -> dict[str, Any]:
-        """The `limit_c` and `thresholds` that the device gives for the sensor behind `temp_c`, if any."""
-        series = self._temperature.series
-        limits: list[dict[str, Any]] = []
-        for slot in self._slots:
-            limit = slot.source.facts().get("limits", {}).get(series) if slot.source else None
-            # The limits of a source that was passed over belong to another sensor.
-            if limit is not None and (limits or series not in slot.shadowed):
-                limits.append(limit)
-        return max(limits, key=len, default={})
+        self._limits.add_to(reading, now_s, temperature.series)
 
 
 def sampled(device: Device, options: SampleOptions) -> Sampler:

@@ -14,11 +14,11 @@ from heatsoak_agent.sources.probing import most_telling, unavailable_from
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.sampling.guard import GuardedDevice
     from heatsoak_agent.sources.base import SampleOptions, Source
+    from heatsoak_agent.sources.facts import Health
 
 #: A held value expires after this many periods, which allows for waiting on the spawn budget.
 LIFETIME_PERIODS = 6
@@ -29,7 +29,9 @@ DEMOTED_PERIOD_S = 1.0
 QUICK_READ_S = 0.02
 #: Waking a thread costs as much as reading 20 files.
 _RESTING_PERIOD_S = 5.0
-_STARTING = Unavailable("slow", "it has not answered yet")
+_STARTING = Unavailable("slow", "it has not answered yet", "Wait a few seconds.")
+_APART = "Nothing is needed: it is read at every tick again once it is quick."
+_BETWEEN_READINGS = "there is no new reading. Wait for the next one."
 _SILENT = Unavailable("slow", "it stopped answering")
 
 
@@ -206,7 +208,7 @@ class Slot:
             held = None
             self.fault = self.fault or _SILENT
         if held is None:
-            self._explain(source, reading, self.fault.explanation() if self.fault else "no new reading")
+            self._explain(source, reading, self.fault.explanation() if self.fault else _BETWEEN_READINGS)
             return
         for name, value in held.values.items():
             reading.values.setdefault(name, value)  # an earlier source's value is fresher
@@ -219,13 +221,13 @@ class Slot:
             if name not in self.shadowed:
                 reading.missing[name] = reason
 
-    def health(self) -> dict[str, Any]:
+    def health(self) -> Health:
         fault = self.fault
         if fault is None and (slow := sorted(file.path for file in self.device.slow_files())):
             more = f" and {len(slow) - 1} more" if slow[1:] else ""
-            fault = Unavailable("slow", f"{slow[0]}{more} proved slow, so it is read apart and less often")
+            fault = Unavailable("slow", f"{slow[0]}{more} proved slow, so it is read apart and less often", _APART)
         elif fault is None and self._worker and self.source and not self.source.blocks:
-            fault = Unavailable("slow", "it held up a tick, so it is read apart and less often")
+            fault = Unavailable("slow", "it held up a tick, so it is read apart and less often", _APART)
         return {
             "state": fault.state if fault else "working",
             "reason": fault.reason if fault else "",

@@ -35,6 +35,7 @@ class GoverningTemperature:
         if self.series in reading.values:
             reading.values["temp_c"] = reading.values[self.series]
         elif self.series:
-            reading.missing["temp_c"] = f"its sensor ({self.series}) gave no valid reading"
+            reason = reading.missing.get(self.series, "it gave no valid reading")
+            reading.missing["temp_c"] = f"its sensor ({self.series}) is missing: {reason}"
         else:
             reading.missing["temp_c"] = f"no temperature can be read: {reading.missing.get('skin_c', 'no sensor')}"

@@ -6,7 +6,7 @@ import os
 import time
 
 from heatsoak_agent.sources.base import Source, Unavailable
-from heatsoak_agent.sources.probing import Prober, import_psutil
+from heatsoak_agent.sources.probing import NEEDS_TWO_READINGS, Prober, import_psutil
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class AgentCost(Source):
         if before and now.mono_ns > before[0]:
             reading.values["agent.cpu_util"] = round((cpu_s - before[1]) * 1e9 / (now.mono_ns - before[0]), 5)
         else:
-            reading.missing["agent.cpu_util"] = "it takes two readings"
+            reading.missing["agent.cpu_util"] = NEEDS_TWO_READINGS
         if self._statm is not None:
             rss_bytes = int(self._statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         elif self._process is not None:

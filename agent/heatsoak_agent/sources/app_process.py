@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source
-from heatsoak_agent.sources.probing import Prober
+from heatsoak_agent.sources.probing import NEEDS_TWO_READINGS, NO_APP_NAMED, Prober
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class AppProcess(Source):
         self._searched_s = float("-inf")
 
     def resting(self, now: Clocks) -> str:
-        return "" if self._given or self._hints.foreground else "no app is named; give --package"
+        return "" if self._given or self._hints.foreground else NO_APP_NAMED
 
     def read(self, reading: Reading, now: Clocks) -> None:
         package = self._given or self._hints.foreground
@@ -88,10 +88,10 @@ class AppProcess(Source):
             self._forget_process()
             self._ended, cpuset = True, None
             self._mark(reading, f"{package} stopped running: it crashed, was killed or quit", running=False)
-        absent = "it takes two readings" if self._process else f"{package} is not running, or is hidden from this user"
-        reading.missing.update(dict.fromkeys(self.provides, absent))
+        gone = f"{package} is not running, or is hidden from this user. Start it, and run the agent from adb shell."
+        reading.missing.update(dict.fromkeys(self.provides, NEEDS_TWO_READINGS if self._process else gone))
         if not self._given:
-            reading.missing["app.foreground"] = "no app is named; give --package"
+            reading.missing["app.foreground"] = NO_APP_NAMED
         elif (in_front := self._in_front(cpuset)) is not None:
             reading.values["app.foreground"] = int(in_front)
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
+    from heatsoak_agent.sources.facts import Event, Facts, Limit, State
 
 
 class Reading:
@@ -18,16 +17,15 @@ class Reading:
         self.values: dict[str, float] = {}
         #: Series name to the reason that it is absent.
         self.missing: dict[str, str] = {}
-        #: Each has `kind` and `text`, and may have `data`. The recorder adds `t_s`.
-        self.events: list[dict[str, Any]] = []
+        self.events: list[Event] = []
         #: Frames not reported before: when each reached the display (CLOCK_MONOTONIC ns) and its frame time in ms.
         self.frames: list[tuple[int, float]] = []
 
 
 class Unavailable(Exception):
-    """The source cannot work on this device. `state` is "absent", "denied" or "broken"."""
+    """The source cannot work on this device, or not just now."""
 
-    def __init__(self, state: str, reason: str, remedy: str = "") -> None:
+    def __init__(self, state: State, reason: str, remedy: str = "") -> None:
         super().__init__(reason)
         self.state = state
         self.reason = reason
@@ -40,7 +38,7 @@ class Unavailable(Exception):
 class Hints:
     """The little that one source may tell another."""
 
-    __slots__ = ("app_frames_ns", "foreground", "gpu_load_known", "skin_zones")
+    __slots__ = ("app_frames_ns", "foreground", "gpu_load_known", "sdk", "skin_zones")
 
     def __init__(self) -> None:
         #: The package in front, when last asked.
@@ -49,6 +47,8 @@ class Hints:
         self.app_frames_ns: int | None = None
         #: The last reading had a GPU load.
         self.gpu_load_known = False
+        #: Android's API level, once it is known.
+        self.sdk: int | None = None
         #: The series of the thermal zones that are named as skin sensors.
         self.skin_zones: set[str] = set()
 
@@ -99,8 +99,12 @@ class Source:
         """Why there is no need to read now, or nothing if there is."""
         return ""
 
-    def facts(self) -> dict[str, Any]:
-        """What holds for the whole run, such as the GPU's name or the thermal thresholds."""
+    def facts(self) -> Facts:
+        """What holds for the whole run, such as the GPU's name."""
+        return {}
+
+    def limits(self) -> dict[str, Limit]:
+        """By series, the thresholds that the device publishes for the sensor behind it."""
         return {}
 
     def close(self) -> None:

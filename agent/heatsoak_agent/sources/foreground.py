@@ -10,11 +10,10 @@ from heatsoak_agent.sources.probing import run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Facts
 
 #: Newest wording first.
 _LABELS = ("topResumedActivity", "ResumedActivity", "mFocusedActivity", "mFocusedApp")
@@ -47,5 +46,5 @@ class Foreground(Source):
             reading.events.append({"kind": "state", "text": f"In front: {package}", "data": {"foreground": package}})
             self._hints.foreground, self._first = package, self._first or package
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         return {"foreground": self._first} if self._first else {}

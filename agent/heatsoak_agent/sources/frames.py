@@ -15,11 +15,10 @@ from heatsoak_agent.sources.surfaceflinger import app_layers, parse_layer_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Facts
 
 _COUNTS_PER_WINDOW = 2
 #: How long the app may go without reporting before SurfaceFlinger is asked again.
@@ -149,9 +148,9 @@ class Frames(Source):
         """In a snapshot the counts span minutes or days, so its window is the better figure for the moment saved."""
         return self._device.kind == "snapshot" and times.fps is not None
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         counting = self._counts is not None and self._counts.supported
-        facts: dict[str, Any] = {"frame_source": "timestats" if counting else "latency"}
+        facts: Facts = {"frame_source": "timestats" if counting else "latency"}
         if layer := (self._counts.layer if self._counts else None) or self._last_layer:
             facts["layer"] = layer
         if self._counts and self._counts.estimated and self._last_layer is None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from heatsoak_agent.sources import gpu_files
 from heatsoak_agent.sources.base import Source
 from heatsoak_agent.sources.gpu_files import NoValue, frequency_table
-from heatsoak_agent.sources.probing import Prober
+from heatsoak_agent.sources.probing import Prober, unavailable_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from typing import Any
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device, Node
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Facts
     from heatsoak_agent.sources.gpu_files import Parser
 
 _REMEDY = "The phone's maker closed it to this user; on a Mali GPU the counters can stand in."
@@ -84,7 +84,7 @@ class GpuFiles(Source):
     def _note_absence(self, series: str, earlier_denials: int) -> None:
         if series in _WHAT:
             denied = self._prober.denied[earlier_denials:]
-            reason = f"{denied[0]} is not readable (permission denied). {_REMEDY}" if denied else ""
+            reason = f"{denied[0]} is not readable (permission denied)" if denied else ""
             self._absent[series] = reason or f"the GPU's driver shows no {_WHAT[series]} in sysfs"
 
     def read(self, reading: Reading, now: Clocks) -> None:
@@ -98,8 +98,8 @@ class GpuFiles(Source):
         if self._table:
             reading.values["gpu_max_mhz"] = self._table[-1]
 
-    def facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {"gpu_steps_mhz": self._table} if self._table else {}
+    def facts(self) -> Facts:
+        facts: Facts = {"gpu_steps_mhz": self._table} if self._table else {}
         if self._model:
             facts["gpu"] = self._model.split(" r")[0][:80]  # "Mali-G78 20 cores r1p1 0x9202"
         return facts
@@ -118,6 +118,8 @@ def _read(series: str, node: Node, parse: Parser, reading: Reading) -> float | N
         return parse(node.read())
     except NoValue as nothing:
         reading.missing[series] = str(nothing)
-    except (OSError, ValueError):
+    except OSError as error:
+        reading.missing[series] = unavailable_from(error, "the GPU driver's file for it").reason
+    except ValueError:
         reading.missing[series] = "the GPU's driver gave no valid reading"
     return None

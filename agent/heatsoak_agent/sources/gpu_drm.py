@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source, Unavailable
-from heatsoak_agent.sources.probing import Prober
+from heatsoak_agent.sources.probing import NEEDS_TWO_READINGS, Prober
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ _DRIVERS = {"panfrost": (1, 1), "panthor": (3, 2)}
 _FIELD = re.compile(r"^drm-([\w-]+):\s*(\w{1,20})", re.MULTILINE)
 #: Finding clients means reading every open file of every process.
 _SEARCH_PERIOD_S, _SEARCH_PERIOD_WITH_NO_CLIENT_S = 30.0, 10.0
+_NO_CLIENT = "no process that this user can see has the GPU open. Start the load, and run the agent as its user."
 
 
 class DrmClient:
@@ -78,6 +79,8 @@ class DrmClients(Source):
             self._paths, self._searched_s = self._search(), now_s
         prober = Prober(self._device)
         clients = [each for path in self._paths if (each := DrmClient(prober.text(path) or "")).driver in _DRIVERS]
+        if not clients:
+            reading.missing.update(dict.fromkeys(self.provides, _NO_CLIENT))
         for client in clients[:1]:
             for series, mhz in (("gpu_mhz", client.clock_mhz), ("gpu_max_mhz", client.top_mhz)):
                 if 10 <= mhz < 10_000:
@@ -95,7 +98,7 @@ class DrmClients(Source):
             # Engines run side by side, so the busiest one is the closest figure to the whole GPU's load.
             reading.values["gpu_util"] = round(min(1.0, max(busy_ns.values()) / elapsed_ns), 4)
         else:
-            reading.missing["gpu_util"] = "it takes two readings"
+            reading.missing["gpu_util"] = NEEDS_TWO_READINGS
 
     def _why_not_counting(self, prober: Prober, clients: list[DrmClient]) -> str:
         driver, switch = self._switch or (clients[0].driver if clients else None, None)
@@ -106,4 +109,4 @@ class DrmClients(Source):
             if not (int(setting) & time_bit if setting and setting.isdecimal() and len(setting) < 9 else counting):
                 where = switch if setting else "its 'profiling' file (under /sys/kernel/debug/dri before Linux 6.10)"
                 return f"{driver} counts no busy time while profiling is off. As root, write {enable} to {where}."
-        return "" if clients else "no process that this user can see has the GPU open"
+        return "" if clients else _NO_CLIENT

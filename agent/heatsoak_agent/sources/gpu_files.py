@@ -31,7 +31,7 @@ class NoValue(ValueError):
 def to_mhz(value: int) -> float:
     """Drivers use Hz, kHz and MHz. No GPU runs outside 10 to 9,999 MHz, so the size tells which."""
     if value == 0:
-        raise NoValue("the GPU is powered down")
+        raise NoValue("the GPU is powered down. It has a clock again once something uses it.")
     for per_mhz in (1, 1000, 1_000_000):
         if 10 * per_mhz <= value < 10_000 * per_mhz:
             return value / per_mhz
@@ -44,7 +44,7 @@ def clock(text: bytes) -> float:
 
 def cap(text: bytes) -> float:
     if int(text) in (-1, 0, 2**31 - 1, 2**32 - 1):
-        raise NoValue("no cap is set")
+        raise NoValue("no cap is set. Nothing is needed: one is shown when it is in force.")
     return clock(text)
 
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source, Unavailable
-from heatsoak_agent.sources.probing import run
+from heatsoak_agent.sources.probing import NEEDS_TWO_READINGS, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Facts
 
 #: gpu_id uid total_active_duration_ns total_inactive_duration_ns
 _ROW = re.compile(r"^(?:\[errors:\d+\])? *(\d+ \d+) (\d{1,20}) \d+ *$", re.MULTILINE)
@@ -51,11 +50,11 @@ class GpuService(Source):
         self._before, self._before_ns = active_ns, now.mono_ns
         # Android clears the table every hour.
         if not before or elapsed_ns <= 0 or any(active_ns.get(user, 0) < spent for user, spent in before.items()):
-            reading.missing["gpu_util"] = "it takes two readings"
+            reading.missing["gpu_util"] = NEEDS_TWO_READINGS
             return
         self._used = True
         reading.values["gpu_util"] = round(min(1.0, (sum(active_ns.values()) - sum(before.values())) / elapsed_ns), 4)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         # The times of apps that share the GPU overlap, so their sum can be more than its busy time.
         return {"estimated": ["gpu_util"]} if self._used else {}

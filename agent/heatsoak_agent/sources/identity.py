@@ -10,10 +10,9 @@ from heatsoak_agent.sources.probing import Prober, run, whole_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import SampleOptions
+    from heatsoak_agent.sources.facts import Facts, Route
 
 #: Each fact, and the Android properties that may hold it, best first.
 PROPERTIES = {
@@ -50,29 +49,32 @@ class Identity(Source):
             properties = dict(_PROPERTY.findall(run(device, "getprop")))
         except Unavailable:
             properties = {}
-        facts: dict[str, Any] = {}
-        for fact in (*PROPERTIES, *FILES):
-            if fact in facts:
-                continue
+        found: dict[str, str] = {}
+        for fact in PROPERTIES | FILES:
             value = next(filter(None, map(properties.get, PROPERTIES.get(fact, ()))), None)
             if not value and not (properties and fact in PROPERTIES):
                 value = next(filter(None, map(prober.text, FILES.get(fact, ()))), None)
             if value:
-                facts[fact] = value[:_MAX_FACT_CHARS]
-        if "sdk" in facts:
-            facts["sdk"] = whole_number(facts["sdk"])
+                found[fact] = value[:_MAX_FACT_CHARS]
+        facts: Facts = dict(found)  # type: ignore[assignment]  # its keys are those of the two tables above
+        if "sdk" in found:
+            facts["sdk"] = options.hints.sdk = whole_number(found["sdk"])
         if not properties and (compatible := prober.text(f"{_TREE}/compatible")):
             facts["soc"] = compatible.split("\0")[-1][:_MAX_FACT_CHARS]
-        if device.kind == "live" and "model" not in facts:
-            facts["model"] = f"{os.uname().sysname} {os.uname().machine}" if hasattr(os, "uname") else "Windows PC"
+        if device.kind == "live" and hasattr(os, "uname"):
+            system = os.uname()
+            facts.setdefault("model", f"{system.sysname} {system.machine}")
+            facts.setdefault("kernel", system.release)  # Android closes the file to the shell
+        elif device.kind == "live":
+            facts.setdefault("model", "Windows PC")
         facts["route"] = _route(bool(properties), prober.text(SECURITY_CONTEXT) or "", device)
         self._facts = facts
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         return self._facts
 
 
-def _route(android: bool, context: str, device: Device) -> str:
+def _route(android: bool, context: str, device: Device) -> Route:
     """Android decides what may be read by SELinux domain, not by user."""
     if "untrusted_app" in context or (device.kind == "live" and "TERMUX_VERSION" in os.environ):
         return "termux"

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 COMMAND_TIMEOUT_S = 5.0
 NEEDS_SHELL = "Run the agent from adb shell ('heatsoak deploy')."
+NEEDS_TWO_READINGS = "it is a change between two readings. Wait for the next one."
+NO_APP_NAMED = "no app is named. Give --package."
 _FAULT_ORDER = ("denied", "broken", "slow", "absent")
 _UNSAFE_IN_NAME = re.compile(r"[^\w.+-]+", re.ASCII)
 
@@ -30,10 +32,14 @@ class Prober:
         self._device = device
 
     def text(self, path: str) -> str | None:
+        data = self.data(path)
+        return None if data is None else data.decode("utf-8", "replace").strip("\0 \t\r\n")
+
+    def data(self, path: str) -> bytes | None:
         node, data = self.open(path)
         if node is not None:
             node.close()
-        return None if data is None else data.decode("utf-8", "replace").strip("\0 \t\r\n")
+        return data
 
     def node(self, path: str) -> Node | None:
         return self.open(path)[0]
@@ -127,7 +133,7 @@ def unavailable_from(error: OSError, what: str, remedy: str = "") -> Unavailable
     if isinstance(error, PermissionError):
         return Unavailable("denied", f"{what} is not readable (permission denied)", remedy)
     if isinstance(error, FileNotFoundError):
-        return Unavailable("absent", f"there is no {what}")
+        return Unavailable("absent", f"{what} does not exist")
     return Unavailable("broken", f"{what}: {error.strerror or error or type(error).__name__}")
 
 

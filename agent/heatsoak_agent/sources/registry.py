@@ -19,6 +19,7 @@ from heatsoak_agent.sources.gpu_service import GpuService
 from heatsoak_agent.sources.identity import Identity
 from heatsoak_agent.sources.mali.source import MaliSource
 from heatsoak_agent.sources.npu import RockchipNpu
+from heatsoak_agent.sources.policy.source import PolicyFiles
 from heatsoak_agent.sources.screen import Backlight, DisplayService
 from heatsoak_agent.sources.system import ProcSystem, PsutilSystem
 from heatsoak_agent.sources.thermal_service import ThermalService
@@ -28,6 +29,7 @@ from heatsoak_agent.sources.thermal_zones import ThermalZones
 #: unless it only `stands_in` for that series.
 SOURCES: tuple[tuple[type[Source], ...], ...] = (
     (Identity,),
+    (PolicyFiles,),
     (SysfsBattery, BatteryService, TermuxBattery),
     (ThermalZones,),
     (CoolingDevices,),
@@ -49,6 +51,6 @@ SOURCES: tuple[tuple[type[Source], ...], ...] = (
 
 #: Series that no sensor gives.
 NOT_SENSED = {
-    "throughput": "only the app knows it; report it with POST /v1/app",
-    "level": "only the app knows it; report it with POST /v1/app",
+    "throughput": "only the app knows it. Report it with POST /v1/app.",
+    "level": "only the app knows it. Report it with POST /v1/app.",
 }

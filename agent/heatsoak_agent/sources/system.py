@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source, Unavailable
-from heatsoak_agent.sources.probing import NEEDS_SHELL, Prober, import_psutil, whole_number
+from heatsoak_agent.sources.probing import NEEDS_SHELL, NEEDS_TWO_READINGS, Prober, import_psutil, whole_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class _System(Source):
         before, self._before = self._before, (total, idle)
         # Totals fall when a core goes offline.
         if before is None or total <= before[0] or idle < before[1]:
-            reading.missing["cpu_util"] = "it takes two readings, with time between them"
+            reading.missing["cpu_util"] = NEEDS_TWO_READINGS
         else:
             reading.values["cpu_util"] = round(max(0.0, 1 - (idle - before[1]) / (total - before[0])), 4)
 

@@ -6,16 +6,15 @@ import re
 
 from heatsoak_agent.sources.base import Source
 from heatsoak_agent.sources.hwmon import processor_sensors
-from heatsoak_agent.sources.probing import Prober, series_name, whole_number
+from heatsoak_agent.sources.probing import Prober, series_name, unavailable_from, whole_number
 from heatsoak_agent.sources.sensor_names import HOTTEST_MC, OFF_MC, case_rank, is_plausible, is_temperature, role_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device, Node
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Limit
 
 THERMAL = "/sys/class/thermal"
 #: Qualcomm kernels before 4.9 gave these in degrees or tenths. No other small value is taken for a temperature.
@@ -39,7 +38,7 @@ class ThermalZones(Source):
         prober = Prober(device)
         sensors = _find_sensors(prober, Prober(device))
         if not sensors:
-            remedy = "Phones differ: some open their zones to adb shell, some to Termux, and some to neither."
+            remedy = "If no other source gives a temperature, try the other of adb shell and Termux: phones differ."
             raise prober.failure("this device has no thermal zones, nor hwmon sensors on its processors", remedy)
         options.hints.skin_zones = {each.series for each in sensors if each.role == "skin_c" and each.valid}
         near_case = [each for each in sensors if case_rank(each.label) is not None]
@@ -57,21 +56,25 @@ class ThermalZones(Source):
 
     def read(self, reading: Reading, now: Clocks) -> None:
         values = reading.values
+        reading.missing.update(self._absent)
         hottest: dict[str, float] = {}
         for node, scale, series, role in self._zones:
             try:
                 millidegrees = int(node.read()) * scale
-            except (OSError, ValueError):
+            except OSError as error:
+                if role:
+                    reading.missing[role] = unavailable_from(error, "its thermal zone").reason
+                continue
+            except ValueError:
                 continue
             if OFF_MC < millidegrees < HOTTEST_MC or is_plausible(millidegrees):
                 values[series] = degrees = millidegrees / 1000
                 if role and (role not in hottest or degrees > hottest[role]):
                     hottest[role] = degrees
         values.update(hottest)
-        reading.missing.update(self._absent)
 
-    def facts(self) -> dict[str, Any]:
-        return {"limits": self._limits}
+    def limits(self) -> dict[str, Limit]:
+        return self._limits
 
 
 def _find_sensors(zones: Prober, monitors: Prober) -> list[_Sensor]:
@@ -94,9 +97,9 @@ def _find_sensors(zones: Prober, monitors: Prober) -> list[_Sensor]:
     return sensors
 
 
-def _read_limits(prober: Prober, sensors: list[_Sensor]) -> dict[str, dict[str, Any]]:
+def _read_limits(prober: Prober, sensors: list[_Sensor]) -> dict[str, Limit]:
     """For each series that `temp_c` may follow, the trip points of the zone that throttles first."""
-    limits: dict[str, dict[str, Any]] = {}
+    limits: dict[str, Limit] = {}
     for sensor in sensors:
         if sensor.role or len(sensors) < 4:
             series, limit = sensor.role or sensor.series, _read_trips(prober, sensor.folder)
@@ -112,7 +115,7 @@ def _scale_to_millidegrees(label: str, value: int) -> int:
     return 1000 if value < 125 else 100
 
 
-def _read_trips(prober: Prober, folder: str) -> dict[str, Any]:
+def _read_trips(prober: Prober, folder: str) -> Limit:
     """Trip numbers are in no order and change between kernels, so each is read with its type."""
     trips: list[tuple[float, str]] = []
     for number in range(16):
@@ -121,7 +124,7 @@ def _read_trips(prober: Prober, folder: str) -> dict[str, Any]:
             break
         if 20_000 <= millidegrees < HOTTEST_MC:
             trips.append((millidegrees / 1000, (prober.text(f"{folder}/trip_point_{number}_type") or "unknown")[:16]))
-    limit: dict[str, Any] = {"thresholds": [{"name": kind, "c": at_c} for at_c, kind in sorted(trips)]} if trips else {}
+    limit: Limit = {"thresholds": [{"name": kind, "c": at_c} for at_c, kind in sorted(trips)]} if trips else {}
     if passive := [at_c for at_c, kind in trips if kind == "passive"]:
         # The power allocator only wakes at its first passive trip, and holds the temperature at its last.
         limit["limit_c"] = max(passive) if prober.text(f"{folder}/policy") == "power_allocator" else min(passive)

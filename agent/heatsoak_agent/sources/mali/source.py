@@ -13,11 +13,10 @@ from heatsoak_agent.sources.mali.table import DURATION, PREFIX, Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Reading, SampleOptions
+    from heatsoak_agent.sources.facts import Facts, Mali
     from heatsoak_agent.sources.mali.reader import Reader, Sample
 
 NEURAL_CYCLES = PREFIX + "neural_cycles"
@@ -31,6 +30,11 @@ _UNDER_LOAD = 0.2
 _IMPOSSIBLE_MHZ = 10_000
 _IMPOSSIBLE_COUNT = 1 << 53
 _SILENT = "the GPU is under load but its counters have only ever read zero; the firmware may have them switched off"
+_PROTECTED = "the GPU ran protected content, during which it counts nothing. Measure content that has no DRM."
+_ONLY_A_BOUND = (
+    "no file gives the GPU's clock, and its counters give only a lower bound. Load the GPU fully, so that they show"
+    " the clock itself."
+)
 
 
 def core_series(core: int) -> str:
@@ -92,9 +96,9 @@ class MaliSource(Source):
         while self._warnings:
             reading.events.append({"kind": "warning", "text": self._warnings.pop()})
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         gpu = self._gpu
-        mali = {
+        mali: Mali = {
             "product": gpu.product.name,
             "gpu_id": f"{gpu.id:#x}",
             "cores": gpu.cores,
@@ -134,7 +138,7 @@ class MaliSource(Source):
         if sample.failed:
             return "the driver marked this counter sample as failed"
         if sample.saturated:
-            return "a 32-bit counter saturated during this sample; sample more often, with --hz"
+            return "a 32-bit counter saturated during this sample. Sample more often, with --hz."
         if sample.duration_ns <= 0:
             return "this counter sample covers no time"
         if self._active not in sample.counts:
@@ -168,7 +172,7 @@ class MaliSource(Source):
     def _put_clock_and_load(self, sample: Sample, reading: Reading, now: Clocks) -> None:
         values = reading.values
         if sample.state & abi.STATE_PROTECTED:
-            reading.missing["gpu.active_mhz"] = "the GPU ran protected content, during which it counts nothing"
+            reading.missing["gpu.active_mhz"] = _PROTECTED
             return
         active_mhz = clock.rate_mhz(sample.counts[self._active], sample.duration_ns)
         values["gpu.active_mhz"] = round(active_mhz, 2)
@@ -180,7 +184,7 @@ class MaliSource(Source):
             if estimate_mhz is None:
                 if bound_mhz:
                     values["gpu.lower_bound_mhz"] = round(bound_mhz, 1)
-                reading.missing["gpu_mhz"] = "no file gives the GPU's clock, and its counters give only a lower bound"
+                reading.missing["gpu_mhz"] = _ONLY_A_BOUND
                 return
             _put(reading, "gpu_mhz", round(estimate_mhz, 1))
             values["gpu.estimated_mhz"] = values["gpu_mhz"]
