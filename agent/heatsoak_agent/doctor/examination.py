@@ -47,7 +47,7 @@ _WIRELESS_ADB = (
 )
 
 
-def examine(sampler: Sampler) -> Any:
+def examine(sampler: Sampler) -> dict[str, Any]:
     """Call it after at least one `read`."""
     facts = sampler.facts()
     facts.pop("serial", None)
@@ -63,7 +63,7 @@ def examine(sampler: Sampler) -> Any:
         "answers": [_answer(name, question, needs, signals) for name, question, needs in _QUESTIONS],
         "findings": [{"id": name, "text": text} for name, text in _findings(facts, health, sampler.last.values)],
     }
-    return document
+    return dict(document)
 
 
 def _signal(name: str, sampler: Sampler, facts: Facts, health: dict[str, Health]) -> Signal:
