@@ -27,17 +27,21 @@ class Model:
     gpu: str = "Mali-G78"
     cores: int = 20
     nx_count: int = 0
-    #: Retail phones often refuse these to the shell. The battery and the frame rate are always readable.
+    #: Some retail phones refuse even these to the shell. The battery and the frame rate are always readable.
     shows_gpu_clock: bool = True
     shows_thermals: bool = True
+    #: A Pixel's shell sees the GPU's clock, but not its cap, top clock or load, nor any zone. A rooted phone sees all.
+    open_files: bool = False
 
 
 class _File(Node):
-    def __init__(self, text: android.Text) -> None:
-        self._text = text
+    def __init__(self, files: dict[str, android.Text], path: str) -> None:
+        self._files, self._path = files, path
 
     def read(self) -> bytes:
-        return f"{self._text()}\n".encode()
+        if self._path not in self._files:
+            raise ProcessLookupError(errno.ESRCH, "No such process", self._path)
+        return f"{self._files[self._path]()}\n".encode()
 
 
 class SimulatedPhone(Device):
@@ -61,16 +65,24 @@ class SimulatedPhone(Device):
         self._files = {
             **android.common_files(handset),
             **android.thermal_files(handset),
-            **android.gpu_files(handset),
+            **(android.gpu_files(handset) if model.open_files else android.pixel_gpu_files(handset)),
+            **android.policy_files(handset),
+            **android.app_files(handset),
             "/proc/stat": self._cpu_times,
             "/proc/sys/kernel/random/boot_id": lambda: f"simulated-{started_at:.0f}",
         }
-        self._denied = ("/sys/class/devfreq",) * (not model.shows_gpu_clock)
-        self._denied += ("/sys/class/thermal",) * (not model.shows_thermals)
+        self._denied: tuple[str, ...] = ()
+        if not (model.open_files and model.shows_gpu_clock):
+            self._denied += ("/sys/class/devfreq", "/sys/class/misc/mali0/")
+        if not (model.open_files and model.shows_thermals):
+            self._denied += ("/sys/class/thermal",)
 
     def advance(self, dt_s: float) -> None:
         handset = self.handset
         handset.advance(dt_s)
+        if not handset.app_running:
+            for path in android.app_files(handset):
+                self._files.pop(path, None)
         self._gpu.advance(dt_s, handset.gpu_mhz, handset.gpu_util, handset.rendered_fps, handset.nx_util)
         self._busy_ticks += handset.cpu_util * dt_s * _CPU_TICKS_PER_S
         self.new_frames_ns = [self.mono_ns(t_s) for t_s in self._display.present(handset.fps, handset.t_s)]
@@ -88,7 +100,7 @@ class SimulatedPhone(Device):
         self._check_allowed(path)
         if path not in self._files:
             raise FileNotFoundError(errno.ENOENT, "No such file or directory", path)
-        return _File(self._files[path])
+        return _File(self._files, path)
 
     def listdir(self, path: str) -> list[str]:
         self._check_allowed(path)
@@ -105,9 +117,9 @@ class SimulatedPhone(Device):
             case ["dumpsys", "thermalservice"]:
                 return android.thermal_service(handset) if self.model.shows_thermals else "HAL Ready: false\n"
             case ["dumpsys", "SurfaceFlinger", "--list"]:
-                return android.layer_name(package) + "\n"
+                return android.layer_name(package) + "\n" if handset.app_running else ""
             case ["dumpsys", "SurfaceFlinger", "--latency", layer]:
-                known = layer == android.layer_name(package)
+                known = handset.app_running and layer == android.layer_name(package)
                 return android.latency(self._display.period_s, self._recent_frames_ns if known else ())
             case ["dumpsys", "SurfaceFlinger", "--timestats", *_]:
                 return android.time_stats(package, self._frames)
@@ -116,7 +128,8 @@ class SimulatedPhone(Device):
             case ["dumpsys", "power"]:
                 return "mSettingBatterySaverEnabled=false\n"
             case ["dumpsys", "activity", "activities"]:
-                return f"topResumedActivity=ActivityRecord{{5c1e u0 {package}/.Main t9}}\n"
+                in_front = package if handset.app_running else "com.android.launcher3"
+                return f"topResumedActivity=ActivityRecord{{5c1e u0 {in_front}/.Main t9}}\n"
             case ["dumpsys", service, *_]:
                 return f"Can't find service: {service}\n"
         raise FileNotFoundError(errno.ENOENT, "No such file or directory", argv[0])
@@ -125,7 +138,7 @@ class SimulatedPhone(Device):
         return self._gpu.open()
 
     def _check_allowed(self, path: str) -> None:
-        if path.startswith(self._denied):
+        if path.startswith(self._denied) and not (path == android.PIXEL_GPU_CLOCK and self.model.shows_gpu_clock):
             raise PermissionError(errno.EACCES, "Permission denied", path)
 
     def _cpu_times(self) -> str:
