@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent import rules
-from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, IDLE, SATURATED, SHORT
+from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, IDLE, NEW_NORMAL_S, SATURATED, SHORT, USUAL_S
 from heatsoak_agent.model.sense import SAME_CLOCK
-from heatsoak_agent.model.thermometer import BATTERY, DIE, SCALE, SKIN
+from heatsoak_agent.model.thermometer import BATTERY, DIE, SKIN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,15 +29,19 @@ HOT_C = {SKIN: 43.0, BATTERY: 41.0, DIE: 75.0}
 COOL_C = {SKIN: 33.0, BATTERY: -math.inf, DIE: 55.0}
 #: In degrees of skin: a rise that shows heat building, and how far a governor lets it fall before it lets go.
 RISE_C, HYSTERESIS_C = 1.5, 4.0
-#: A rate alone shows throttling once it is under this share of its best.
-FALLEN = 0.92
-#: Rates, and clocks that may only be boosting, are judged by their mean over about this long.
+#: A rate has fallen once it is under this share of its best, and further under than this many times its jitter.
+FALLEN, JITTERS = 0.92, 4.0
+#: A rate is judged by its mean over about this long.
 SMOOTH_S = 10.0
-#: A sign counts once it has lasted this long. A governor dithers, so a busy device stays throttled through a pause.
-CONFIRM_S, LINGER_S = 2.0, 45.0
-#: Phones move their caps with the plug, the game mode and battery saver. What follows within this time is not heat.
+#: Under these loads a processor has plainly too little to do for its clock to matter.
+WORKING = {GPU: 0.75, CPU: 0.1}
+#: A sign counts when it is seen again, at least the first of these later and at most the second.
+CONFIRM_S, DITHER_S = 2.0, 10.0
+#: Governors swing for up to a minute, so a warm and busy device stays throttled through a pause this long.
+LINGER_S = 45.0
+#: Phones move their caps with these. They are polled, so a cap may move this long before one is seen to, or after.
 SETTINGS = ("charging", "game.mode", "battery.saver")
-SWITCH_S = 6.0
+SETTING_LAG_S, SETTING_LEAD_S = 35.0, 6.0
 MODERATE_STATUS = 2
 
 
@@ -72,29 +76,31 @@ class Detector:
         self._heat = _Heat()
         self._rate = _Rate()
         self._gpu, self._cpu = _Ceiling(GPU), _Ceiling(CPU)
-        self._settings: list[float | None] = []
-        self._switched_s = self._signed_s = -math.inf
-        self._suspect_s: float | None = None
+        self._settings: dict[str, float] = {}
+        self._switched_s = self._signed_s = self._suspect_s = -math.inf
 
     def watch(self, sample: Sample) -> Throttle:
-        t_s, before = sample.t_s, self.throttle
+        t_s, before, heat = sample.t_s, self.throttle, self._heat
         if sample.gap_s:
-            before, self._suspect_s, self._switched_s = Throttle(), None, -math.inf
-        warm = self._heat.could_explain(sample, self.limit_c, before.active)
-        if self._setting_changed(sample) and not before.active:
-            warm = False
-        share = self._rate.share(sample, self.target_fps, warm)
+            before, self._signed_s, self._switched_s = Throttle(), -math.inf, -math.inf
+        established = before.active and t_s - before.since_s > SETTING_LAG_S
+        heat.watch(sample, self.limit_c, established)
+        if self._setting_changed(sample) and not established:
+            heat.hot = heat.warm = heat.loaded = False
+            self._rate.accept()
+        share = self._rate.share(sample, self.target_fps, before.active)
+        by_gpu, by_cpu = self._gpu.watch(sample, sample.gpu, heat), self._cpu.watch(sample, sample.cpu, heat)
         losing = sample.bound not in (FRAME_CAP, IDLE) and (share is None or share < SHORT)
-        by_gpu = self._gpu.watch(sample, sample.gpu, warm, self._heat.at_peak)
-        by_cpu = self._cpu.watch(sample, sample.cpu, warm, self._heat.at_peak)
-        evidence = (by_gpu or by_cpu or self._without_clocks(sample, share, warm)) if losing else None
-
-        self._suspect_s = None if not evidence else t_s if self._suspect_s is None else self._suspect_s
-        if self._suspect_s is not None and (before.active or t_s - self._suspect_s >= CONFIRM_S):
+        evidence = (by_gpu or by_cpu or self._without_clocks(sample, before.active)) if losing else None
+        if evidence:
+            if t_s - self._signed_s > max(DITHER_S, sample.dt_s):
+                self._suspect_s = t_s
             self._signed_s = t_s
+
+        if evidence and (before.active or t_s - self._suspect_s >= CONFIRM_S):
             now = Throttle(THERMAL, before.since_s if before.active else self._suspect_s)
             now.evidence, now.unit = evidence, GPU if by_gpu else CPU if by_cpu else None
-        elif before.active and t_s - self._signed_s < self._linger_s(sample, warm):
+        elif before.active and t_s - self._signed_s < self._linger_s(sample):
             now = Throttle(THERMAL, before.since_s)
             now.evidence, now.unit = before.evidence, before.unit
         else:
@@ -104,79 +110,108 @@ class Detector:
         self.throttle = now
         return now
 
+    def _linger_s(self, sample: Sample) -> float:
+        busy = sample.bound in (GPU, CPU) if sample.bound else sample.rate is not None or self._heat.loaded
+        return LINGER_S if busy and self._heat.warm else 2 * CONFIRM_S
+
     def _setting_changed(self, sample: Sample) -> bool:
-        settings = [sample.values.get(name) for name in SETTINGS]
-        if self._settings and settings != self._settings:
-            self._switched_s = sample.t_s
-        self._settings = settings
-        return sample.t_s - self._switched_s <= SWITCH_S
+        for name in sample.values.keys() & SETTINGS:
+            if self._settings.get(name, sample.values[name]) != sample.values[name]:
+                self._switched_s = sample.t_s
+            self._settings[name] = sample.values[name]
+        return sample.t_s - self._switched_s <= SETTING_LEAD_S
 
-    def _linger_s(self, sample: Sample, warm: bool) -> float:
-        return LINGER_S if warm and sample.bound not in (FRAME_CAP, IDLE) else 2 * CONFIRM_S
-
-    def _without_clocks(self, sample: Sample, share: float | None, warm: bool) -> str | None:
+    def _without_clocks(self, sample: Sample, throttling: bool) -> str | None:
         gpu, cpu = sample.gpu, sample.cpu
         # Frames need the GPU, so the CPU's clock alone cannot clear heat of their loss.
-        if not warm or gpu.mhz or gpu.cap_mhz or ((cpu.mhz or cpu.cap_mhz) and sample.rate_name != "fps"):
+        has_clock = gpu.mhz or gpu.cap_mhz or ((cpu.mhz or cpu.cap_mhz) and sample.rate_name != "fps")
+        if has_clock or not (self._heat.warm and sample.comparable):
             return None
-        if share is not None:
-            return RATE if share < FALLEN and sample.comparable and self._rate.fell else None
+        if sample.rate is not None and (throttling or self._rate.fell):
+            return RATE
         if self.limit_c is not None and (sample.temp_c or -math.inf) >= self.limit_c:
             return LIMIT
-        return STATUS if sample.values.get("thermal_status", 0) >= MODERATE_STATUS else None
+        return STATUS if sample.rate is None and _status(sample) >= MODERATE_STATUS else None
 
 
 class _Heat:
-    """Whether heat could be what slows the device now."""
+    """How far heat could be what slows the device now."""
 
     def __init__(self) -> None:
-        #: Whether the temperature is still near its highest. It soon leaves that when the load ends.
-        self.at_peak = False
+        #: It is where most devices act, or this one is known to.
+        self.hot = False
+        #: It is hot, or has been warming, so heat could explain a loss of speed.
+        self.warm = False
+        #: It stays at its highest, as it would not if the load had ended. That stands in for a load that is not read.
+        self.loaded = False
         self._sensor: str | None = None
         self._coolest_c = self._hottest_c = self._throttled_c = math.inf
 
-    def could_explain(self, sample: Sample, limit_c: float | None, throttling: bool) -> bool:
-        temp_c, sensor, values = sample.temp_c, sample.sensor, sample.values
-        hot = values.get("thermal_status", 0) >= 1 or (sample.die_c or 0) >= HOT_C[DIE]
+    def watch(self, sample: Sample, limit_c: float | None, throttling: bool) -> None:
+        temp_c, sensor, scale = sample.temp_c, sample.sensor, sample.scale
+        hot = self.hot = _status(sample) >= 1 or (sample.die_c or 0) >= HOT_C[DIE]
         if temp_c is None or sensor is None:
-            self.at_peak = False
-            return hot or throttling
+            # A lost or stuck sensor says nothing new, so a battery beside it or the spell under way must decide.
+            self.warm, self.loaded = hot or throttling or sample.values.get("battery_c", 0) >= COOL_C[SKIN], False
+            return
         if sensor != self._sensor:
             self._sensor, self._coolest_c, self._hottest_c, self._throttled_c = sensor, temp_c, temp_c, math.inf
-        scale = SCALE[sensor]
         self._coolest_c, self._hottest_c = min(self._coolest_c, temp_c), max(self._hottest_c, temp_c)
-        self.at_peak = temp_c >= self._hottest_c - RISE_C * scale
         if throttling and self._throttled_c == math.inf:
             self._throttled_c = temp_c
-        acts_c = min(limit_c or math.inf, values.get("thermal.first_cap_c", math.inf))
-        hot = hot or temp_c >= min(HOT_C[sensor], acts_c - RISE_C * scale, self._throttled_c - HYSTERESIS_C * scale)
-        risen = temp_c >= max(COOL_C[sensor], self._coolest_c + RISE_C * scale, self._hottest_c - HYSTERESIS_C * scale)
-        return hot or risen
+        acts_c = min(limit_c or math.inf, sample.values.get("thermal.first_cap_c", math.inf))
+        hot = self.hot = hot or temp_c >= min(HOT_C[sensor], acts_c - RISE_C * scale)
+        near_c = min(self._hottest_c, self._throttled_c) - HYSTERESIS_C * scale
+        self.warm = hot or temp_c >= max(COOL_C[sensor], self._coolest_c + RISE_C * scale, near_c)
+        # A case cools too slowly to show that the load has ended, so there it takes real heat as well.
+        self.loaded = temp_c >= self._hottest_c - RISE_C * scale and (self.warm if sensor == DIE else hot)
 
 
 class _Rate:
     """The rate of work, against the best that this content has shown."""
 
     def __init__(self) -> None:
+        #: Whether its mean is clearly under the best, with no more cycles being done to show that the work is heavier.
+        self.fell = False
         self._content: tuple[str | None, int | None] | None = None
-        self._mean = self._best = self._span_s = 0.0
+        self._mean = self._best = self._span_s = self._fallen_s = 0.0
+        self._cycles = self._most_cycles = 0.0
+        self._last = self._last_change = self._jitter = 0.0
 
-    @property
-    def fell(self) -> bool:
-        return self._mean < FALLEN * self._best
+    def accept(self) -> None:
+        """Take the rate from here on as the normal one."""
+        self._span_s = self._fallen_s = 0.0
 
-    def share(self, sample: Sample, target_fps: float | None, warm: bool) -> float | None:
+    def share(self, sample: Sample, target_fps: float | None, throttling: bool) -> float | None:
         """The rate as a share of the target, or else of the best; None if there is no rate."""
         if sample.rate is None:
             return None
-        if (sample.rate_name, sample.level) != self._content:
-            self._content, self._span_s, self._best = (sample.rate_name, sample.level), 0.0, 0.0
+        if (sample.rate_name, sample.level) != self._content or self._fallen_s > NEW_NORMAL_S:
+            self._content = (sample.rate_name, sample.level)
+            self.accept()
         if sample.comparable:
-            self._span_s += sample.dt_s
-            self._mean += (sample.rate - self._mean) * sample.dt_s / min(self._span_s, SMOOTH_S + sample.dt_s)
-            self._best = max(self._best, self._mean) if self._span_s > SMOOTH_S / 2 else self._mean
+            self._add(sample.rate, sample.gpu.busy_mhz or 0.0, sample.dt_s)
+            fallen = self._mean < min(FALLEN, 1 - JITTERS * self._jitter) * self._best
+            self._fallen_s = self._fallen_s + sample.dt_s if fallen and not throttling else 0.0
+            self.fell = fallen and self._cycles <= SHORT * self._most_cycles
         wanted = target_fps if target_fps and sample.rate_name == "fps" else self._best
         return sample.rate / wanted if wanted else 1.0
+
+    def _add(self, rate: float, cycles: float, dt_s: float) -> None:
+        self._span_s += dt_s
+        share = dt_s / min(self._span_s, SMOOTH_S + dt_s)
+        self._mean += share * (rate - self._mean)
+        self._cycles += share * (cycles - self._cycles)
+        known = self._span_s > max(dt_s, SMOOTH_S / 2)
+        self._best, self._most_cycles = (
+            max(known * self._best, self._mean),
+            max(known * self._most_cycles, self._cycles),
+        )
+        # Only a change that undoes the last is jitter: steps in one direction are the signal.
+        change = (rate - self._last) / max(rate, self._last)
+        undone = min(abs(change), abs(self._last_change)) if change * self._last_change < 0 else 0.0
+        self._jitter += (undone - self._jitter) / SMOOTH_S
+        self._last, self._last_change = rate, change if self._last else 0.0
 
 
 class _Ceiling:
@@ -185,31 +220,50 @@ class _Ceiling:
     def __init__(self, unit: str) -> None:
         self.cap_mhz: float | None = None
         self._unit = unit
-        self._free_mhz = self._mean_mhz = 0.0
+        self._free_mhz = self._mean_mhz = self._lowered_s = 0.0
 
-    def watch(self, sample: Sample, processor: Processor, warm: bool, at_peak: bool) -> str | None:
+    def watch(self, sample: Sample, processor: Processor, heat: _Heat) -> str | None:
         """The evidence that heat holds this processor back, if it does."""
-        mhz, shown_mhz, util = processor.mhz, processor.cap_mhz, processor.util
-        if util is None:
-            pressed = sample.bound in (None, self._unit) and (bool(shown_mhz) or sample.rate is not None or at_peak)
-            pressed = pressed and not processor.has_higher_clock
-        else:
-            pressed = sample.bound == self._unit and not processor.has_higher_clock
-        if not shown_mhz and self._unit == CPU:
-            pressed = pressed and sample.comparable and (util is None or util >= rules.CPU_BUSY)
+        mhz, shown_mhz = processor.mhz, processor.cap_mhz
+        pressed = not processor.under(shown_mhz) and self._wants_more(sample, processor, heat)
         ceiling_mhz = shown_mhz or (mhz if pressed else None)
-        if mhz and (sample.comparable or self._unit == GPU):
-            self._mean_mhz += (mhz - self._mean_mhz) * sample.dt_s / (SMOOTH_S / 4 + sample.dt_s)
-        if not self._free_mhz and (shown_mhz or (util or 0) >= SATURATED):
-            self._free_mhz = processor.top_mhz or 0.0
-        self._free_mhz = max(self._free_mhz, shown_mhz or self._mean_mhz)
-        if ceiling_mhz and not warm and not processor.cooling:
-            self._free_mhz = ceiling_mhz  # a limit that is there while it is cool is the maker's choice
+        # Under anything but a flat-out load, a phone's CPU clock is never still, and is boosted for moments.
+        restless = self._unit == CPU and not shown_mhz and sample.sensor != DIE
+        restless = restless and (sample.rate_name == "fps" or (processor.util is None and sample.rate is None))
+        if mhz and (sample.comparable or not restless):
+            span_s = USUAL_S if restless else CONFIRM_S
+            self._mean_mhz += (mhz - self._mean_mhz) * sample.dt_s / (span_s + sample.dt_s)
+        top_mhz = 0.0 if restless else processor.top_mhz or 0.0
+        self._free_mhz = max(self._free_mhz or top_mhz, shown_mhz or self._mean_mhz)
+        if ceiling_mhz and not (heat.warm or processor.cooling):
+            self._free_mhz = ceiling_mhz  # a limit that heat cannot explain is the maker's choice
         lowered = ceiling_mhz is not None and ceiling_mhz < SAME_CLOCK * self._free_mhz
+        self._lowered_s = self._lowered_s + sample.dt_s if processor.under(self._free_mhz) else 0.0
+        lowered = lowered and (not restless or self._lowered_s > DITHER_S)
         self.cap_mhz = ceiling_mhz if lowered else None
         if not pressed:
             return None
         return COOLING if processor.cooling else None if not lowered else CAP if shown_mhz else CLOCK
+
+    def _wants_more(self, sample: Sample, processor: Processor, heat: _Heat) -> bool:
+        """Whether it would use a higher clock. A low clock with time to spare is only a governor saving power."""
+        unit, util, bound = self._unit, processor.util, sample.bound
+        told = bool(processor.cap_mhz or processor.cooling)
+        if util is None:
+            return bound in (None, unit) and (told or sample.rate is not None or heat.loaded)
+        if bound == unit and (util >= (SATURATED if unit == GPU else rules.CPU_BUSY) or told):
+            return True
+        # Busy, but no more than a governor might choose, or on too few cores to show. Something else must agree.
+        if util < WORKING[unit] or not sample.comparable or bound in (FRAME_CAP, IDLE) or (bound, unit) == (GPU, CPU):
+            return False
+        if sample.rate is not None:
+            return told or bound == unit == GPU or sample.rate_name == "throughput"
+        return (bound == GPU and heat.hot) if unit == GPU else told or (heat.loaded and sample.sensor == DIE)
+
+
+def _status(sample: Sample) -> float:
+    """Android's overall status can be stale, so the skin sensor's own counts too."""
+    return max(sample.values.get("thermal_status", 0), sample.values.get("thermal.skin_status", 0))
 
 
 def _other_cause(sample: Sample) -> str | None:
@@ -221,4 +275,5 @@ def _other_cause(sample: Sample) -> str | None:
     if sample.bound == FRAME_CAP:
         refresh_hz = sample.values.get("screen.refresh_hz")
         return REFRESH if rules.frame_cap(sample.rate or 0.0, True, None, refresh_hz) else FRAME_LIMIT
-    return LOAD if sample.bound else UNKNOWN
+    held_down = sample.bound is None or (sample.bound == GPU and sample.gpu.under(sample.gpu.top_mhz))
+    return UNKNOWN if held_down else LOAD

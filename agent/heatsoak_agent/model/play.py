@@ -5,6 +5,8 @@ Heat changes the clocks, and content changes the cycles that a frame takes. So p
 
 from __future__ import annotations
 
+import math
+
 from heatsoak_agent import rules
 
 TYPE_CHECKING = False
@@ -17,30 +19,16 @@ GPU, CPU, FRAME_CAP, IDLE = "gpu", "cpu", "frame cap", "idle"
 SATURATED = 0.96
 #: A rate under this share of the wanted one falls short of it.
 SHORT = 0.96
+#: Multiples of this are the commonest frame caps. With no GPU load to go by, a rate must be this near any other.
+COMMON_CAP_FPS, EXACT = 30, 0.005
 #: Cycles per frame that are this many times the usual, or as many times fewer, belong to other content.
 OTHER_CONTENT = 2.0
+#: No governor takes a game under this share of its rate at once. With no loads to go by, that is a loading screen.
+LOADING = 1 / 3
 #: The usual cycles per frame are a mean over about this long.
 USUAL_S = 30.0
 #: Other content that lasts this long is what the app now does.
 NEW_NORMAL_S = 180.0
-
-
-def bound_of(sample: Sample, target_fps: float | None) -> str | None:
-    gpu, cpu = sample.gpu, sample.cpu
-    loads = [util for util in (gpu.util, cpu.util) if util is not None]
-    if sample.away or sample.rate == 0 or (sample.rate is None and loads and max(loads) < rules.IDLE):
-        return IDLE
-    cpu_full = (cpu.util or 0) >= rules.CPU_BUSY and not cpu.has_higher_clock
-    gpu_full = (gpu.util or 0) >= (SATURATED if cpu_full or gpu.has_higher_clock else rules.BUSY)
-    if sample.rate_name == "fps" and sample.rate:
-        # A rate that a capped CPU happens to hold near a round number is no frame cap.
-        busy = gpu_full or (cpu_full and cpu.cap_mhz is not None)
-        fps = min(sample.rate, target_fps or sample.rate)
-        if rules.frame_cap(fps, busy, target_fps, sample.values.get("screen.refresh_hz")):
-            return FRAME_CAP
-        if gpu.util is not None and not gpu_full:
-            return CPU  # one saturated thread hardly shows in the mean of all cores
-    return GPU if gpu_full else CPU if cpu_full else None
 
 
 class Play:
@@ -49,7 +37,35 @@ class Play:
     def __init__(self, target_fps: float | None) -> None:
         self.target_fps = target_fps
         self._level: int | None = None
+        self._last_fps = 0.0
         self._fps = self._gpu_cycles = self._cpu_cycles = self._other_s = 0.0
+
+    def bound(self, sample: Sample) -> str | None:
+        gpu, cpu = sample.gpu, sample.cpu
+        loads = [util for util in (gpu.util, cpu.util) if util is not None]
+        if sample.away or sample.rate == 0 or (sample.rate is None and loads and max(loads) < rules.IDLE):
+            return IDLE
+        draws = sample.rate_name == "fps"
+        cpu_full = (cpu.util or 0) >= rules.CPU_BUSY and not cpu.under(cpu.cap_mhz)
+        may_be_chosen = cpu_full or gpu.under(gpu.cap_mhz or (gpu.top_mhz if draws else None))
+        gpu_full = (gpu.util or 0) >= (SATURATED if may_be_chosen else rules.BUSY)
+        cpu_capped = cpu_full and cpu.cap_mhz is not None and cpu.under(cpu.top_mhz)
+        if draws and self._at_frame_cap(sample, busy=gpu_full or cpu_capped):
+            return FRAME_CAP
+        # One saturated thread hardly shows in the mean of all cores, so frames that the GPU waits for are the CPU's.
+        return GPU if gpu_full else CPU if cpu_full or (draws and gpu.util is not None) else None
+
+    def _at_frame_cap(self, sample: Sample, busy: bool) -> bool:
+        """Round rates are so many that a throttled one often passes one. It must stay there, with time to spare."""
+        stated = (self.target_fps, sample.values.get("screen.refresh_hz"))
+        fps = min(sample.rate or 0.0, self.target_fps or math.inf)
+        cap, before = rules.frame_cap(fps, busy, *stated), self._last_fps or fps
+        self._last_fps = fps
+        if cap is None or cap in stated or cap % COMMON_CAP_FPS == 0:
+            return cap is not None
+        return cap == rules.frame_cap(before, busy, *stated) and (
+            sample.gpu.util is not None or abs(fps / cap - 1) < EXACT
+        )
 
     def is_comparable(self, sample: Sample) -> bool:
         if sample.bound == IDLE or sample.rate_name != "fps" or not sample.rate:
@@ -63,7 +79,8 @@ class Play:
         usual_cpu_work = 0 < cpu_cycles < OTHER_CONTENT * self._cpu_cycles
         cpu_scene = short and sample.bound == CPU and not usual_cpu_work
         light = 0 < OTHER_CONTENT * gpu_cycles < self._gpu_cycles
-        if menu or cpu_scene or light:
+        loading = sample.bound is None and fps < LOADING * self._fps
+        if menu or cpu_scene or light or loading:
             # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
             self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else sample.dt_s
             if self._other_s < NEW_NORMAL_S:

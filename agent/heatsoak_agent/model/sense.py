@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent import rules
-from heatsoak_agent.model.play import Play, bound_of
+from heatsoak_agent.model.play import Play
 from heatsoak_agent.model.thermometer import BATTERY, DIE, SCALE, SKIN, Thermometer
 
 TYPE_CHECKING = False
@@ -68,10 +68,9 @@ class Processor:
         #: Whether one of its cooling devices is at work.
         self.cooling = cooling
 
-    @property
-    def has_higher_clock(self) -> bool:
-        """It runs under the cap that it shows, so the cap is not what holds it."""
-        return bool(self.mhz and self.cap_mhz and self.mhz < SAME_CLOCK * self.cap_mhz)
+    def under(self, mhz: float | None) -> bool:
+        """Whether it is known to run at a lower step than that."""
+        return bool(self.mhz and mhz and self.mhz < SAME_CLOCK * mhz)
 
 
 class Sample:
@@ -160,8 +159,8 @@ class Sense:
         sample.rate = None if name is None else values[name] if values[name] >= LEAST_RATE else 0.0
         sample.level = round(values["level"]) if "level" in values else None
         sample.away = _away(values)
-        sample.bound = bound_of(sample, self.target_fps)
         self._play.target_fps = self.target_fps
+        sample.bound = self._play.bound(sample)
         sample.comparable = self._play.is_comparable(sample)
         return sample
 
