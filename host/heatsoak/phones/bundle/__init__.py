@@ -12,16 +12,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
+from heatsoak.phones.bundle.packages import PINNED, Package
 from heatsoak_agent.errors import HeatsoakError
 
 FORMAT = 1
-#: Raise this when the contents change, so that cached bundles are built again.
+#: Raise this when other files are taken from the packages, so that cached bundles are built again.
 RECIPE = 1
 PYTHON = "3.13"
 LOADER = "lib/ld-linux-aarch64.so.1"
@@ -38,12 +39,12 @@ class _NewerBundle(HeatsoakError):
 @dataclass(frozen=True)
 class Bundle:
     files: Mapping[str, bytes] = field(repr=False)
-    #: Each has `name`, `version`, `license` and `sha256`.
-    packages: list[dict[str, str]]
+    packages: list[Package]
 
     def save(self, path: Path) -> None:
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
-        manifest = json.dumps({"format": FORMAT, "packages": self.packages, "files": digests}, indent=1, sort_keys=True)
+        packages = [asdict(package) for package in self.packages]
+        manifest = json.dumps({"format": FORMAT, "packages": packages, "files": digests}, indent=1, sort_keys=True)
         partial = path.with_name(path.name + ".part")
         with zipfile.ZipFile(partial, "w") as archive:
             for name, data in sorted({**self.files, _MANIFEST: manifest.encode()}.items()):
@@ -62,7 +63,7 @@ class Bundle:
                 files = {name: _checked(archive, name, digest) for name, digest in manifest["files"].items()}
                 if not {LOADER, INTERPRETER} <= files.keys():
                     raise ValueError("it holds no interpreter")
-                return cls(files, manifest["packages"])
+                return cls(files, [Package(**fields) for fields in manifest["packages"]])
         except (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
             raise HeatsoakError(f"{path}: not a whole heatsoak bundle ({error}); copy or build it again") from error
 
@@ -77,18 +78,20 @@ def _checked(archive: zipfile.ZipFile, name: str, digest: str) -> bytes:
 
 
 def cached_bundle(say: Callable[[str], object]) -> Bundle:
-    """The bundle in the user's cache, built first if it is missing or damaged."""
+    """The bundle in the user's cache, built first if it is missing, damaged or not of the pinned packages."""
     folder = platformdirs.user_cache_path("heatsoak", appauthor=False, ensure_exists=True)
     path = folder / f"python{PYTHON}-aarch64-{RECIPE}.zip"
     with FileLock(f"{path}.lock"):
         try:
-            return Bundle.load(path)
+            if set((cached := Bundle.load(path)).packages) == set(PINNED.values()):
+                return cached
         except _NewerBundle:
             raise
         except (FileNotFoundError, HeatsoakError):
-            from heatsoak.phones.bundle.build import build
+            pass
+        from heatsoak.phones.bundle.build import build
 
-            say("Building the phones' Python from conda-forge. This downloads about 65 MB, once.")
-            bundle = build()
-            bundle.save(path)
-            return bundle
+        say("Building the phones' Python from conda-forge. This downloads about 65 MB, once.")
+        bundle = build()
+        bundle.save(path)
+        return bundle

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from io import BytesIO
@@ -15,7 +12,7 @@ from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
 from heatsoak.phones.bundle import INTERPRETER, LOADER, PYTHON, Bundle
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak.phones.bundle.download import download
 
 _STDLIB = f"lib/python{PYTHON}"
 _UNUSED = re.compile(
@@ -24,28 +21,12 @@ _UNUSED = re.compile(
 )
 # glibc opens this by name when a thread exits, so no file lists it as needed.
 _UNWINDER = "libgcc_s.so.1"
-_DOWNLOAD_TIMEOUT_S = 1800
 
 
 def build() -> Bundle:
     with tempfile.TemporaryDirectory(prefix="heatsoak-", ignore_cleanup_errors=True) as folder:
-        packages = _download(Path(folder))
+        packages = download(Path(folder))
         return Bundle(trimmed(Path(folder)), packages)
-
-
-def _download(folder: Path) -> list[dict[str, str]]:
-    command = [sys.executable, "-P", "-m", "heatsoak.phones.bundle.download", str(folder)]
-    try:
-        done = subprocess.run(command, capture_output=True, errors="replace", timeout=_DOWNLOAD_TIMEOUT_S)
-        cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-        if done.returncode == 0:
-            return list(json.loads(done.stdout))
-    except subprocess.TimeoutExpired:
-        cause = "it took too long"
-    raise HeatsoakError(
-        f"cannot fetch the phones' Python from conda-forge ({cause}); "
-        "run 'heatsoak deploy --bundle FILE' on a machine that is online, and bring FILE here"
-    )
 
 
 def trimmed(folder: Path) -> dict[str, bytes]:
@@ -65,8 +46,6 @@ def trimmed(folder: Path) -> dict[str, bytes]:
         files[name] = _always_fresh(data) if name.endswith(".pyc") else data
     while wanted:
         name = wanted.pop()
-        if name not in libraries:
-            raise HeatsoakError(f"conda-forge's Python now needs {name}, which heatsoak does not bundle; upgrade it")
         data = libraries[name].read_bytes()
         files[f"lib/{name}"] = _stripped(data)
         wanted |= {other for other in _needed(data) if f"lib/{other}" not in files}
@@ -77,15 +56,11 @@ def trimmed(folder: Path) -> dict[str, bytes]:
 
 
 def _libraries(folder: Path) -> dict[str, Path]:
-    """Shared libraries by the name they are asked for, which is `libz.so.1` for `libz.so.1.3.2`.
-
-    The links that give those names are not used, since Windows may not have made them.
-    """
+    """Shared libraries by the name they are asked for, which is `libz.so.1` for `libz.so.1.3.2`."""
     found = {}
     for path in [*folder.glob("*/lib/*.so.*"), *folder.glob("*/*/sysroot/lib64/*.so.*")]:
-        if not path.is_symlink():
-            stem, _, version = path.name.partition(".so.")
-            found[f"{stem}.so.{version.partition('.')[0]}"] = path
+        stem, _, version = path.name.partition(".so.")
+        found[f"{stem}.so.{version.partition('.')[0]}"] = path
     return found
 
 
@@ -95,7 +70,7 @@ def _modules(folder: Path) -> Iterator[tuple[str, bytes]]:
             relative = path.relative_to(stdlib)
             module = next((part for part in relative.parts if part not in ("lib-dynload", "__pycache__")), "")
             unused = _UNUSED.fullmatch(module.partition(".")[0]) or ".opt-" in path.name
-            if path.suffix in (".py", ".pyc", ".so") and not unused and not path.is_symlink():
+            if path.suffix in (".py", ".pyc", ".so") and not unused:
                 yield f"{_STDLIB}/{relative.as_posix()}", path.read_bytes()
 
 

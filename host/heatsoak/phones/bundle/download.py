@@ -1,51 +1,67 @@
-"""`python -m …download FOLDER` unpacks the bundle's packages there and prints them as JSON.
-
-This is a process of its own because py-rattler's threads can crash an interpreter that is shutting down.
-"""
+"""Fetch the pinned packages, and unpack each only after its checksum agrees."""
 
 from __future__ import annotations
 
-import asyncio
-import json
+import hashlib
 import os
-import sys
+import re
+import tarfile
+import zipfile
+from io import BytesIO
 from pathlib import Path
 
-from rattler import BuildString, Client, GenericVirtualPackage, PackageName, Version, solve
-from rattler.package_streaming import download_and_extract
+import httpx
+import pyarrow
 
-from heatsoak.phones.bundle import PYTHON
+from heatsoak.phones.bundle.packages import PINNED, Package
+from heatsoak_agent.errors import HeatsoakError
 
-_GLIBC = "2.34"
-_SPECS = (
-    f"python {PYTHON}.* *_cp{PYTHON.replace('.', '')}",
-    "msgpack-python",
-    "psutil",
-    f"sysroot_linux-aarch64 {_GLIBC}.*",
-)
-# Of the solution, the rest serves TLS, SQLite, Tk and the like, which the agent does without.
-_WANTED = {"python", "msgpack-python", "psutil", "sysroot_linux-aarch64", "libffi", "libgcc", "libzlib"}
+MIRROR_VARIABLE = "HEATSOAK_CONDA_MIRROR"
+_CHANNEL = "https://conda.anaconda.org/conda-forge"
+_LARGEST_BYTES = 100_000_000
+# The rest is headers, static libraries and locales, and is most of the size.
+_USEFUL = re.compile(r"bin/python[\d.]+|info/licenses/.*|.*\.(py|pyc|so)|.*\.so\.[\d.]+")
 
 
-async def download(folder: Path) -> list[dict[str, str]]:
-    target = [
-        GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
-        for name, version in (("__glibc", _GLIBC), ("__linux", "4.4"), ("__unix", "0"))
-    ]
-    solution = await solve(["conda-forge"], _SPECS, platforms=["linux-aarch64", "noarch"], virtual_packages=target)
-    records = {record.name.normalized: record for record in solution if record.name.normalized in _WANTED}
-    client = Client()
-    await asyncio.gather(*(download_and_extract(client, r.url, folder / name, r.sha256) for name, r in records.items()))
-    return [
-        {"name": name, "version": str(r.version), "license": r.license or "", "sha256": (r.sha256 or b"").hex()}
-        for name, r in sorted(records.items())
-    ]
+def download(folder: Path) -> list[Package]:
+    """Each package goes into the subfolder of its name."""
+    channel = (os.environ.get(MIRROR_VARIABLE) or _CHANNEL).rstrip("/")
+    with httpx.Client(follow_redirects=True, timeout=60) as client:
+        for path, package in PINNED.items():
+            try:
+                content = _fetch(client, f"{channel}/{path}", package.sha256)
+            except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+                raise HeatsoakError(
+                    f"cannot fetch the phones' Python ({path}: {error}); set {MIRROR_VARIABLE} to a mirror of "
+                    "conda-forge, or run 'heatsoak deploy --bundle FILE' on a machine that is online and bring FILE"
+                ) from error
+            _unpack(content, folder / package.name)
+    return list(PINNED.values())
 
 
-if __name__ == "__main__":
-    try:
-        print(json.dumps(asyncio.run(download(Path(sys.argv[1])))), flush=True)
-    except Exception as error:
-        print(" ".join(str(error).split()), file=sys.stderr, flush=True)
-        os._exit(1)
-    os._exit(0)
+def _fetch(client: httpx.Client, url: str, sha256: str) -> bytes:
+    """No message has the URL, since a mirror's may hold a password."""
+    content = bytearray()
+    with client.stream("GET", url) as reply:
+        if not reply.is_success:
+            raise ValueError(f"HTTP {reply.status_code}")
+        for piece in reply.iter_bytes():
+            content += piece
+            if len(content) > _LARGEST_BYTES:
+                break
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise ValueError("its SHA-256 is not the pinned one")
+    return bytes(content)
+
+
+def _unpack(content: bytes, folder: Path) -> None:
+    """A .conda file is a zip of two Zstandard tar files: the package's files, and its licences."""
+    with zipfile.ZipFile(BytesIO(content)) as outer:
+        for name in outer.namelist():
+            if name.endswith(".tar.zst"):
+                stream = pyarrow.input_stream(pyarrow.py_buffer(outer.read(name)), compression="zstd")
+                with tarfile.open(fileobj=stream, mode="r|") as inner:
+                    for member in inner:
+                        if member.isfile() and _USEFUL.fullmatch(member.name) and (file := inner.extractfile(member)):
+                            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+                            (folder / member.name).write_bytes(file.read())
