@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json, printable, serve, wait_for
 from heatsoak.commands._phones import add_phone_arguments, agent_options, in_parallel, tell
@@ -16,8 +16,10 @@ from heatsoak_agent.errors import HeatsoakError
 if TYPE_CHECKING:
     from heatsoak.phones.adb import Adb
     from heatsoak.phones.assignments import Assignment
+    from heatsoak.phones.deploy import Prepared
     from heatsoak.phones.handover import HostLink
     from heatsoak.phones.phone import Phone
+    from heatsoak.results.phones import PhoneOutcome
 
 _DEFAULT_HOST = "http://127.0.0.1:8750"
 _BUILT_LAYER = Path("build/android/libVkLayer_heatsoak.so")
@@ -25,11 +27,11 @@ _BUILT_LAYER = Path("build/android/libVkLayer_heatsoak.so")
 
 @dataclass
 class _Outcome:
-    """What happened on one phone. `fields` is its JSON, and `lines` its text."""
+    """What happened on one phone. `result` is its JSON, and `lines` its text."""
 
-    fields: dict[str, Any]
+    result: PhoneOutcome
     lines: list[str] = field(default_factory=list)
-    assignment: Assignment | None = None
+    launched: tuple[Prepared, Assignment] | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,10 +65,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _end(adb: Adb, args: argparse.Namespace, action: Callable[[Phone], list[str]]) -> int:
+    from heatsoak.results.phones import Ended
+
     def end(phone: Phone) -> _Outcome:
-        title = f"{phone.name} ({phone.serial})"
-        done = action(phone)
-        return _Outcome({"done": done}, [f"{title}: {'; '.join(done)}"])
+        ended = Ended(id=phone.id, name=phone.name, serial=phone.serial, done=action(phone))
+        return _Outcome(ended, [f"{ended.name} ({ended.serial}): {'; '.join(ended.done)}"])
 
     return _show(_on_each_phone(adb, args.serials, end), args.json)
 
@@ -92,26 +95,54 @@ def _deploy(adb: Adb, args: argparse.Namespace) -> int:
             assignment = deploy.launch(ready, link.key, options)
         if args.layer and ready.tethered_because:
             ready.notes.append("The layer has no agent on the phone to report to, so its times will be missing.")
-        sent = f"sent {ready.sent_bytes / 1e6:.1f} MB" if ready.sent_bytes else "nothing to send"
-        fields = {
-            "serial": ready.phone.serial,
-            "run": assignment.run_id,
-            "mode": ready.mode,
-            "tethered_because": ready.tethered_because or None,
-            "sent_bytes": ready.sent_bytes,
-            "notes": ready.notes,
-            "doctor": ready.doctor,
-        }
-        title = f"{phone.name} ({ready.phone.serial}): run {assignment.run_id}, {ready.mode}; {sent}"
-        return _Outcome(fields, [title, *ready.lines()], assignment)
+        return _deployed(ready, assignment)
 
     return _hand_over(_on_each_phone(adb, args.serials, start), link if host_is_up else None, link.url, args.json)
+
+
+def _deployed(ready: Prepared, assignment: Assignment) -> _Outcome:
+    from heatsoak.results.phones import Deployed
+
+    result = Deployed(
+        id=assignment.device_id,
+        name=assignment.device_name,
+        serial=assignment.serial,
+        run=assignment.run_id,
+        mode=ready.mode,
+        tethered_because=ready.tethered_because or None,
+        sent_bytes=ready.sent_bytes,
+        notes=ready.notes,
+        doctor=ready.doctor,
+    )
+    sent = f"sent {ready.sent_bytes / 1e6:.1f} MB" if ready.sent_bytes else "nothing to send"
+    title = f"{result.name} ({result.serial}): run {result.run}, {ready.mode}; {sent}"
+    return _Outcome(result, [title, *ready.lines()], (ready, assignment))
+
+
+def _heard_from(outcome: _Outcome, link: HostLink) -> _Outcome:
+    """Waits for the first reading. If none comes from an agent on the phone, the phone is tethered instead."""
+    from heatsoak.phones import assignments, deploy
+
+    if outcome.launched is None or link.has_run(outcome.launched[1].run_id) is not False:
+        return outcome
+    ready, assignment = outcome.launched
+    if assignment.tethered:
+        outcome.result.error = f"{assignment.serial}: no reading has reached {link.url}; see its messages"
+        return outcome
+    cause = "its agent started, but no reading of it reached the host (another program may hold the phone's port 8750)"
+    try:
+        with assignments.changing(assignment.device_id):
+            assignment = deploy.relaunch_tethered(ready, cause, link.key, assignment.options)
+    except HeatsoakError as error:
+        outcome.result.error = str(error)
+        return outcome
+    return _heard_from(_deployed(ready, assignment), link)
 
 
 def _hand_over(outcomes: list[_Outcome], link: HostLink | None, url: str, as_json: bool) -> int:
     from heatsoak.phones.rack import Rack
 
-    launched = [outcome.assignment for outcome in outcomes if outcome.assignment]
+    launched = [outcome.launched[1] for outcome in outcomes if outcome.launched]
     if not (link and launched):
         status = _show(outcomes, as_json)
         if launched:
@@ -123,10 +154,7 @@ def _hand_over(outcomes: list[_Outcome], link: HostLink | None, url: str, as_jso
         if relaying:
             link.check_token()
             stack.enter_context(Rack(url, link.connect, tell))
-        for outcome in outcomes:
-            if outcome.assignment and link.has_run(outcome.assignment.run_id) is False:
-                outcome.fields["error"] = f"{outcome.fields['serial']}: no reading has reached {url}; see its messages"
-        status = _show(outcomes, as_json)
+        status = _show([_heard_from(outcome, link) for outcome in outcomes], as_json)
         if relaying:
             tell(f"{url} cannot reach the phones itself, so this command relays for it until Ctrl-C.")
             with serve.stop_requests() as stop:
@@ -158,6 +186,7 @@ def _on_each_phone(adb: Adb, serials: list[str], job: Callable[[Phone], _Outcome
     """In parallel; one phone's failure does not hold up the others."""
     from heatsoak.phones.adb import NO_PHONE
     from heatsoak.phones.phone import Phone
+    from heatsoak.results.phones import PhoneOutcome
 
     found = adb.phones(serials)
     if not found:
@@ -167,14 +196,14 @@ def _on_each_phone(adb: Adb, serials: list[str], job: Callable[[Phone], _Outcome
     def attempt(place: int) -> None:
         phone = found[place]
         if not isinstance(phone, Phone):
-            outcomes[place] = _Outcome({"id": None, "error": str(phone)})
+            outcomes[place] = _Outcome(PhoneOutcome(error=str(phone)))
             return
         try:
-            outcome = job(phone)
+            outcomes[place] = job(phone)
         except HeatsoakError as error:
-            outcome = _Outcome({"error": str(error)})
-        outcome.fields = {"id": phone.id, "name": phone.name, "serial": phone.serial, "error": None} | outcome.fields
-        outcomes[place] = outcome
+            outcomes[place] = _Outcome(
+                PhoneOutcome(id=phone.id, name=phone.name, serial=phone.serial, error=str(error))
+            )
 
     in_parallel(attempt, range(len(found)))
     return [outcomes[place] for place in range(len(found))]
@@ -196,12 +225,12 @@ def _progress_bar(name: str) -> Iterator[Callable[[int, int], None]]:
 
 def _show(outcomes: list[_Outcome], as_json: bool) -> int:
     if as_json:
-        print_json([outcome.fields for outcome in outcomes])
+        print_json([outcome.result.model_dump(mode="json") for outcome in outcomes])
     else:
         for line in (line for outcome in outcomes for line in outcome.lines):
             print(printable(line))
     print(end="", flush=True)
-    errors = [outcome.fields["error"] for outcome in outcomes if outcome.fields["error"]]
+    errors = [outcome.result.error for outcome in outcomes if outcome.result.error]
     for error in errors:
         tell(f"heatsoak: {error}")
     return HeatsoakError.exit_code if errors else 0

@@ -74,11 +74,25 @@ def parse_devices(text: str) -> list[Listed]:
     return rows
 
 
+class _Connection(adbutils.AdbConnection):  # type: ignore[misc]
+    def send_command(self, cmd: str) -> None:
+        """adbutils ignores how much of a write the socket took, and macOS's may take only a part."""
+        request = cmd.encode()
+        self.conn.sendall(b"%04x%b" % (len(request), request))
+
+
+class _Client(adbutils.AdbClient):  # type: ignore[misc]
+    def make_connection(self, timeout: float | None = None) -> _Connection:
+        connection = _Connection(self.host, self.port)
+        connection.conn.settimeout(timeout or _TIMEOUT_S)
+        return connection
+
+
 class Adb:
     """The adb server that ANDROID_ADB_SERVER_PORT names, which is started if it is not running."""
 
     def __init__(self) -> None:
-        self._client = adbutils.AdbClient(socket_timeout=_TIMEOUT_S)
+        self._client = _Client()
         self._opened: dict[Listed, Phone] = {}  # so that each connection is asked for its id once
 
     def _start_server(self) -> None:
@@ -113,8 +127,7 @@ class Adb:
         if row not in self._opened:
             # A serial outlives a reconnect and a transport id does not, but cheap phones share one serial.
             shared = sum(other.serial == row.serial for other in among) > 1
-            device = adbutils.AdbDevice(self._client, row.serial, row.transport_id if shared else None)
-            self._opened[row] = Phone(row.serial, device)
+            self._opened[row] = Phone(row.serial, self._client, row.transport_id if shared else None)
         return self._opened[row]
 
     def phones(self, serials: Sequence[str] = ()) -> list[Phone | PhoneError]:

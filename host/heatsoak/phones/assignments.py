@@ -87,7 +87,7 @@ def tether_state(device_id: str) -> Path:
 
 
 def changing(device_id: str) -> BaseFileLock:
-    """Held while a phone's agent is started or stopped, so that a keeper does not restart it halfway."""
+    """Held while a phone's agent is started or stopped, so that a supervisor does not restart it halfway."""
     return FileLock(_path(device_id, ".change.lock"))
 
 

@@ -6,7 +6,7 @@ import shutil
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,9 @@ from heatsoak.phones import assignments, pushed, tethered, wireless
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import Bundle, cached_bundle
-from heatsoak.phones.phone import HOME, Phone, PhoneError
+from heatsoak.phones.phone import HOME, NotRestored, Phone, PhoneError, PhoneGone
 from heatsoak.phones.rescue import rescue_readings
+from heatsoak.results.phones import Mode
 from heatsoak.store import Store
 from heatsoak_agent.doctor.text import answer_lines
 from heatsoak_agent.errors import HeatsoakError
@@ -31,9 +32,9 @@ _FRAME_STATISTICS = "frame_statistics"
 Extra = Callable[[Phone], str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Prepared:
-    """A phone that is ready to record."""
+    """A phone that is ready to record. It becomes tethered if `launch` cannot start its agent."""
 
     phone: Phone
     sent_bytes: int
@@ -44,8 +45,13 @@ class Prepared:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def mode(self) -> str:
+    def mode(self) -> Mode:
         return tethered.LABEL if self.tethered_because else "on the phone"
+
+    def tether(self, cause: str, package: str | None) -> None:
+        """Raises `PhoneGone` if the cause was that the phone has gone."""
+        self.doctor = tethered.doctor(self.phone, package)
+        self.tethered_because = cause.removeprefix(f"{self.phone.serial}: ")
 
     def lines(self) -> list[str]:
         """For a terminal, ending with the answers that this phone supports."""
@@ -77,30 +83,51 @@ class Deployer:
         The caller holds `assignments.changing`, and keeps it until `launch` has returned.
         """
         retire(phone)
-        notes = [f"Restored {name}, which an earlier run left changed." for name in phone.restore(only_abandoned=True)]
+        try:
+            notes = [
+                f"Restored {one}, which an earlier run left changed." for one in phone.restore(only_abandoned=True)
+            ]
+        except NotRestored as error:
+            notes = [f"An earlier run's change remains: {error}."]
         if over_wifi:
             phone = wireless.over_wifi(self._adb, phone)
             notes.append("It is on Wi-Fi: the cable can be pulled.")
-        sent, cause = 0, ""
+        prepared = Prepared(phone, 0, {}, notes=notes)
         try:
             pushed.check_platform(phone)
-            sent = pushed.install(phone, self._get_bundle(), progress)
-            doctor = pushed.self_test(phone, package)
-        except pushed.InterpreterFailed as failure:
-            cause, doctor = str(failure), tethered.doctor(phone, package)
-        return Prepared(phone, sent, doctor, cause, notes + [extra(phone) for extra in extras])
+            prepared.sent_bytes = pushed.install(phone, self._get_bundle(), progress)
+            prepared.doctor = pushed.doctor(phone, package)
+        except (HeatsoakError, OSError) as failure:
+            prepared.tether(str(failure), package)
+        prepared.notes += [extra(phone) for extra in extras]
+        return prepared
 
     def _get_bundle(self) -> Bundle:
         with self._building:
-            try:
-                self._bundle = self._bundle or cached_bundle(self._say)
-            except HeatsoakError as error:
-                raise pushed.InterpreterFailed(str(error)) from error
+            self._bundle = self._bundle or cached_bundle(self._say)
             return self._bundle
 
 
 def launch(prepared: Prepared, host: str, options: dict[str, Any], *, temporary: bool = False) -> Assignment:
     """Start a new run. A rack at `host` brings its data in, and runs the agent itself if the phone is tethered."""
+    try:
+        return _assign(prepared, host, options, temporary)
+    except PhoneError as failure:
+        if prepared.tethered_because or options.get("start_on_marker"):  # A tethered agent hears no marker.
+            raise
+        return relaunch_tethered(prepared, str(failure), host, options, temporary=temporary)
+
+
+def relaunch_tethered(
+    prepared: Prepared, cause: str, host: str, options: dict[str, Any], *, temporary: bool = False
+) -> Assignment:
+    """Give up on the agent on the phone, and start a new run without it."""
+    retire(prepared.phone)
+    prepared.tether(cause, options.get("package"))
+    return _assign(prepared, host, options, temporary)
+
+
+def _assign(prepared: Prepared, host: str, options: dict[str, Any], temporary: bool) -> Assignment:
     phone = prepared.phone
     assignment = Assignment(
         device_id=phone.id,
@@ -127,20 +154,28 @@ def _note_frame_statistics(phone: Phone) -> None:
     """The agent switches them on, and cannot switch them off again if it is killed. Their dump is empty while off."""
     found = phone.run(frame_counts.DUMP)
     if not (found.stdout + found.stderr).strip():
-        with phone.change(_FRAME_STATISTICS, ["true"], frame_counts.SWITCH_OFF, lasting=True):
-            pass
+        try:
+            with phone.change(_FRAME_STATISTICS, ["true"], frame_counts.SWITCH_OFF, lasting=True):
+                pass
+        except PhoneGone:
+            raise
+        except PhoneError:
+            pass  # A full phone has no room for the journal, and can still be recorded tethered.
 
 
 def retire(phone: Phone) -> None:
-    """End the phone's run. The agent goes first, while its route to the host is still open."""
+    """End the phone's run. Raises unless its agent has been seen to be gone."""
     assignments.load(phone.id)  # refuses a newer release's deployment before anything is changed
-    pushed.stop(phone, drain=assignments.is_held(assignments.keeping(phone.id)))
+    supervised = assignments.is_held(assignments.keeping(phone.id))
+    pushed.stop(phone, drain=supervised)  # first, while its route to the host is still open
     release(phone.id)
-    phone.undo(_FRAME_STATISTICS)
+    pushed.discard_open_code(phone)
+    with suppress(NotRestored):  # It stays in the journal, and `stop` reports it.
+        phone.undo(_FRAME_STATISTICS)
 
 
 def release(device_id: str) -> None:
-    """Have the phone's keeper let go of it, which ends a tethered run."""
+    """Have the phone's supervisor let go of it, which ends a tethered run."""
     assignments.forget(device_id)
     try:
         with assignments.keeping(device_id).acquire(timeout=_HANDOVER_TIMEOUT_S):
@@ -159,7 +194,7 @@ def remove(adb: Adb, phone: Phone, store: Store) -> list[str]:
     with _stopped(adb, phone) as done:
         if count := rescue_readings(phone, store):
             done.append(f"stored {wording.counted(count, 'unsent reading')} in {store.location}")
-        phone.shell("rm", "-rf", HOME)
+        phone.delete(HOME)
         shutil.rmtree(assignments.tether_state(phone.id), ignore_errors=True)
         done.append(f"removed {HOME}")
         return done
@@ -169,17 +204,19 @@ def remove(adb: Adb, phone: Phone, store: Store) -> list[str]:
 def _stopped(adb: Adb, phone: Phone) -> Iterator[list[str]]:
     """Wi-Fi is turned off after the block, since it may be the only way to the phone."""
     with assignments.changing(phone.id):
-        running = assignments.load(phone.id) is not None or pushed.status(phone) == "running"
+        assignment = assignments.load(phone.id)
+        running_here = assignment and assignment.tethered and assignments.is_held(assignments.keeping(phone.id))
+        running = running_here or pushed.status(phone) == "running"
         retire(phone)
+        if running or assignment:
+            phone.unreverse(pushed.UPLINK_PORT)  # in case its host was killed
         done = ["stopped the agent" if running else "no agent was running"]
         done += [f"restored {name}" for name in phone.restore()]
-        if running:
-            phone.unreverse(pushed.UPLINK_PORT)  # in case its host was killed
         on_wifi = wireless.opened_by_heatsoak(phone)
         yield done
         if on_wifi:
-            wireless.close(adb, phone)
-            done.append("turned adb over Wi-Fi off")
+            unconfirmed = "asked it to turn adb over Wi-Fi off, and got no answer (a reboot also turns it off)"
+            done.append("turned adb over Wi-Fi off" if wireless.close(adb, phone) else unconfirmed)
 
 
 def bundle_at(path: Path, say: Callable[[str], object]) -> Bundle:

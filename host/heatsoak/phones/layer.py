@@ -21,7 +21,7 @@ _HOW_TO_BUILD = "docs/nx.md says how to build it with the NDK"
 # A running app has the old file mapped, so the new one takes its place by a rename.
 _COPY = """cat "$3" | run-as "$1" sh -c 'rm -f "$1~" && cat >"$1~" && chmod 500 "$1~" && mv -f "$1~" "$1"' sh "$2" """
 # The app may have been uninstalled since, and its files with it.
-_DELETE = 'run-as "$1" rm -f "$2"; true'
+_DELETE = '! run-as "$1" true || run-as "$1" rm -f "$2"'
 
 
 class Layer:

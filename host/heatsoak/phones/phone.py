@@ -1,7 +1,8 @@
 """One phone over adb.
 
 Every value reaches the phone's shell as one quoted word. Every change to the phone is written to a journal on the
-phone before it is made, so that it can be undone after the host has crashed.
+phone before it is made, so that it can be undone after the host has crashed. docs/phones.md lists the programs that
+may be run on a phone.
 """
 
 from __future__ import annotations
@@ -12,22 +13,42 @@ import re
 import shlex
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import adbutils
 import psutil
 
+from heatsoak.phones import transfer
 from heatsoak_agent.errors import HeatsoakError
 
 #: Everything that heatsoak puts on a phone is under this folder.
 HOME = "/data/local/tmp/heatsoak"
 _JOURNAL = f"{HOME}/undo"
 _JOURNAL_HEADER = "# heatsoak undo 1 "
+_INCOMING = f"{HOME}/incoming"
+# adbd's own umask is 0, which would let any app write to what a command creates.
+_UMASK = "umask 022; "
+# Others must still be able to enter: gatord copies itself out of `capture/` as the app's user.
+_SECURE_HOME = """
+[ -d "$1" ] || exit 0
+chmod 755 "$1"
+[ -n "$(find "$1" -maxdepth 0 ! -perm -020 ! -perm -002)" ] || exit
+user=$(id -u)
+for entry in "$1"/*; do
+    case $entry in *.untrusted*) continue ;; esac
+    foreign=$(find "$entry" -maxdepth 0 '(' -type l -o ! -user 0 ! -user 2000 ! -user "$user" ')' 2>/dev/null)
+    [ -z "$foreign" ] || mv "$entry" "$entry.untrusted$$" || exit
+done
+"""
+# Some phones let `settings put` fail without a word. Android may round the value, so any other than ours will do.
+_UNDO_SETTING = """
+held=$1; shift
+settings "$@" && [ "$(settings get "$2" "$3")" != "$held" ] || { echo "Android did not take it back" >&2; exit 1; }
+"""
 _PROPERTY = re.compile(r"^\[(.+?)\]: \[(.*)\]\r?$", re.MULTILINE)
 _PLACEHOLDER_SERIALS = {"", "unknown", "0123456789ABCDEF", "0123456789abcdef", "0000000000000000"}
 
@@ -38,6 +59,10 @@ class PhoneError(HeatsoakError):
 
 class PhoneGone(PhoneError):
     """The connection dropped or stalled; the phone may come back."""
+
+
+class NotRestored(PhoneError):
+    """Some of the journal's changes could not be undone. They stay in it, for another try."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +79,11 @@ class Result:
 
 
 class Phone:
-    def __init__(self, serial: str, device: Any) -> None:
+    def __init__(self, serial: str, client: adbutils.AdbClient, transport_id: int | None = None) -> None:
         self.serial = serial
-        self._device = device
+        self._device = adbutils.AdbDevice(client, serial, transport_id)
+        self._chosen_by = ["-t", str(transport_id)] if transport_id else ["-s", serial]
+        self._home_is_secure = False
 
     @cached_property
     def properties(self) -> dict[str, str]:
@@ -76,10 +103,15 @@ class Phone:
         """Its model and the start of its id, which tells a rack of one model apart."""
         return f"{self.properties.get('ro.product.model', 'phone')} {self.id[:4]}"
 
+    @property
+    def adb_command(self) -> list[str]:
+        """The `adb` program, with the flags that choose this phone."""
+        return [adbutils.adb_path(), *self._chosen_by]
+
     def run(self, argv: Sequence[str], timeout_s: float = 30) -> Result:
         """A command's outcome, whatever its exit status. `timeout_s` bounds each silence."""
         with self._connected():
-            done = self._device.shell2(shlex.join(argv), timeout=timeout_s, v2=True)
+            done = self._device.shell2(_UMASK + shlex.join(argv), timeout=timeout_s, v2=True)
         # Before Android 7 the two streams arrive as one.
         return Result(done.returncode, done.stdout if done.stdout or done.stderr else done.output, done.stderr)
 
@@ -99,34 +131,74 @@ class Phone:
         with self._connected():
             connection = self._device.open_transport(timeout=30)
             # Unlike a plain "shell:", this neither echoes the input nor turns LF into CRLF.
-            connection.send_command("shell,raw:" + shlex.join(argv))
+            connection.send_command("shell,raw:" + _UMASK + shlex.join(argv))
             connection.check_okay()
             stream: socket.socket = connection.conn
         stream.settimeout(None)
         return stream
 
+    def secure_home(self) -> None:
+        """Make sure that nobody else can put anything into `HOME`, and set aside whatever somebody has."""
+        if not self._home_is_secure:
+            if (result := self.run(["sh", "-c", _SECURE_HOME, "sh", HOME])).status:
+                raise PhoneError(f"{self.serial}: cannot close {HOME} to other users ({result.complaint}); delete it")
+            self._home_is_secure = True
+
+    def make_private_folder(self, folder: str) -> None:
+        """One that only its owner can enter. If it exists, it is kept."""
+        self.secure_home()
+        self.script('mkdir -p "${1%/*}" && umask 077 && mkdir -p "$1" && chmod 700 "$1"', folder)
+
     def push(
         self, source: Path | bytes, path: str, mode: int = 0o644, progress: Callable[[int], object] | None = None
     ) -> None:
-        """Replace `path` all at once. `progress` is called with the size of each piece sent."""
-        data = source if isinstance(source, bytes) else source.read_bytes()
-        partial = path + ".part"
-        try:
-            with self._connected():
-                self._device.sync.push(_Metered(data, progress), partial)
-        except PhoneGone:
-            # adbutils drops adbd's reason for a refusal. If the phone is really gone, this raises too.
+        """Replace `path` all at once, after the phone's checksum of it agrees. `progress` gets each piece's size."""
+        partial = f"{_INCOMING}/{hashlib.sha256(path.encode()).hexdigest()[:16]}"
+        self.make_private_folder(_INCOMING)
+        with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+            size = content.seek(0, os.SEEK_END)
+            content.seek(0)
+            self.send([transfer.Upload(content, partial, mode)], size, progress or (lambda _size: None))
+        if self.shell("sha256sum", partial, timeout_s=300).partition(" ")[0] != digest:
             self.run(["rm", "-f", partial])
-            self.require_space(len(data))
-            raise PhoneError(f"{self.serial}: cannot write {path}; is its folder writable for the shell?") from None
-        self.script('chmod "$1" "$2" && mv -f "$2" "$3"', f"{mode:o}", partial, path)  # adbd widens modes
+            raise PhoneError(f"{self.serial}: {path} fails its checksum on the phone; try another cable")
+        self.script('chmod "$1" "$2" && mkdir -p "${3%/*}" && mv -f "$2" "$3"', f"{mode:o}", partial, path)
+
+    def send(self, uploads: Sequence[transfer.Upload], size: int, progress: Callable[[int], object]) -> None:
+        """Unchecked, and into a private folder only: see `push` and `files.synchronise`."""
+        try:
+            with self._file_service() as connection:
+                transfer.send(connection, uploads, progress)
+        except (transfer.Refused, PhoneGone) as error:
+            self.require_space(size)  # adbd may hang up before its reason can be read
+            if isinstance(error, PhoneGone):
+                raise
+            raise PhoneError(f"{self.serial}: it refused a file ({error})") from None
 
     def pull(self, path: str, destination: Path) -> None:
-        """Copy a file, or a folder with all that it holds, to `destination`."""
-        if self.run(["test", "-r", path]).status:
+        """Copy a file, or a folder with all the files that it holds, to `destination`."""
+        listing = self.run(["find", path, "-type", "f", "-print0"])
+        if listing.status:
             raise PhoneError(f"{self.serial}: {path} is missing or not readable")
-        with self._connected():
-            self._device.sync.pull(path, destination, exist_ok=True)
+        with self._file_service() as connection:
+            for name in filter(None, listing.stdout.split("\0")):
+                target = destination / name.removeprefix(path).lstrip("/")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                try:
+                    with target.open("wb") as file:
+                        file.writelines(transfer.receive(connection, name))
+                except transfer.Refused as error:
+                    raise PhoneError(f"{self.serial}: cannot read {name} ({error})") from None
+
+    def exists(self, path: str) -> bool:
+        return bool(self.script('[ ! -e "$1" ] || echo yes', path).strip())
+
+    def delete(self, path: str) -> None:
+        """A file or a whole folder. Returns only once it has been seen to be gone."""
+        result = self.run(["rm", "-rf", path], timeout_s=120)
+        if self.exists(path):
+            raise PhoneError(f"{self.serial}: {path} is still there after 'rm' ({result.complaint})")
 
     def require_space(self, size: int) -> None:
         try:
@@ -155,18 +227,24 @@ class Phone:
             with self._connected():
                 self._device.reverse_remove(f"tcp:{phone_port}")
 
-    def restart_adbd(self, tcp_port: int | None) -> None:
-        """Listen on the network too, or on USB alone. Every connection to the phone drops."""
+    def restart_adbd(self, tcp_port: int | None) -> bool:
+        """Listen on the network too, or on USB alone. Every connection drops. Returns whether adbd said it would."""
         with self._connected(), self._device.open_transport(timeout=10) as connection:
             connection.send_command("usb:" if tcp_port is None else f"tcpip:{tcp_port}")
             connection.check_okay()
-            connection.read_until_close()
+            return bool(connection.read_until_close().startswith("restarting"))
 
     def setting(self, table: str, key: str, value: str, *, lasting: bool = False) -> AbstractContextManager[None]:
         """Hold one of Android's `system`, `secure` or `global` settings at `value`."""
-        before = self.shell("settings", "get", table, key).rstrip("\r\n")
-        undo = ["settings", "delete", table, key] if before == "null" else ["settings", "put", table, key, before]
+        undo = self.setting_as_now(table, key)
+        if undo[1:] != ["put", table, key, value]:
+            undo = ["sh", "-c", _UNDO_SETTING, "sh", value, *undo[1:]]
         return self.change(f"{table}.{key}", ["settings", "put", table, key, value], undo, lasting=lasting)
+
+    def setting_as_now(self, table: str, key: str) -> list[str]:
+        """The command that gives a setting the value that it has now."""
+        now = self.shell("settings", "get", table, key).rstrip("\r\n")
+        return ["settings", "delete", table, key] if now == "null" else ["settings", "put", table, key, now]
 
     def prop(self, name: str, value: str, *, lasting: bool = False) -> AbstractContextManager[None]:
         """Hold a system property at `value`."""
@@ -181,8 +259,8 @@ class Phone:
         """
         entry = _entry(name)
         owner = "lasting" if lasting else f"{socket.gethostname()} {os.getpid()}"
+        self.make_private_folder(_JOURNAL)
         self.script(
-            'mkdir -p "${1%/*}" && chmod 700 "${1%/*}" && '
             '{ printf "%s\\n" "$2"; if [ -s "$1" ]; then tail -n +2 "$1"; else printf "%s\\n" "$3"; fi; } >"$1~" && '
             'mv "$1~" "$1"',
             entry,
@@ -192,7 +270,8 @@ class Phone:
         try:
             self.shell(*do)
         except BaseException:
-            self.script('sh "$1"; rm -f "$1"', entry)  # A phone that refused the change may refuse its undoing too.
+            with suppress(PhoneError):  # A phone that refused the change may refuse its undoing too.
+                self.script('sh "$1"; rm -f "$1"', entry)
             raise
         try:
             yield
@@ -202,22 +281,39 @@ class Phone:
 
     def restore(self, *, only_abandoned: bool = False) -> list[str]:
         """Undo the journal's changes, or only those of a dead process of this machine. Returns their names."""
+        self.secure_home()
         listing = self.script(
-            'for f in "$1"/*[!~]; do [ -f "$f" ] && echo "${f##*/} $(head -n 1 "$f")"; done; true', _JOURNAL
+            'for f in "$1"/*[!~]; do [ -f "$f" ] && read -r header <"$f" && echo "${f##*/} $header"; done; true',
+            _JOURNAL,
         )
-        undone = []
+        undone, failures = [], []
         for name, _, header in (line.partition(" ") for line in listing.splitlines()):
             if not header.startswith(_JOURNAL_HEADER):
                 raise PhoneError(f"{self.serial}: a newer heatsoak changed {name}; use that release to restore it")
             machine, _, pid = header.removeprefix(_JOURNAL_HEADER).rpartition(" ")
             if not only_abandoned or (machine == socket.gethostname() and not psutil.pid_exists(int(pid))):
-                self.undo(name)
-                undone.append(name)
+                try:
+                    self.undo(name)
+                    undone.append(name)
+                except NotRestored as error:
+                    failures.append(str(error))
+        if failures:
+            raise NotRestored("; ".join(failures))
         return undone
 
     def undo(self, name: str) -> None:
         """Undo one change, if the journal has it."""
-        self.script('[ ! -f "$1" ] || { sh "$1" && rm "$1"; }', _entry(name))
+        self.secure_home()
+        result = self.run(["sh", "-c", '[ ! -f "$1" ] || { sh "$1" && rm "$1"; }', "sh", _entry(name)])
+        if result.status:
+            raise NotRestored(f"{self.serial}: cannot restore {name} ({result.complaint})")
+
+    @contextmanager
+    def _file_service(self) -> Iterator[socket.socket]:
+        with self._connected(), self._device.open_transport(timeout=60) as connection:
+            connection.send_command("sync:")
+            connection.check_okay()
+            yield connection.conn
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -229,15 +325,3 @@ class Phone:
 
 def _entry(name: str) -> str:
     return _JOURNAL + "/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
-
-
-class _Metered(BytesIO):
-    def __init__(self, data: bytes, progress: Callable[[int], object] | None) -> None:
-        super().__init__(data)
-        self._progress = progress
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        piece = super().read(size)
-        if self._progress:
-            self._progress(len(piece))
-        return piece

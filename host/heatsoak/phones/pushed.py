@@ -8,112 +8,115 @@ from importlib import resources
 from typing import Any, Literal
 
 from heatsoak import zipapp
+from heatsoak.phones import files, processes
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import INTERPRETER, LOADER, Bundle
-from heatsoak.phones.files import synchronise
 from heatsoak.phones.phone import HOME, Phone, PhoneError, Result
 
 #: The port on the phone that leads to the relay.
 UPLINK_PORT = 8750
 COMMAND = f"{HOME}/agent/heatsoak-agent"
 _PYTHON = f"{HOME}/python"
+_AGENT = f"{HOME}/agent"
 _UNPACKED = f"{HOME}/unpacked"
+_CODE = (_PYTHON, _AGENT, _UNPACKED)
 _PRIVATE = f"{HOME}/private"
 _STATE = f"{_PRIVATE}/state"
 SPOOL = f"{_STATE}/spool"
+_PID = f"{_STATE}/agent.pid"
+_READY = f"{_STATE}/ready.json"
 _TOKEN = f"{_PRIVATE}/token"
 LOG = f"{_PRIVATE}/agent.log"
 # Android has no loader for glibc programs. LD_LIBRARY_PATH would do too, but dumpsys would inherit it.
-_INTERPRETER = (f"{_PYTHON}/{LOADER}", "--library-path", f"{_PYTHON}/lib", f"{_PYTHON}/{INTERPRETER}", "-I")
-_WRAPPER = (
-    f'#!/system/bin/sh\nexport TMPDIR={_PRIVATE} HOME={_PRIVATE}\nexec {" ".join(_INTERPRETER)} {_UNPACKED} "$@"\n'
-)
+# With -B, Python adds no file to those whose checksums the host knows.
+_INTERPRETER = (f"{_PYTHON}/{LOADER}", "--library-path", f"{_PYTHON}/lib", f"{_PYTHON}/{INTERPRETER}", "-IB")
+_WRAPPER = f"""#!/system/bin/sh
+umask 022
+export TMPDIR={_PRIVATE} HOME={_PRIVATE}
+exec {" ".join(_INTERPRETER)} {_UNPACKED} "$@"
+"""
+_RUNNING = processes.pattern(_UNPACKED, "run")
 _OLDEST_SDK = 26
 _START_TIMEOUT_S = 90
-_STOP_TIMEOUT_S = 25  # the agent drains its spool for up to 15 s
+_DRAIN_S = 20  # the agent drains its spool for up to 15 s
 
-# After a reboot the pid in the file may be another program's.
-_FIND_AGENT = f"""
-pid=$(cat {_STATE}/agent.pid 2>/dev/null)
-running() {{ [ -n "$pid" ] && grep -qF {_UNPACKED} "/proc/$pid/cmdline" 2>/dev/null; }}
-"""
-_STATUS = _FIND_AGENT + 'if running; then echo running; elif [ -n "$pid" ]; then echo killed; else echo ended; fi'
-_STOP = f"""{_FIND_AGENT}
-running && kill "$pid" && [ "$1" != drain ] && sleep 0.5 && running && kill "$pid"
-tries=0
-while running && [ $((tries += 1)) -le {_STOP_TIMEOUT_S * 5} ]; do sleep 0.2; done
-running && kill -9 "$pid"
-rm -f {_STATE}/agent.pid
-"""
-_START = f"""
-rm -f {_STATE}/ready.json
-setsid nohup "$@" </dev/null >>{LOG} 2>&1 &
-pid=$! tries=0
-while [ ! -s {_STATE}/ready.json ] && [ $((tries += 1)) -le {_START_TIMEOUT_S * 5} ]; do
-    sleep 0.2
+# Runs a command until it ends or the file "$1" appears. `timeout` will not do: before Android 11 it misreports the
+# signal that killed a program.
+_ATTEND = f"""
+ready=$1; shift
+"$@" &
+pid=$! tries={_START_TIMEOUT_S * 5}
+until [ -s "$ready" ]; do
     kill -0 $pid 2>/dev/null || {{ wait $pid; exit; }}
+    [ $((tries -= 1)) -ge 0 ] || {{ kill -9 $pid; echo "it did not answer in {_START_TIMEOUT_S} s" >&2; exit 1; }}
+    sleep 0.2
 done
-[ -s {_STATE}/ready.json ] || {{ kill -9 $pid; echo "it was not ready in {_START_TIMEOUT_S} s" >>{LOG}; exit 1; }}
 """
-
-
-class InterpreterFailed(PhoneError):
-    """The pushed Python cannot run on this phone. The message is the cause alone."""
+# adbd gives each command a session of its own, so there is no need for `setsid`, which on Android 11 and 12 forks and
+# so hides the agent's pid and exit status.
+_START = f"rm -f {_READY}; exec </dev/null >>{LOG} 2>&1; trap '' HUP{_ATTEND}"
+# Linux's numbers, whatever the host is.
+_SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV", 31: "SIGSYS, a refused system call"}
 
 
 def check_platform(phone: Phone) -> None:
     sdk = phone.properties.get("ro.build.version.sdk", "")
     if sdk.isdecimal() and int(sdk) < _OLDEST_SDK:
-        raise InterpreterFailed("its Android is older than 8, and lacks tools that the install needs; update it")
+        raise PhoneError("its Android is older than 8, and lacks tools that the install needs; update it")
     abis = phone.properties.get("ro.product.cpu.abilist") or phone.properties.get("ro.product.cpu.abi")
     if not abis or "arm64-v8a" in abis:
         return
     kind = "a 32-bit phone" if abis.startswith("arm") else "not an Arm phone"
-    raise InterpreterFailed(f"it is {kind} ({abis}); for counters and advice to the app, use a 64-bit Arm one")
+    raise PhoneError(f"it is {kind} ({abis}); for counters and advice to the app, use a 64-bit Arm one")
 
 
 def install(phone: Phone, bundle: Bundle, progress: Callable[[int, int], object]) -> int:
-    """Returns the bytes sent."""
+    """Verify the code on the phone, test the interpreter and unpack the agent. Returns the bytes sent."""
     agent = {
         "agent.pyz": zipapp.build(),
         "heatsoak-agent": _WRAPPER.encode(),
         "selftest.py": resources.files(__package__).joinpath("selftest.py").read_bytes(),
     }
-    sent = synchronise(phone, _PYTHON, bundle.files, progress) + synchronise(phone, f"{HOME}/agent", agent, progress)
-    phone.script('mkdir -p "$1" && chmod 700 "$1" && chmod 755 "$2"', _PRIVATE, COMMAND)
+    discard_open_code(phone)
+    sent = files.synchronise(phone, _PYTHON, bundle.files, progress) + files.synchronise(phone, _AGENT, agent, progress)
+    phone.make_private_folder(_PRIVATE)
+    result = _attempt(phone, [*_INTERPRETER, f"{_AGENT}/selftest.py", f"{_AGENT}/agent.pyz", _UNPACKED])
+    if result.status:
+        raise PhoneError(f"the pushed Python failed its test: {_killer(result) or result.complaint}")
     return sent
 
 
-def self_test(phone: Phone, package: str | None) -> dict[str, Any]:
-    """The agent's `doctor` report, once the interpreter has shown that it works here."""
-    _succeed(phone, [*_INTERPRETER, f"{HOME}/agent/selftest.py", f"{HOME}/agent/agent.pyz", _UNPACKED])
+def is_safe_to_run(phone: Phone) -> bool:
+    """False if the code is missing, or is from a release that left it open to other users."""
+    return files.are_private(phone, *_CODE)
+
+
+def discard_open_code(phone: Phone) -> None:
+    files.discard_unless_private(phone, *_CODE)
+
+
+def doctor(phone: Phone, package: str | None) -> dict[str, Any]:
+    """The installed agent's `doctor` report."""
     result = _attempt(phone, [COMMAND, "doctor", "--json", *_flags({"package": package})])
     try:
         return dict(json.loads(result.stdout))
     except ValueError:
-        raise InterpreterFailed(f"the agent failed its test: {_cause(result)}") from None
+        raise PhoneError(f"the agent failed its test: {_killer(result) or result.complaint}") from None
 
 
 def _attempt(phone: Phone, argv: list[str]) -> Result:
-    # Under `timeout`, a hang is the interpreter's failure and not taken for a lost connection.
-    return phone.run(["timeout", "-s", "KILL", str(_START_TIMEOUT_S), *argv], timeout_s=_START_TIMEOUT_S + 10)
+    """A hang is the command's failure, and is not taken for a lost connection."""
+    return phone.run(["sh", "-c", _ATTEND, "sh", "", *argv], 2 * _START_TIMEOUT_S)
 
 
-def _succeed(phone: Phone, argv: list[str]) -> None:
-    if (result := _attempt(phone, argv)).status:
-        raise InterpreterFailed(f"the pushed Python failed its test: {_cause(result)}")
-
-
-def _cause(result: Result) -> str:
-    # Linux's numbers, whatever the host is.
-    signals = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV", 31: "SIGSYS, a refused system call"}
-    killer = signals.get(result.status - 128)
-    return f"killed by {killer}" if killer else result.complaint
+def _killer(result: Result) -> str:
+    return f"killed by {_SIGNALS[result.status - 128]}" if result.status - 128 in _SIGNALS else ""
 
 
 def start(phone: Phone, assignment: Assignment) -> None:
     """Returns once the agent is sampling."""
     phone.push(assignment.token.encode(), _TOKEN, 0o600)
+    phone.shell("rm", "-f", LOG)
     restart(phone, assignment)
 
 
@@ -128,8 +131,9 @@ def restart(phone: Phone, assignment: Assignment) -> None:
         "device": assignment.device_name,
         **assignment.options,
     }
-    if phone.run(["sh", "-c", _START, "sh", COMMAND, "run", *_flags(settings)], _START_TIMEOUT_S + 30).status:
-        cause = phone.run(["tail", "-n", "1", LOG]).complaint
+    result = phone.run(["sh", "-c", _START, "sh", _READY, COMMAND, "run", *_flags(settings)], 2 * _START_TIMEOUT_S)
+    if result.status:
+        cause = _killer(result) or phone.run(["tail", "-n", "1", LOG]).complaint
         raise PhoneError(f"{phone.serial}: the agent did not start: {cause} (its log is {LOG})")
 
 
@@ -138,15 +142,35 @@ def _flags(settings: Mapping[str, Any]) -> Iterator[str]:
     for name, value in settings.items():
         if name == "tags":
             yield from (f"--tag={key}={text}" for key, text in value.items())
-        elif value is not None:
-            yield f"--{name.replace('_', '-')}={value}"
+        elif name != "command" and value is not None and value is not False:
+            yield f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+    if command := settings.get("command"):
+        yield from ("--", *command)
 
 
 def status(phone: Phone) -> Literal["running", "killed", "ended"]:
-    word = phone.script(_STATUS).strip()
-    return "running" if word == "running" else "killed" if word == "killed" else "ended"
+    """An agent deletes its pid file when its run ends."""
+    noted = phone.run(["cat", _PID]).stdout.strip()
+    if processes.find(phone, _RUNNING, int(noted) if noted.isdecimal() else None):
+        return "running"
+    return "killed" if noted else "ended"
 
 
 def stop(phone: Phone, *, drain: bool = True) -> None:
-    """Without `drain`, a second signal tells the agent not to wait for a host; its spool is kept."""
-    phone.script(_STOP, "drain" if drain else "", timeout_s=_STOP_TIMEOUT_S + 30)
+    """Raises unless the agent has been seen to be gone.
+
+    Without `drain`, a second signal tells the agent not to wait for a host; its spool is kept.
+    """
+    _signal(phone, ("TERM",) if drain else ("TERM", "TERM"))
+    phone.run(["rm", "-f", _PID])
+
+
+def kill(phone: Phone) -> None:
+    """Stop the agent and leave its run open, for `restart`."""
+    _signal(phone, ("KILL",))
+
+
+def _signal(phone: Phone, signals: tuple[str, ...]) -> None:
+    result = phone.run(processes.ending(_RUNNING, signals, _DRAIN_S), _DRAIN_S + 60)
+    if result.status:
+        raise PhoneError(f"{phone.serial}: cannot stop the agent ({result.complaint}); reboot the phone")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from heatsoak.phones.supervisor import Supervisor
 
 _POLL_S = 0.25
-_CLOSE_TIMEOUT_S = 30
+_CLOSE_TIMEOUT_S = 45  # longer than it takes to stop an agent that does not answer
 
 
 class Host(Protocol):
@@ -75,16 +75,16 @@ class Rack:
         while not closed:
             closed = self._closed.wait(_POLL_S)
             try:
-                self._match_keepers_to(assignments.assigned_to(self.host))
+                self._match_supervisors_to(assignments.assigned_to(self.host))
             except OSError as error:
                 self._say(f"cannot look after phones: {error}")
                 return
 
-    def _match_keepers_to(self, wanted: list[Assignment]) -> None:
-        self._supervisors = {device_id: keeper for device_id, keeper in self._supervisors.items() if keeper.is_alive()}
-        for keeper in self._supervisors.values():
-            if keeper.assignment not in wanted:
-                keeper.dismiss()
+    def _match_supervisors_to(self, wanted: list[Assignment]) -> None:
+        self._supervisors = {device_id: one for device_id, one in self._supervisors.items() if one.is_alive()}
+        for supervisor in self._supervisors.values():
+            if supervisor.assignment not in wanted:
+                supervisor.dismiss()
         for assignment in wanted:
             if assignment.device_id not in self._supervisors:
                 self._claim(assignment)

@@ -15,7 +15,7 @@ from heatsoak_agent.link.spool import Spool
 def rescue_readings(phone: Phone, store: Store) -> int:
     """Returns how many there were. No agent may be running."""
     count = _ingest(assignments.tether_state(phone.id) / "spool", store)
-    if phone.run(["test", "-d", pushed.SPOOL]).status == 0:
+    if phone.exists(pushed.SPOOL):
         with tempfile.TemporaryDirectory(prefix="heatsoak-") as copy:
             phone.pull(pushed.SPOOL, Path(copy))
             count += _ingest(Path(copy), store)

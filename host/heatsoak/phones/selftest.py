@@ -7,6 +7,7 @@ zipapp, the agent would be compiled at every start and would keep the compiler's
 import compileall
 import hashlib
 import mmap
+import os
 import shutil
 import socket
 import subprocess
@@ -15,6 +16,8 @@ import threading
 import time
 import zipfile
 from pathlib import Path
+
+STAMP = "sha256"
 
 
 def try_the_system() -> None:
@@ -31,18 +34,29 @@ def try_the_system() -> None:
     import msgpack  # noqa: F401
 
 
+def fingerprint(zipapp: Path, folder: Path) -> bytes:
+    """Of the zipapp and of all that was made from it, so that a change to either is noticed."""
+    digest = hashlib.sha256(zipapp.read_bytes())
+    for path in sorted(folder.rglob("*")):
+        if path.name != STAMP and path.is_file():
+            digest.update(bytes(path) + hashlib.sha256(path.read_bytes()).digest())
+    return digest.digest()
+
+
 def unpack(zipapp: Path, folder: Path) -> None:
-    stamp, digest = folder / "sha256", hashlib.sha256(zipapp.read_bytes()).digest()
-    if stamp.exists() and stamp.read_bytes() == digest:
+    stamp = folder / STAMP
+    if stamp.exists() and stamp.read_bytes() == fingerprint(zipapp, folder):
         return
-    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder)
     with zipfile.ZipFile(zipapp) as archive:
         archive.extractall(folder)
-    if not compileall.compile_dir(folder / "heatsoak_agent", quiet=1):
+    if not compileall.compile_dir(folder, quiet=1):
         sys.exit("the agent does not compile")
-    stamp.write_bytes(digest)
+    stamp.write_bytes(fingerprint(zipapp, folder))
 
 
 if __name__ == "__main__":
+    os.umask(0o077)
     try_the_system()
     unpack(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -33,7 +33,8 @@ _FRESH_S = 0.25
 _QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)
 _MAX_REPLY_BYTES = 16 << 20
 _ERRORS = {b"Permission denied": errno.EACCES, b"No such file": errno.ENOENT, b"Not a directory": errno.ENOTDIR}
-_NOT_FOUND, _NOT_ALLOWED, _TIMED_OUT = 127, 126, (124, 137)
+_NOT_FOUND, _NOT_ALLOWED = 127, 126
+_TIMED_OUT = (124, 136, 137)  # Android 8 and 9 add 127 to a signal's number, not 128
 
 
 class ShellDevice(Device):
@@ -106,7 +107,7 @@ class ShellDevice(Device):
         uptime_s = float(self.read("/proc/uptime").split()[0])
         self._boot_ahead_ns = round(uptime_s * 1e9) - (before + read_clocks().boot_ns) // 2
         # The one dump that gives the monotonic clock, which frames are timed by, beside the one that counts suspend.
-        dump = self._ask([["timeout", "5", "dumpsys", "gfxinfo", "com.android.systemui"]])[0][1]
+        dump = self._ask([["timeout", "-s", "KILL", "5", "dumpsys", "gfxinfo", "com.android.systemui"]])[0][1]
         if pair := re.search(rb"Uptime: (\d+) Realtime: (\d+)", dump):
             self._suspended_ns = (int(pair[2]) - int(pair[1])) * 1_000_000
 

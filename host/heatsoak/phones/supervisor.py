@@ -12,7 +12,8 @@ from filelock import BaseFileLock
 from heatsoak.phones import assignments, pushed, tethered
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
-from heatsoak.phones.phone import PhoneError, PhoneGone
+from heatsoak.phones.bundle import cached_bundle
+from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
 from heatsoak.phones.relay import Relay
 from heatsoak_agent.errors import HeatsoakError
 
@@ -21,6 +22,7 @@ _SILENCE_S = 3.0
 _RETRY_S = 1.0
 _MAX_RETRY_S = 120.0
 _MAX_RECHECK_S = 15.0
+_STOP_IT = "'heatsoak deploy --stop' stops it"
 
 
 class Supervisor(threading.Thread):
@@ -29,7 +31,7 @@ class Supervisor(threading.Thread):
     def __init__(
         self, assignment: Assignment, claim: BaseFileLock, adb: Adb, relay: Relay, say: Callable[[str], object]
     ) -> None:
-        super().__init__(name=f"keeper {assignment.device_id}", daemon=True)
+        super().__init__(name=f"supervisor {assignment.device_id}", daemon=True)
         self.assignment = assignment
         self._claim = claim
         self._adb = adb
@@ -49,10 +51,13 @@ class Supervisor(threading.Thread):
         if not assignment.temporary:
             self._paused.set()
         elif not assignment.tethered:
-            with suppress(HeatsoakError), assignments.changing(assignment.device_id):
-                if self._is_assigned():
-                    pushed.stop(self._adb.find(assignment.device_id, assignment.serial))
-                    assignments.forget(assignment.device_id)
+            try:
+                with assignments.changing(assignment.device_id):
+                    if self._is_assigned():
+                        pushed.stop(self._adb.find(assignment.device_id, assignment.serial))
+                        assignments.forget(assignment.device_id)
+            except HeatsoakError as error:
+                self._say(f"{assignment.device_name}: its agent may still be running ({error}); {_STOP_IT}")
         self.dismiss()
         self.join()
 
@@ -99,7 +104,9 @@ class Supervisor(threading.Thread):
             if not self._is_assigned():
                 return False
             status = pushed.status(phone)
-            if status == "killed":
+            if status != "ended" and not pushed.is_safe_to_run(phone):
+                self._reinstall(phone)
+            elif status == "killed":
                 pushed.restart(phone, self.assignment)
                 self._say(f"{self.assignment.device_name}: its agent was killed; restarted it in the same run")
             elif status == "ended":
@@ -107,13 +114,24 @@ class Supervisor(threading.Thread):
                 assignments.forget(phone.id)
             return status != "ended"
 
+    def _reinstall(self, phone: Phone) -> None:
+        """An agent that an earlier release deployed runs from files that any app can rewrite."""
+        try:
+            bundle = cached_bundle(self._say)
+        except HeatsoakError as error:
+            raise PhoneError(f"its agent's files are open to other apps; deploy to it again ({error})") from error
+        pushed.kill(phone)
+        pushed.install(phone, bundle, lambda _sent, _total: None)
+        pushed.restart(phone, self.assignment)
+        self._say(f"{self.assignment.device_name}: its agent's files were open to other apps; replaced them")
+
     def _record_tethered(self) -> bool:
         phone = self._adb.find(self.assignment.device_id, self.assignment.serial)
         if not self._is_assigned():
             return False
         self._report("")
         tethered.record(phone, self.assignment, self._relay.port, self._dismissed, self._paused)
-        # Nobody assigns the phone anew until this keeper has let go.
+        # Nobody assigns the phone anew until this supervisor has let go.
         if self._is_assigned():
             assignments.forget(phone.id)
         phone.restore(only_abandoned=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, Final
 
 from heatsoak.phones.assignments import Assignment, tether_state
 from heatsoak.phones.phone import Phone, PhoneGone
@@ -14,13 +14,13 @@ from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.running.loop import Agent, Settings
 from heatsoak_agent.sampling.sampler import SampleOptions, sampled
 
-LABEL = "tethered, no counters"
+LABEL: Final = "tethered, no counters"
 
 
 def doctor(phone: Phone, package: str | None) -> dict[str, Any]:
     """What `heatsoak-agent doctor` would report."""
     with closing(ShellDevice(phone)) as device, sampled(device, SampleOptions(package)) as sampler:
-        return examine(sampler)
+        return dict(examine(sampler))
 
 
 def record(
@@ -36,6 +36,7 @@ def record(
         device_id=assignment.device_id,
         device_name=assignment.device_name,
         run_id=assignment.run_id,
+        shell=[*phone.adb_command, "shell", "-tt"] if options.get("command") else (),
         **options,
     )
     with closing(ShellDevice(phone)) as device:

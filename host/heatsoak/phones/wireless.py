@@ -28,7 +28,8 @@ def over_wifi(adb: Adb, phone: Phone) -> Phone:
     identity, port = phone.id, _listening_port(phone)
     if not port:
         port = _PORT
-        phone.push(b"", _OPENED)
+        phone.secure_home()
+        phone.script('mkdir -p "${1%/*}" && true >"$1"', _OPENED)
         phone.restart_adbd(port)
     address = f"{found[1]}:{port}"
     there = _connect(adb, address)
@@ -44,17 +45,19 @@ def over_wifi(adb: Adb, phone: Phone) -> Phone:
 
 
 def opened_by_heatsoak(phone: Phone) -> bool:
-    return phone.run(["test", "-e", _OPENED]).status == 0
+    return phone.exists(_OPENED)
 
 
-def close(adb: Adb, phone: Phone) -> None:
-    phone.shell("rm", "-f", _OPENED)
+def close(adb: Adb, phone: Phone) -> bool:
+    """Whether adbd confirmed that it stops listening on the network."""
+    phone.delete(_OPENED)
     try:
-        phone.restart_adbd(None)
+        confirmed = phone.restart_adbd(None)
     except PhoneGone:
-        pass  # adbd went before it could answer
+        confirmed = False
     if is_address(phone.serial):
         adb.disconnect(phone.serial)
+    return confirmed
 
 
 def _listening_port(phone: Phone) -> int:

@@ -56,6 +56,7 @@ def test_a_triggered_capture_is_taken_imported_and_marked(rig, store, tmp_path, 
     arguments = rig.handset.path("/data/apps/arguments").read_text()
     assert f"--android-pkg {PACKAGE} " in arguments and "--max-duration 7 " in arguments and "harden=0" in arguments
     assert "activity" not in arguments
+    assert any("no workload labels" in line for line in taken["warnings"])
     configuration = rig.handset.path("/data/apps/configuration.xml").read_text()
     assert [name for name in OFFERED if f'counter="{name}"' in configuration] == [OFFERED[0], *OFFERED[2:4]]
     assert [path.parent.name[:5] for path in (tmp_path / "kept").glob("*.apc/0000000000")] == ["cold-"]
@@ -86,6 +87,19 @@ def test_ctrl_c_stops_gatord_and_restores_the_phone(rig):
     command.send_signal(signal.SIGINT)
     assert command.wait(60) == 130
     eventually(lambda: not rig.handset.processes("capture/gatord"))  # adbd's own shell outlasts it by a moment
+
+
+def test_a_killed_gatord_leaves_no_copy_in_the_app(rig):
+    rig.handset.add_command("run-as", 'shift; cd /data/apps && "$@"')
+    assert main(rig.arguments("--package", PACKAGE, behaviour='cp "$0" /data/apps/gatord; kill -9 $$')) == 2
+    assert rig.handset.path("/data/apps/arguments").exists() and not rig.handset.path("/data/apps/gatord").exists()
+
+
+def test_a_capture_that_shares_no_clock_says_what_placed_it(rig, store, capsys, monkeypatch):
+    rig.live_run()
+    monkeypatch.setattr(type(store), "clock_pairs", lambda _store, _run: [])
+    assert main(rig.arguments()) == 0
+    assert "Aligned by the time at which gatord was started" in capsys.readouterr().out
 
 
 def test_preflight_names_what_would_go_wrong(rig, tmp_path, capsys):

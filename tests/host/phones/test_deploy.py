@@ -45,6 +45,7 @@ def test_one_run_outlasts_a_dropped_connection_and_a_killed_agent(bundle, lab, s
     token = assignments.load(first["id"]).token
     assert not handset.processes(token)
     assert handset.path(f"{HOME}/private").stat().st_mode & 0o777 == 0o700
+    assert handset.open_to_others() == []
 
     handset.processes("adbd")[0].kill()  # as a pulled cable does on some phones
     handset.disconnect()
@@ -78,11 +79,11 @@ def test_each_phone_of_a_rack_gets_what_it_can_take(lab, serve, heatsoak, store,
     lab.plug_in(properties=ARM32)
     lab.plug_in(storage="size=1m")
     host = serve()
-    done = heatsoak("deploy", "--json", "--bundle", tmp_path / "bundle.zip", "--hz", "4", status=2)
+    done = heatsoak("deploy", "--json", "--bundle", tmp_path / "bundle.zip", "--hz", "4")
     denied, old, full = done.json
     assert "Permission denied" in denied["tethered_because"] and "32-bit" in old["tethered_because"]
-    assert "storage is full" in full["error"] and full["error"] in done.stderr
-    for phone in (denied, old):
+    assert "storage is full" in full["tethered_because"]
+    for phone in (denied, old, full):
         assert phone["mode"] == store.run(phone["run"]).tags["mode"] == "tethered, no counters"
         assert store.latest(phone["run"])["temp_c"] == 28
 
@@ -94,7 +95,7 @@ def test_each_phone_of_a_rack_gets_what_it_can_take(lab, serve, heatsoak, store,
     more_readings(denied["run"])
     more_readings(old["run"])
     heatsoak("deploy", "--stop")
-    assert [run.state for run in store.runs()] == ["finished", "finished"]
+    assert [run.state for run in store.runs()] == ["finished"] * 3
 
 
 @pytest.mark.parametrize("already_on", [False, True])

@@ -6,10 +6,10 @@ import pytest
 
 from heatsoak.phones.adb import Adb, one_phone
 from heatsoak.phones.files import synchronise
-from heatsoak.phones.phone import HOME, PhoneError, PhoneGone
+from heatsoak.phones.phone import HOME, NotRestored, PhoneError, PhoneGone
 from heatsoak.phones.shell import ShellDevice
 from heatsoak.phones.soak.app import screen_held
-from support.needs import shared
+from support.needs import ROOT, shared
 
 AWKWARD = "a 'b' \"c\" $(id) `id` (BLAST); \\n * é"
 
@@ -54,7 +54,7 @@ def test_failures_say_whether_to_try_again(lab, tmp_path):
         phone.pull("/nothing", tmp_path / "nothing")
     with pytest.raises(PhoneError, match=r"storage is full \(1 MB free, 3 MB needed\)"):
         phone.push(bytes(3_000_000), f"{HOME}/big")
-    assert not list(handset.path(HOME).iterdir())
+    assert not [path for path in handset.path(HOME).rglob("*") if path.is_file()]
     handset.disconnect()
     with pytest.raises(PhoneGone):
         phone.shell("true")
@@ -91,6 +91,26 @@ def test_a_crashed_host_leaves_enough_to_restore_the_original(phone, handset):
     assert phone.shell("getprop", "debug.layer") == "on\n"
     assert phone.restore() == ["prop.debug.layer"]
     assert phone.shell("getprop", "debug.layer") == "\n"
+
+
+def test_the_first_releases_journal_is_restored(phone, handset):
+    phone.shell("mkdir", "-p", f"{HOME}/undo")
+    sample = ROOT / "tests/released/1de2286/undo-system.brightness"
+    handset.write(f"{HOME}/undo/system.brightness", sample.read_text(encoding="utf-8"))
+    assert phone.restore() == ["system.brightness"]
+    assert handset.settings() == {"system.brightness": "40"}
+
+
+def test_a_setting_that_is_not_taken_back_is_reported_and_the_others_are_restored(phone, handset):
+    for key in ("a_stuck", "b_free"):
+        with phone.setting("system", key, "1", lasting=True):
+            pass
+    handset.path("/system/bin/settings").rename(handset.path("/system/bin/obedient"))
+    handset.add_command("settings", '[ "$1 $3" = "delete a_stuck" ] || obedient "$@"')
+    for _ in range(2):
+        with pytest.raises(NotRestored, match=r"cannot restore system\.a_stuck"):
+            phone.restore()
+    assert handset.settings() == {"system.a_stuck": "1"}
 
 
 def test_phones_with_a_placeholder_serial_have_their_own_ids(lab):

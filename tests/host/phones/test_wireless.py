@@ -26,6 +26,14 @@ def test_wifi_is_turned_off_again_only_if_heatsoak_turned_it_on(lab, restarts, p
     assert not wireless.opened_by_heatsoak(one_phone(handset.serial))
 
 
+@pytest.mark.parametrize("answered", [True, False])
+def test_wifi_is_said_to_be_off_only_if_adbd_said_so(lab, restarts, monkeypatch, answered):
+    lab.plug_in()
+    phone = wireless.over_wifi(Adb(), one_phone())
+    monkeypatch.setattr(Phone, "restart_adbd", lambda _phone, _port: answered)
+    assert ("turned adb over Wi-Fi off" in deploy.stop(Adb(), phone)) == answered
+
+
 def test_a_phone_that_is_not_on_wifi_is_left_alone(lab, restarts):
     lab.plug_in(properties={"wifi.interface": "wlan1"})
     with pytest.raises(PhoneError, match="not on Wi-Fi"):

@@ -22,11 +22,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from support.adbd import older
 from support.needs import TOOLS, missing, program
 
 ANDROID = TOOLS / "android"
 HERE = Path(__file__).parent
 CLONE_NEWNET = 0x40000000
+APP_UID = 10123
 PROPERTIES = {
     "ro.product.model": "Stand-in",
     "ro.product.manufacturer": "heatsoak",
@@ -108,11 +110,16 @@ class Lab(contextlib.ExitStack):
     def adb(self, *arguments):
         return subprocess.run([self._adb, *arguments], capture_output=True, text=True, timeout=30).stdout
 
-    def plug_in(self, *, properties=None, storage="size=200m"):
-        """`storage` has the mount options of /data/local/tmp: with "noexec", the pushed interpreter cannot run."""
+    def plug_in(self, *, properties=None, storage="size=200m", android=None):
+        """`storage` has the mount options of /data/local/tmp: with "noexec", the pushed interpreter cannot run.
+
+        With `android` (8 to 13), it has only the tools that heatsoak may use, and they behave as that release's do.
+        """
         self._phones += 1
         handset = Handset(self, self._phones, self._folder / f"phone{self._phones}")
         handset.boot({**PROPERTIES, "ro.serialno": f"STANDIN{self._phones}", **(properties or {})}, storage)
+        if android:
+            older.age(handset, android)
         handset.connect()
         return handset
 
@@ -142,7 +149,7 @@ class Handset:
         assert process.stdout.readline() == "waiting\n"
         (self._init,) = psutil.Process(process.pid).children()
         for ids in ("uid_map", "gid_map"):
-            Path(f"/proc/{process.pid}/{ids}").write_text("0 0 1\n2000 2000 1\n")
+            Path(f"/proc/{process.pid}/{ids}").write_text(f"0 0 1\n2000 2000 1\n{APP_UID} {APP_UID} 1\n")
         ip("link", "set", "lo", "up", inside=process.pid)
         for subnet, link in enumerate(("usb0", "wlan0")):
             near, network = f"{link}-{self._number}", f"10.{self._number}.{subnet}"
@@ -211,6 +218,15 @@ class Handset:
 
     def settings(self):
         return {file.name: file.read_text().removesuffix("\n") for file in self.path("/data/settings").iterdir()}
+
+    def open_to_others(self):
+        """What somebody other than its owner could write to, under /data/local/tmp."""
+        top = self.path("/data/local/tmp")
+        return sorted(str(path.relative_to(top)) for path in top.rglob("*") if path.lstat().st_mode & 0o022)
+
+    def start_as_root(self, *argv):
+        """A process of the phone's that the shell may not signal."""
+        return self._lab.start(["nsenter", "--pid", "--target", str(self._init.pid), *argv])
 
     def processes(self, word):
         """The phone's processes that have `word` in their command line."""

@@ -12,8 +12,9 @@ from heatsoak.importers.streamline.documents import elements, setup_entries
 from heatsoak.importers.streamline.gpu import hardware_counter
 from heatsoak_agent.errors import HeatsoakError
 
+TIMELINE = "MaliTimeline_Perfetto"
 #: Cheap, and taken whenever they are offered: the Mali Timeline, the clocks and Android's thermal status.
-_CONTEXT = ("MaliTimeline_Perfetto", "ARM_Mali-clock", "Android_ThermalState", "ftrace_power_cpu_frequency")
+_CONTEXT = (TIMELINE, "ARM_Mali-clock", "Android_ThermalState", "ftrace_power_cpu_frequency")
 
 
 @dataclass(frozen=True)

@@ -7,30 +7,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from heatsoak.phones.gatord.configuration import choose, configuration_xml, read_offer
+from heatsoak.phones import processes
+from heatsoak.phones.gatord.configuration import TIMELINE, choose, configuration_xml, read_offer
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.phone import HOME, Phone, PhoneError
 from heatsoak_agent.errors import HeatsoakError
 
 _FOLDER = f"{HOME}/capture"
-_PROGRAM, _CONFIGURATION, _OUTPUT, _PID = (
-    f"{_FOLDER}/{name}" for name in ("gatord", "configuration.xml", "out.apc", "pid")
-)
+_PROGRAM, _CONFIGURATION, _OUTPUT = (f"{_FOLDER}/{name}" for name in ("gatord", "configuration.xml", "out.apc"))
 #: The first release with `--android-pkg`.
 _OLDEST = (7, 9)
 _PATIENCE_S = 90
 #: gatord changes these itself. It leaves them changed if it is killed, and puts back no setting that was absent.
 _PROPERTIES = ("debug.perf_event_mlock_kb", "persist.traced.enable")
 _SETTINGS = ("enable_gpu_debug_layers", "gpu_debug_app", "gpu_debug_layer_app", "gpu_debug_layers")
-_START = 'echo $$ >"$1"; shift; exec "$@"'
-#: Asks our own gatord, if it still runs, to finish, and gives it five seconds.
-_STOP = (
-    'p=$(cat "$1" 2>/dev/null) || exit 0; ours() { grep -qsF "$2" "/proc/$p/cmdline"; }; '
-    'ours "$@" && kill -INT "$p"; for i in 1 2 3 4 5; do ours "$@" && sleep 1; done; ours "$@" && kill -KILL "$p"; true'
+# gatord copies itself into the app's folder, and Arm's layer too if the phone has it. Killed, it leaves them there.
+_DELETE_COPIES = """
+run-as "$1" true || exit 0
+run-as "$1" rm -f gatord && { [ ! -e "/data/local/tmp/$2" ] || run-as "$1" rm -f "$2"; }
+"""
+_TIMELINE_LAYER = "libVkLayerGPUTimeline.so"
+# That layer connects to gatord once, when the app creates its first Vulkan device, so pushing it would not help.
+_NO_LABELS = (
+    "The Mali Timeline has no workload labels: Arm's layer reports only to a gatord that was running before the app "
+    "started. For labels, capture from Streamline and import that."
 )
 
 
@@ -42,6 +46,8 @@ class Gatord:
         self._phone = phone
         self._package = package
         self._plan = plan
+        #: What every capture will lack, once `installed` knows.
+        self.caveats: list[str] = []
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -51,10 +57,12 @@ class Gatord:
             cause = "no gatord was given" if program is None else f"{program}: no such file"
             raise HeatsoakError(f"{cause}; Arm Performance Studio has one in streamline/bin/android, for --gatord")
         self._require_debuggable()
-        with self._phone.change("capture.files", ["mkdir", "-p", _FOLDER], ["rm", "-rf", _FOLDER]):
+        afresh = ["sh", "-c", 'rm -rf "$1" && mkdir "$1"', "sh", _FOLDER]  # one that was left may be open to all
+        with self._phone.change("capture.files", afresh, ["rm", "-rf", _FOLDER]):
             self._phone.push(program, _PROGRAM, 0o755)
             self._require_version(program)
-            self._phone.push(configuration_xml(self._counters()), _CONFIGURATION)
+            self._phone.push(configuration_xml(counters := self._counters()), _CONFIGURATION)
+            self.caveats = [_NO_LABELS] if TIMELINE in counters else []
             yield
 
     def record(self, destination: Path) -> list[str]:
@@ -68,8 +76,8 @@ class Gatord:
             *("--config-xml", _CONFIGURATION, "--output", _OUTPUT),
         ]
         self._phone.shell("rm", "-rf", _OUTPUT)
-        with self._profiling(), self._awakened(before), self._stopped_afterwards():
-            result = self._phone.run(["sh", "-c", _START, "sh", _PID, *argv], self._plan.duration_s + _PATIENCE_S)
+        with self._profiling(), self._awakened(before), self._gone_afterwards():
+            result = self._phone.run(argv, self._plan.duration_s + _PATIENCE_S)
         # On a fatal error gatord deletes its output; if it was killed, what it left is still worth having.
         if self._phone.run(["test", "-s", f"{_OUTPUT}/0000000000"]).status:
             raise PhoneError(f"{self._phone.serial}: gatord recorded nothing: {result.complaint}")
@@ -120,18 +128,20 @@ class Gatord:
                 undo = ["sh", "-c", 'setprop "$1" "$2" || true', "sh", name, before]
                 held.enter_context(self._phone.change(f"prop.{name}", ["true"], undo))
             for key in _SETTINGS:
-                before = self._phone.shell("settings", "get", "global", key).rstrip("\r\n")
-                undo = (
-                    ["settings", "delete", "global", key]
-                    if before == "null"
-                    else ["settings", "put", "global", key, before]
-                )
+                undo = self._phone.setting_as_now("global", key)
                 held.enter_context(self._phone.change(f"capture.global.{key}", ["true"], undo))
             yield
 
-    def _stopped_afterwards(self) -> AbstractContextManager[None]:
-        """After a crash of the host, changes are undone in order of name, and this must precede `capture.files`."""
-        return self._phone.change("capture.daemon", ["true"], ["sh", "-c", _STOP, "sh", _PID, _PROGRAM])
+    @contextmanager
+    def _gone_afterwards(self) -> Iterator[None]:
+        """After a crash of the host, changes are undone in order of name, so gatord stops before its files go."""
+        stop = processes.ending(processes.pattern(_PROGRAM, "--android-pkg"), ("INT",), 4)
+        delete = ["sh", "-c", _DELETE_COPIES, "sh", self._package, _TIMELINE_LAYER]
+        with (
+            self._phone.change(f"capture.daemon_copies.{self._package}", ["true"], delete),
+            self._phone.change("capture.daemon", ["true"], stop),
+        ):
+            yield
 
     @contextmanager
     def _awakened(self, pids: set[str]) -> Iterator[None]:

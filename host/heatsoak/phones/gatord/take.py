@@ -90,9 +90,11 @@ class Taker:
             imported = IMPORTER.load(path, store, options)
         except NoAlignment:
             # A tethered agent and an old gatord share no clock; but we saw when gatord started.
-            imported = IMPORTER.load(path, store, replace(options, offset_s=from_s))
-            warnings.append("The capture is placed where gatord was started, which may be some seconds early.")
-        return Imported(imported.run, [*imported.warnings, *warnings, f"The capture itself is in {path}."])
+            options = replace(options, offset_s=from_s, offset_source="the time at which gatord was started")
+            imported = IMPORTER.load(path, store, options)
+            warnings.append("The capture may be placed some seconds early.")
+        warnings += [*self._gatord.caveats, f"The capture itself is in {path}."]
+        return Imported(imported.run, [*imported.warnings, *warnings])
 
     def _try(self, store: Store, run_id: str, trigger: str, say: Callable[[str], object]) -> Imported | None:
         say(f"Taking the '{trigger}' capture ({self._plan.duration_s} s).")
