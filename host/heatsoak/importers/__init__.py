@@ -6,7 +6,8 @@ import importlib
 import pkgutil
 from pathlib import Path
 
-from heatsoak.importers.base import Importer
+from heatsoak.importers.base import Importer, naming
+from heatsoak.importers.sizes import check_zip_directory
 from heatsoak_agent.errors import HeatsoakError
 
 
@@ -18,7 +19,10 @@ def importers() -> list[Importer]:
 def importer_for(path: Path) -> Importer:
     if not path.exists():
         raise HeatsoakError(f"{path}: no such file or folder")
-    for importer in importers():
-        if importer.claims(path):
-            return importer
+    with naming(path):
+        if path.is_file():
+            check_zip_directory(path)
+        for importer in importers():
+            if importer.claims(path):
+                return importer
     raise HeatsoakError(f"{path}: the folder is not a capture or a Streamline export; name the logs in it instead")

@@ -8,11 +8,22 @@ import numpy as np
 
 from heatsoak.core.wording import listed
 from heatsoak.importers.logs import units
-from heatsoak.importers.logs.meanings import OWN_NAME, SERIES, USER_RANK, Meaning, meaning_of, part_of, words_of
+from heatsoak.importers.logs.meanings import (
+    BATTERY,
+    BATTERY_CURRENT,
+    OWN_NAME,
+    SERIES,
+    USER_RANK,
+    Meaning,
+    meaning_of,
+    part_of,
+    words_of,
+)
 from heatsoak.importers.logs.numbers import NumberReader
-from heatsoak.importers.logs.overrides import Override, column_flag
+from heatsoak.importers.logs.overrides import Override, column_choice
 from heatsoak.importers.logs.readings import Readings, read_as
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
+from heatsoak.importers.question import ask
 from heatsoak_agent.errors import HeatsoakError
 
 #: The prefix of columns that are kept as they stand, with no meaning or unit known.
@@ -22,6 +33,8 @@ _FILLER = re.compile(r"\d+|virtual|usr|zone|thermal")
 #: What a device's temperature looks like: its typical reading, and its usual change from row to row.
 _WARM_C = (15, 110)
 _LARGEST_STEP_C = 2
+#: What a battery's level looks like beside its temperature, and beside a quality level.
+_LARGEST_LEVEL_STEP, _HOTTEST_BATTERY_C, _MOST_QUALITY_LEVELS = 10, 60, 20
 #: Frequency capped, throttled, and at the soft temperature limit.
 _HELD_DOWN_NOW = 0b1110
 
@@ -58,7 +71,7 @@ def _recognised(field: Field, table: Table, numbers: NumberReader, overrides: li
     meaning = meaning_of(field.name) if table.named else None
     if OWN_NAME.fullmatch(field.name) and field.name not in SERIES and _is_own(field.name, meaning):
         meaning = Meaning(field.name[:_LONGEST_NAME], units.NUMBER)
-    meaning = meaning or _from_size(field, numbers)
+    meaning = _battery_level(field, table, numbers) or meaning or _from_size(field, numbers)
     # A unit given for a column holds for its other uses too.
     given = next((one.unit for one in overrides if one.field is field and one.unit), None)
     given = given if meaning and given in meaning.quantity.units else None
@@ -69,6 +82,26 @@ def _is_own(name: str, meaning: Meaning | None) -> bool:
     """`cpu.policy0_mhz` is one of ours, but JSON's `{"cpu": {"temp": 50}}` has a name of the same shape."""
     ours = r"(zone|mali|nx|screen|agent|system|cooling|log)\..*|gpu\..*_mhz|battery\.net_w"
     return meaning is None or bool(re.fullmatch(ours, name))
+
+
+def _battery_level(field: Field, table: Table, numbers: NumberReader) -> Meaning | None:
+    """Android calls the battery's level `level`, and so does heatsoak a quality level. `battery` may be anything."""
+    words = words_of(field.name)
+    is_bare = len(words) == 1 and (words[0] in ("level", "soc", "capacity") or bool(BATTERY.fullmatch(words[0])))
+    if not is_bare or not (read := numbers.read(field)) or read.unit:
+        return None
+    others = {meaning.series for one in table.fields if one is not field and (meaning := meaning_of(one.name))}
+    values = read.values[np.isfinite(read.values)]
+    is_percent = values.min() >= 0 and values.max() <= 100 and not (values % 1).any()
+    if not is_percent or "battery_level" in others or (np.abs(np.diff(values)) > _LARGEST_LEVEL_STEP).any():
+        return None
+    if BATTERY.fullmatch(words[0]):
+        # Its temperature would be lower, or would have a column of its own.
+        fits = values.max() > _HOTTEST_BATTERY_C or "battery_c" in others
+    else:
+        fits = values.max() > _MOST_QUALITY_LEVELS and bool(others & {"battery_v", "battery_c", BATTERY_CURRENT})
+        fits = fits and (words[0] != "soc" or not (np.diff(values) > 0).any())
+    return Meaning("battery_level", units.SHARE, "%") if fits else None
 
 
 def _from_size(field: Field, numbers: NumberReader) -> Meaning | None:
@@ -116,8 +149,9 @@ def _with_unnamed_temperature(read: list[Readings], table: Table, numbers: Numbe
     )
     likely = [one for one in tried if one and _looks_like_temperature(one)]
     if len(likely) > 1:
-        flags = listed([column_flag("temp_c", one.field, table) for one in likely], "or")
-        raise HeatsoakError(f"it has no header, and several columns could be the temperature; give {flags}")
+        choices = [column_choice(one.field.name.capitalize(), "temp_c", one.field, table) for one in likely]
+        doubt = "it has no header, and several columns could be the temperature"
+        raise ask(doubt, "Which column is the temperature?", choices)
     return likely + [one for one in read if not likely or one.field is not likely[0].field]
 
 

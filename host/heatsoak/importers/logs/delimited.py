@@ -52,7 +52,7 @@ def read_delimited(text: str, notes: list[str], by_position: bool, decimal_comma
     lines = text.split("\n")
     delimiter = _delimiter(lines)
     rows = _rows(lines, delimiter)
-    head = list(islice(rows, HEAD_ROWS))
+    head = list(map(_narrow_enough, islice(rows, HEAD_ROWS)))
     sample = [row for row in head if not row.is_comment and any(map(_is_value, row.cells))]
     sample = sample[len(sample) // 2 :]
     if not sample:
@@ -77,6 +77,11 @@ def read_delimited(text: str, notes: list[str], by_position: bool, decimal_comma
         for n, (label, cells) in enumerate(zip(_told_apart(labels, head[:top]), columns, strict=True))
     ]
     return Table(fields, np.array(places), named=bool(names), preamble=_preamble(head[:top]))
+
+
+def _narrow_enough(row: _Row) -> _Row:
+    check_size(1, 1 if row.is_comment else len(row.cells))
+    return row
 
 
 def _is_value(cell: str) -> bool:

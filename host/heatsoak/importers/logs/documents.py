@@ -6,14 +6,19 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, pairwise
 from typing import Any
 
-from heatsoak.core.wording import counted
+from heatsoak.core.wording import counted, listed
+from heatsoak.importers.logs.meanings import meaning_of
+from heatsoak.importers.logs.parts import which_part
 from heatsoak.importers.logs.records import Record, encodable, flatten, table_of
-from heatsoak.importers.logs.table import Table, slug
+from heatsoak.importers.logs.table import Table, quoted, slug
 from heatsoak_agent.errors import HeatsoakError
 
 DEEPEST = 6
+#: Lists are told apart by this many of their first record's keys, and a document may have this many of them.
+MOST_KEYS, MOST_LISTS = 200, 1000
 _START = re.compile(r"(\s*(//|#).*\n)*\s*(?P<json>\{|\[\s*[\[{\]])")
 _COMMENT_LINE = re.compile(r"^[ \t]*(//|#).*$", re.MULTILINE)
 _EVENT_LISTS = ("events", "markers", "annotations")
@@ -25,15 +30,16 @@ def is_json(text: str) -> bool:
     return bool(_START.match(text[:8192]))
 
 
-def read_json(text: str, notes: list[str]) -> Table:
+def read_json(text: str, part: str | None, notes: list[str]) -> tuple[Table, bool]:
+    """Also whether `part` named one of its lists."""
     text = _COMMENT_LINE.sub("", text)
     try:
         try:
-            return _from_document(json.loads(text), notes)
+            return _from_document(json.loads(text), part, notes)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise HeatsoakError(f"line {error.lineno} is not valid JSON ({error.msg})") from error
-        return _from_lines(text, notes)
+        return _from_lines(text, notes), False
     except RecursionError as error:
         raise HeatsoakError("its JSON is nested too deeply") from error
     except ValueError as error:
@@ -64,21 +70,47 @@ def _from_lines(text: str, notes: list[str]) -> Table:
     return table_of(records)
 
 
-def _from_document(document: Any, notes: list[str]) -> Table:
-    found = list(_lists(document, ""))
+def _from_document(document: Any, part: str | None, notes: list[str]) -> tuple[Table, bool]:
+    found = list(islice(_lists(document, ""), MOST_LISTS + 1))
+    if len(found) > MOST_LISTS:
+        raise HeatsoakError(f"its JSON holds more than {MOST_LISTS:,} lists of records, the limit; save one by itself")
     events = [records for path, records in found if path.rpartition(".")[2] in _EVENT_LISTS]
     readings = [(path, records) for path, records in found if all(records is not other for other in events)] or found
     if not readings:
         raise HeatsoakError("its JSON holds no list of readings")
-    path, records = max(readings, key=lambda one: (_has_time(one[1]), len(one[1]), one[0]))
+    path, records = _chosen(dict(readings), part, notes)
     notes.append(f"It is JSON; the readings are in {repr(path) if path else 'its top level'}.")
-    table = table_of(list(enumerate(records, 1)), "record")
-    marked = [event for listed in events if listed is not records for event in _events(listed)]
-    return replace(table, preamble=_scalars(document), events=marked)
+    table = table_of(enumerate(records, 1), "record")
+    marked = [event for one in events if one is not records for event in _events(one)]
+    return replace(table, preamble=_scalars(document), events=marked), path == part
+
+
+def _chosen(lists: dict[str, list[Any]], part: str | None, notes: list[str]) -> tuple[str, list[Any]]:
+    """The list with times and readings that heatsoak knows. Two of one shape are two recordings."""
+    if part in lists:
+        return part, lists[part]
+    keys = {path: {name for name, _ in flatten(records[0])} for path, records in lists.items()}
+    merit = {path: (_has_time(lists[path]), any(map(meaning_of, sorted(keys[path])[:MOST_KEYS]))) for path in lists}
+    best = max(lists, key=lambda path: (merit[path], len(lists[path]), path))
+    rivals = {path: len(records) for path, records in lists.items() if merit[path] == merit[best] and len(records) > 1}
+    if sum(_are_alike(keys[path], keys[best]) for path in rivals) > 1:
+        raise which_part(f"its JSON holds {len(rivals)} lists of readings", rivals, part)
+    if all(merit[best]) and (others := [quoted(path) for path in rivals if path != best]):
+        notes.append(f"The readings in {listed(others)} were left out; --part reads one of them instead.")
+    return best, lists[best]
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    known = [{name for name in sorted(keys)[:MOST_KEYS] if meaning_of(name)} for keys in (one, other)]
+    return one == other or (bool(known[0]) and known[0] == known[1])
 
 
 def _lists(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
     """Everything in the document that could be the rows of a table."""
+    if isinstance(value, list) and len(value) > 1 and depth < DEEPEST and any(_is_run(one, depth) for one in value[:3]):
+        for number, one in enumerate(value):
+            yield from _lists(one, f"{path}.{number}".lstrip("."), depth + 1)
+        return
     if isinstance(value, list) and value and all(isinstance(row, dict | list | None) for row in value):
         yield path, value
     if isinstance(value, list) and len(value) == 1 and depth < DEEPEST:
@@ -90,6 +122,20 @@ def _lists(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[An
         return
     for key, child in value.items():
         yield from _lists(child, f"{path}.{key}".lstrip("."), depth + 1)
+
+
+def _is_run(item: Any, depth: int) -> bool:
+    """A list's items are runs, and not readings, if they hold readings that have a rising time of their own."""
+    for path, records in islice(_lists(item, "", depth + 1), MOST_LISTS):
+        first = records[:10] if path.rpartition(".")[2] not in _EVENT_LISTS and _has_time(records) else []
+        if len(first) < 3 or not all(isinstance(one, dict) for one in first):
+            continue
+        for key in (key for key in first[0] if _TIME_KEY.fullmatch(slug(key))):
+            times: list[Any] = [one.get(key) for one in first]
+            comparable = any(all(isinstance(one, kind) for one in times) for kind in (str, (int, float)))
+            if comparable and all(a < b for a, b in pairwise(times)) and not any("name" in one for one in first):
+                return True
+    return False
 
 
 def _columns_as_records(value: Record) -> list[Record]:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +21,30 @@ from heatsoak.importers.logs import units
 from heatsoak.importers.logs.columns import UNKNOWN, read_columns
 from heatsoak.importers.logs.delimited import read_delimited
 from heatsoak.importers.logs.documents import is_json, read_json
+from heatsoak.importers.logs.known_tools import Tool
 from heatsoak.importers.logs.long_form import widen
 from heatsoak.importers.logs.loops import read_loop
 from heatsoak.importers.logs.mapping import Mapping, ambient_of
 from heatsoak.importers.logs.numbers import NumberReader
-from heatsoak.importers.logs.overrides import Override, read_overrides
+from heatsoak.importers.logs.overrides import Override, column_choice, read_overrides
+from heatsoak.importers.logs.parts import one_part
 from heatsoak.importers.logs.readings import Readings, failure_note
-from heatsoak.importers.logs.table import Field, Table, cells_of, quoted, slug
+from heatsoak.importers.logs.table import (
+    PREVIEW_CHARACTERS,
+    PREVIEW_ROWS,
+    Field,
+    Table,
+    cells_of,
+    lines_of,
+    quoted,
+    slug,
+)
 from heatsoak.importers.logs.text import read_text
 from heatsoak.importers.logs.time_column import TimeColumn, find_time, read_time
 from heatsoak.importers.logs.timeline import Timeline, timeline
-from heatsoak.importers.logs.tools import read_tool_output
+from heatsoak.importers.logs.tools import column_flags, read_tool_output, tool_of_table, with_frame_clock
+from heatsoak.importers.question import Ambiguous, ask
+from heatsoak.results.imports import Preview
 from heatsoak_agent.errors import HeatsoakError
 
 MOST_MARKERS = 1000
@@ -55,17 +69,25 @@ class Log:
 
 
 def read_log(path: Path, options: ImportOptions) -> Log:
-    with naming(path):
-        return _read(path, list(options.columns), options.interval_s, options.decimal_mark)
-
-
-def _read(path: Path, column_flags: list[str], interval_s: float | None, decimal: str | None) -> Log:
     notes: list[str] = []
-    table = _table(read_text(path, notes), column_flags, decimal, notes)
-    numbers = NumberReader(table, decimal)
-    notes += filter(None, [numbers.note])
+    with naming(path):
+        table, tool, part = _table(read_text(path, notes), options, notes)
+        try:
+            return _read(table, tool, replace(options, part=part), notes)
+        except Ambiguous as doubt:
+            doubt.preview = table.preview()
+            raise
 
-    clocks = _clocks(table, numbers, [flag for flag in column_flags if flag.startswith("t_s")], interval_s, notes)
+
+def _read(table: Table, tool: Tool | None, options: ImportOptions, notes: list[str]) -> Log:
+    numbers = NumberReader(table, options.decimal_mark)
+    notes += filter(None, [numbers.note])
+    table = one_part(table, numbers, tool.part_by if tool else (), options.part, notes)
+    flags = column_flags(tool, table, numbers, list(options.columns)) if tool else list(options.columns)
+    if tool and tool.timed_by_frames:
+        table = with_frame_clock(table, numbers, flags, notes)
+
+    clocks = _clocks(table, numbers, [flag for flag in flags if flag.startswith("t_s")], options.interval_s, notes)
     time_fields = [field for clock in clocks for field in clock.fields]
     table = widen(table, numbers, time_fields, notes)
     line = timeline(clocks[0], table, notes)
@@ -73,11 +95,11 @@ def _read(path: Path, column_flags: list[str], interval_s: float | None, decimal
     table = table.rows(line.rows)
     fields = [table.fields[n] for n in readable] + _stated_in_preamble(table)
 
-    overrides = read_overrides([flag for flag in column_flags if not flag.startswith("t_s")], table)
+    overrides = read_overrides([flag for flag in flags if not flag.startswith("t_s")], table)
     read = _without_failed_rows(read_columns(table, fields, numbers, overrides))
     mapping = Mapping(read, line.t_s, {one.series for one in overrides if not one.field}, notes)
     notes += filter(None, [failure_note(read, table)])
-    kept = _recognised_span(mapping.series, table, notes)
+    kept = _recognised_span(mapping.series, table, read, notes)
     ambient_c = ambient_of(mapping.series)
 
     start_s, end_s = float(line.t_s[kept][0]), float(line.t_s[kept][-1])
@@ -101,13 +123,22 @@ def _read(path: Path, column_flags: list[str], interval_s: float | None, decimal
     )
 
 
-def _table(text: str, column_flags: list[str], decimal: str | None, notes: list[str]) -> Table:
+def _table(text: str, options: ImportOptions, notes: list[str]) -> tuple[Table, Tool | None, str | None]:
+    """Also the tool that wrote it, if that is known, and the part that is still to be picked from its rows."""
     if is_json(text):
-        return read_json(text, notes)
-    if table := read_tool_output(text, notes) or read_loop(text, notes):
-        return table
-    by_position = any(re.match(r"t_s=\d", flag) for flag in column_flags)
-    return read_delimited(text, notes, by_position, decimal_comma=decimal == "comma")
+        try:
+            table, picked = read_json(text, options.part, notes)
+        except Ambiguous as doubt:
+            lines = islice(lines_of(text), PREVIEW_ROWS)
+            doubt.preview = Preview(columns=["text"], rows=[[line[:PREVIEW_CHARACTERS]] for line in lines])
+            raise
+        return table, None, None if picked else options.part
+    if found := read_tool_output(text, notes):
+        return *found, options.part
+    by_position = any(re.match(r"t_s=\d", flag) for flag in options.columns)
+    loop = read_loop(text, notes)
+    table = loop or read_delimited(text, notes, by_position, decimal_comma=options.decimal_mark == "comma")
+    return table, tool_of_table(table, notes), options.part
 
 
 def _clocks(
@@ -143,15 +174,22 @@ def _without_failed_rows(read: list[Readings]) -> list[Readings]:
     return read
 
 
-def _recognised_span(series: dict[str, Floats], table: Table, notes: list[str]) -> NDArray[np.bool_]:
+def _recognised_span(
+    series: dict[str, Floats], table: Table, read: list[Readings], notes: list[str]
+) -> NDArray[np.bool_]:
     """The rows from the first to the last reading of a series that heatsoak knows."""
     known = [np.isfinite(values) for name, values in series.items() if not name.startswith(UNKNOWN)]
     rows = np.flatnonzero(np.any(known, axis=0)) if known else np.array([], dtype=np.intp)
     if not len(rows):
         names = listed([quoted(one.name) for one in table.fields])
-        raise HeatsoakError(
-            f"no column is a temperature, clock, load, power or rate ({names}); name one, as in --column temp_c=COLUMN"
-        )
+        doubt = f"no column is a temperature, clock, load, power or rate ({names})"
+        remedy = "name one, as in --column temp_c=COLUMN"
+        choices = [
+            column_choice(one.field.name, "temp_c", one.field, table) for one in read if one.field in table.fields
+        ]
+        if choices:
+            raise ask(doubt, "Which column is the temperature?", choices, remedy)
+        raise HeatsoakError(f"{doubt}; {remedy}")
     if "temp_c" not in series:
         notes.append("No column is a temperature; --column temp_c=COLUMN names one.")
     kept = np.zeros(len(table), dtype=bool)

@@ -9,22 +9,17 @@ from numpy.typing import NDArray
 
 from heatsoak.importers.logs.numbers import NumberReader
 from heatsoak.importers.logs.table import Cells, Field, Table, cells_of, check_size, quoted, slug
-from heatsoak_agent.errors import HeatsoakError
 
 # The most telling first: `type` says more than `zone`, which is often a number.
 _SENSOR_KEYS = (
     "type", "zone_type", "sensor_name", "zone_name", "sensor", "name", "metric", "counter", "series", "variable",
     "key", "channel", "thermal_zone", "zone", "cluster", "policy", "core",
 )  # fmt: skip
-_DEVICE_KEYS = ("device", "device_id", "device_name", "serial", "phone", "host", "hostname")
 
 
 def widen(table: Table, numbers: NumberReader, times: list[Field], notes: list[str]) -> Table:
     """The rows stay as they are; each becomes a reading of its own sensor alone."""
     by_name = {slug(one.name): one for one in table.fields}
-    for key in (by_name[name] for name in _DEVICE_KEYS if name in by_name):
-        if len(devices := set(key.texts()) - {""}) > 1 and numbers.read(key) is None:
-            raise HeatsoakError(f"column {quoted(key.name)} names {len(devices)} devices; split the file by device")
     sensor = next((by_name[name] for name in _SENSOR_KEYS if name in by_name and _takes_turns(by_name[name])), None)
     if sensor is None:
         return table

@@ -13,9 +13,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from heatsoak.importers.logs.dumpsys import is_dumpsys, read_dumpsys
+from heatsoak.importers.logs.known_tools import TOOLS
 from heatsoak.importers.logs.meanings import meaning_of
 from heatsoak.importers.logs.records import Record, table_of
-from heatsoak.importers.logs.table import Table
+from heatsoak.importers.logs.table import Table, lines_of
 
 _HEAD_LINES = 400
 _LONGEST_LINE = 5000
@@ -39,8 +40,7 @@ _PAIR = re.compile(
 )
 _FIGURE = re.compile(r"\d[\d.]*")
 _BARE_FIGURES = re.compile(r"[-+\d.\s]+")
-#: The firmware of a Raspberry Pi names its clocks by number.
-_VCGENCMD = {"frequency(1)": "bus frequency", "frequency(43)": "gpu frequency", "frequency(46)": "gpu frequency"}
+_LABELS = {label: name for tool in TOOLS for label, name in tool.labels.items()}
 
 
 class _Turn(NamedTuple):
@@ -53,24 +53,25 @@ class _Turn(NamedTuple):
 
 def read_loop(text: str, notes: list[str]) -> Table | None:
     """None if the text is not a loop's."""
-    lines = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    lines = list(islice(lines_of(text), _HEAD_LINES))
     head = list(_turns(lines))
     # What comes before the first time is a title or a banner.
     printed = [line for turn in [one for one in head if one.time] or head for line in turn.printed if line.strip()]
-    turns = _turns(line[0] for line in re.finditer(r"^.*", text, re.MULTILINE))
-    found: list[tuple[int, object]]
+    turns = _turns(lines_of(text))
+    found: Iterable[tuple[int, object]]
     if is_dumpsys("\n".join(printed)):
         notes.append("It is the output of dumpsys, again and again.")
         found = [(turn.line, {"time": turn.time} | one) for turn in turns for one in read_dumpsys(turn.printed)]
     elif _are_labelled(printed) and not _has_header(lines):
         notes.append("Its readings are labelled, as in name=value.")
-        found = list(_labelled(turns, timed=sum(turn.time is not None for turn in head) > 1))
+        found = _labelled(turns, timed=sum(turn.time is not None for turn in head) > 1)
     elif _are_bare(head):
         notes.append("Each time is followed by readings on lines of their own, with no names.")
         found = [(turn.line, [turn.time, *" ".join(turn.printed).split()]) for turn in turns if turn.time]
     else:
         return None
-    return table_of(found) if found else None
+    table = table_of(found)
+    return table if len(table) else None
 
 
 def _turns(lines: Iterable[str]) -> Iterator[_Turn]:
@@ -111,7 +112,7 @@ def _labelled(turns: Iterator[_Turn], timed: bool) -> Iterator[tuple[int, Record
         line, record = turn.line, dict(start)
         for number, printed in enumerate(turn.printed, turn.line):
             for label, figure, word in _PAIR.findall(printed):
-                name = _VCGENCMD.get(label, label)
+                name = _LABELS.get(label, label)
                 if name in record and not timed:
                     yield line, record
                     line, record = number, {}

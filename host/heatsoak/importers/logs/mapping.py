@@ -20,9 +20,10 @@ from heatsoak.importers.logs.meanings import (
 )
 from heatsoak.importers.logs.readings import Readings
 from heatsoak.importers.logs.table import quoted, slug
+from heatsoak_agent.rules import GOVERNING_SENSORS
 
-#: The best stand-in for the temperature that governs throttling comes first.
-GOVERNING = ("skin_c", "temp_c", "battery_c", "cpu_c", NUMBERED_SENSOR, "gpu_c", OTHER_SENSOR)
+#: As in a live run. A column that is called just "temp" is the logger's own choice, and comes next after the case's.
+GOVERNING = (*GOVERNING_SENSORS[:2], "temp_c", *GOVERNING_SENSORS[2:], NUMBERED_SENSOR, OTHER_SENSOR)
 _MAXIMUM_OF = {"gpu_cap_mhz": "gpu_max_mhz", "cpu.cap_mhz": "cpu.max_mhz"}
 
 
@@ -136,7 +137,9 @@ def _best(group: list[Readings]) -> list[Readings]:
 def _governing(best: dict[str, list[Readings]]) -> str | None:
     if "temp_c" in best and best["temp_c"][0].meaning.rank >= OWN_NAME_RANK:
         return "temp_c"
-    return next((series for series in GOVERNING if series in best), None)
+    governing = next((series for series in GOVERNING if series in best), None)
+    # A board that names its GPU's sensor and only numbers the rest has numbered its CPU's cores.
+    return NUMBERED_SENSOR if governing == "gpu_c" and NUMBERED_SENSOR in best else governing
 
 
 def ambient_of(series: dict[str, Floats]) -> float | None:

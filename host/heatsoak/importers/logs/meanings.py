@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from heatsoak.importers.logs import units
+from heatsoak.importers.logs.known_tools import PERFDOG_WORDS
 from heatsoak.importers.logs.table import slug
 from heatsoak.importers.logs.units import Quantity, unit_key
 
@@ -19,6 +21,7 @@ BATTERY_CURRENT = "battery.current_a"
 #: The series that a log can fill, with the unit that each is stored in.
 SERIES: dict[str, tuple[Quantity, str]] = {
     **dict.fromkeys(("temp_c", "skin_c", "battery_c", "cpu_c", "gpu_c", AMBIENT), (units.TEMPERATURE, "c")),
+    "thermal.case_c": (units.TEMPERATURE, "c"),
     **dict.fromkeys(("gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz", "cpu_mhz"), (units.CLOCK, "mhz")),
     **dict.fromkeys(("cpu.cap_mhz", "cpu.max_mhz"), (units.CLOCK, "mhz")),
     **dict.fromkeys(("gpu_util", "cpu_util", "nx_util", "npu_util", "battery_level"), (units.SHARE, "share")),
@@ -42,10 +45,10 @@ _PARTS = {
     r"|cam(era)?|display|screen|charger|pa|video|process|proc|app|thread|periph",
     "ambient": r"amb(ient)?|room",
     "skin": r".*skin.*|surface|shell|case|quiet|board",
-    "battery": r"bat|batt.*|[iv]bat|bms|电池.*",
+    "battery": r"bat|batt(?!le).*|[iv]bat|bty|btry|akku|bms|电池.*",
     "gpu": r"gpu.*|mali|g3d|gr3d|kgsl|adreno|graphics|sm",
     "npu": r"npu|tpu|apu|nsp.*|dsp",
-    "cpu": r"cpu.*|cores?|big|little|mid(dle)?|prime|cluster|cortex|policy|arm|soc|ap|package|pkg|processor",
+    "cpu": r"[bm]?cpu.*|cores?|big|little|mid(dle)?|prime|cluster|cortex|policy|arm|soc|ap|package|pkg|processor",
 }
 _QUANTITIES = {
     "throughput": r"\b(throughput|tps|ips|(tok|tokens|inf|inferences|images|samples|ops)( per)? (s|sec|second))\b",
@@ -69,16 +72,17 @@ _NOT_A_READING = re.compile(
 )
 _CEILING = re.compile(r"max|maximum|cap|limit")
 _MEASURED = re.compile(r"actual|measured|real|firmware|effective|total|overall")
-#: PerfDog gives a part by its first letter, and Chinese writes part and quantity as one word.
-_SHORTHAND = {
-    "ctemp": "cpu temp",
-    "gtemp": "gpu temp",
-    "btemp": "battery temp",
-    "ntemp": "npu temp",
-    "gusage": "gpu usage",
-    "gclock": "gpu clock",
-    "电量": "battery level",
-    "电池电量": "battery level",
+#: Chinese writes part and quantity as one word.
+_SHORTHAND = PERFDOG_WORDS | {"电量": "battery level", "电池电量": "battery level"}
+BATTERY = re.compile(r"bat{1,2}(?:e?ry)?|bty|btry|akku")
+#: How each of a battery's readings is shortened, before or after its name: `Tbat`, `batt_curr`, `BatLvl`.
+_BATTERY_READINGS = {
+    "battery_c": r"t|te?mp|tem|temperature|tp",
+    "battery_v": r"[uv]|vol|vlt|volts?|voltage",
+    BATTERY_CURRENT: r"i|cur|curr|crnt|current|amps?|amperage",
+    "power_w": r"p|pw|pwr|pow|power",
+    "battery_level": r"lv|lvl|lev|level|soc|cap|capacity|pc|pct|per|perc|percent(?:age)?",
+    "charging": r"chg|chrg|charging|plugged",
 }
 # Letter case splits words, but not within a unit.
 _CASED_UNIT = re.compile(r"([kKMG]Hz|m°C|(?<![a-z])[mdμu][ACVW]h?)(?![a-z])")
@@ -102,11 +106,14 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"g3d|gr3d|\bp\d+|[^\W\d_]+|\d+|%", text)
 
 
+@lru_cache(maxsize=4096)
 def meaning_of(name: str) -> Meaning | None:
     for ours in (name.casefold(), slug(name)):
         if ours in SERIES:
             return Meaning(ours, *SERIES[ours], rank=OWN_NAME_RANK)
     words = words_of(name)
+    if abbreviated := _of_battery(words):
+        return abbreviated
     text = " ".join(words)
     kind = next((kind for kind, pattern in _QUANTITIES.items() if re.search(pattern, text)), None)
     part = part_of(name)
@@ -116,8 +123,25 @@ def meaning_of(name: str) -> Meaning | None:
         return None if "mah" in words else _meaning("battery_level", words)
     if kind is None and unit_key(words[-1] if words else "") in ("c", "mc") and part:
         kind = "temperature"
+    if kind == "share" and any(unit_key(word) in units.TIME.units or word in ("time", "cycles") for word in words):
+        return None  # `gpu_busy_ms` is a time
     series = kind and _series(kind, part, words)
     return _meaning(series, words) if series else None
+
+
+def _of_battery(words: list[str]) -> Meaning | None:
+    joined = "".join(word for word in words if word not in ("now", "avg", "average"))
+    if re.fullmatch(r"soc(%|pct|perc|percent)|stateofcharge%?", joined):
+        return Meaning("battery_level", units.SHARE, "%")
+    for series, short in _BATTERY_READINGS.items():
+        quantity = SERIES[series][0]
+        # A lone `b` stands for the battery only before a word that is more than a letter.
+        forms = rf"(?:{BATTERY.pattern})(?:{short})|(?:{short})(?:{BATTERY.pattern})|b(?=...)(?:{short})"
+        for unit in ("", *words[-1:], *quantity.units):
+            is_unit = not unit or unit_key(unit) in quantity.units
+            if is_unit and joined.endswith(unit) and re.fullmatch(forms, joined.removesuffix(unit)):
+                return Meaning(series, quantity, unit_key(unit), _rank(quantity, words))
+    return None
 
 
 def part_of(name: str) -> str | None:
@@ -179,8 +203,13 @@ def _meaning(series: str, words: list[str]) -> Meaning:
     # `tempc` and `freqkhz` are written as one word too.
     spelled = (re.sub(r"^(temp(erature)?|freq(uency)?)", "", word) for word in reversed(words))
     unit = next((key for key in map(unit_key, spelled) if key and key in quantity.units), "")
-    # A total or a measured clock says more than a bare name, and that says more than one core's column.
-    numbered = any(map(str.isdigit, words))
-    ranked = quantity not in (units.TEMPERATURE, units.CLOCK)
-    rank = 2 if any(map(_MEASURED.fullmatch, words)) else int(ranked and not numbered)
-    return Meaning(series, quantity, unit, 0 if quantity is units.TEMPERATURE else rank)
+    return Meaning(series, quantity, unit, _rank(quantity, words))
+
+
+def _rank(quantity: Quantity, words: list[str]) -> int:
+    """A total or a measured clock says more than a bare name, and that says more than one core's column."""
+    if quantity is units.TEMPERATURE:
+        return 0
+    if any(map(_MEASURED.fullmatch, words)):
+        return 2
+    return int(quantity is not units.CLOCK and not any(map(str.isdigit, words)))

@@ -1,4 +1,4 @@
-"""Cells as numbers: decimal marks, thousands, units typed beside the figure, and readings that failed."""
+"""A table's columns as numbers: each one's decimal mark, units typed beside the figure, and readings that failed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 from heatsoak.core.records import Floats
 from heatsoak.importers.logs.table import Field, Table, quoted
 from heatsoak.importers.logs.units import conversion, unit_key
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak.importers.numbers import MARKS, mark_in_doubt, marks_that_fit, number, plain
 
 SAMPLE_CELLS = 300
 #: No sensor reads this much, and sums of such figures would overflow.
@@ -21,12 +21,6 @@ LARGEST = 1e30
 _FIGURE = re.compile(r"(?:[\w()]+=)?([-+]?[.,]?\d[\d.,' ]*?(?:e[-+]?\d+)?)\s*([^\d\s.,][^\d\s]{0,7})?", re.IGNORECASE)
 _HEX = re.compile(r"(?:\w+=)?0x([\da-f]{1,16})", re.IGNORECASE)
 _NO_READING = re.compile(r"|-+|n/?a|[-+]?(nan|inf(inity)?)|null|none|nil|#.*|err(or)?|\?", re.IGNORECASE)
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-# What a figure looks like when its decimal mark is the key.
-_WRITTEN_WITH = {
-    mark: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
-    for mark, group in ((".", ","), (",", "."))
-}
 
 
 @dataclass(frozen=True)
@@ -41,12 +35,12 @@ class NumberReader:
     """Reads a table's columns. One that leaves its decimal mark open follows the others."""
 
     def __init__(self, table: Table, decimal: str | None) -> None:
-        self._stated = {"point": ".", "comma": ","}.get(decimal or "")
+        self._stated = MARKS.get(decimal or "")
         self._read: dict[Field, Numbers | None] = {}
         samples = [_sample(one) for one in table.fields]
         marks = Counter(filter(None, map(_decimal_mark, samples)))
         self._mark = self._stated or (marks.most_common(1)[0][0] if marks else None)
-        self._either = next((text for sample in samples for text in sample if _EITHER.fullmatch(text)), None)
+        self._either = next((text for sample in samples for text in sample if len(marks_that_fit(text)) == 2), None)
 
     @property
     def note(self) -> str | None:
@@ -76,11 +70,10 @@ class NumberReader:
 
     @staticmethod
     def _default_mark(field: Field, figures: list[str]) -> str:
-        if open_to_doubt := next((text for text in figures if "," in text), None):
-            raise HeatsoakError(
-                f"{quoted(open_to_doubt)} in column {quoted(field.name)} may have a decimal comma or a thousands "
-                "comma; give --decimal-mark comma or --decimal-mark point"
-            )
+        for text in figures:
+            if (parts := _split(text)) and "," in parts[0] and len(marks_that_fit(parts[0])) == 2:
+                doubt = f"{quoted(text)} in column {quoted(field.name)} may have a decimal comma or a thousands comma"
+                raise mark_in_doubt(doubt, parts[0])
         return "."
 
 
@@ -90,15 +83,15 @@ def _sample(field: Field) -> list[str]:
 
 def _split(text: str) -> tuple[str, str] | None:
     """The figure and the unit after it."""
-    plain = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
-    found = _FIGURE.fullmatch(plain) if len(plain) < 64 else None
+    text = text if text.isascii() else plain(unicodedata.normalize("NFKC", text))
+    found = _FIGURE.fullmatch(text) if len(text) < 64 else None
     return (found[1].rstrip("' "), found[2] or "") if found else None
 
 
 def _decimal_mark(texts: list[str]) -> str | None:
     """The mark under which more of the figures make sense. `1,234` and `1.234` make sense under both."""
-    figures = [parts[0] for parts in map(_split, texts) if parts and not _EITHER.fullmatch(parts[0])]
-    point, comma = (sum(bool(_WRITTEN_WITH[mark].fullmatch(figure)) for figure in figures) for mark in ".,")
+    marks = Counter(marks_that_fit(parts[0]) for parts in map(_split, texts) if parts)
+    point, comma = marks["."], marks[","]
     return None if point == comma else "." if point > comma else ","
 
 
@@ -125,7 +118,5 @@ def _parse(text: str, mark: str) -> tuple[float, str]:
     if found := _HEX.fullmatch(text):
         return int(found[1], 16), ""
     parts = _split(text)
-    if not parts or not _WRITTEN_WITH[mark].fullmatch(parts[0]):
-        return math.nan, ""
-    figure = re.sub(r"[ ',]" if mark == "." else r"[ '.]", "", parts[0])
-    return float(figure.replace(",", ".")), unit_key(parts[1])
+    value = number(parts[0], mark) if parts else None
+    return (value, unit_key(parts[1])) if parts and value is not None else (math.nan, "")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import dataclass
 
 from heatsoak.core.wording import listed
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
 from heatsoak.importers.logs.units import unit_key
+from heatsoak.results.imports import Choice
 from heatsoak_agent.errors import HeatsoakError
 
 
@@ -23,10 +23,9 @@ def read_overrides(flags: list[str], table: Table) -> list[Override]:
     return [_override(flag, table) for flag in flags]
 
 
-def column_flag(series: str, field: Field, table: Table, unit: str = "") -> str:
-    """The flag as the user should type it."""
+def column_choice(label: str, series: str, field: Field, table: Table, unit: str = "") -> Choice:
     column = field.name if table.named else str(table.fields.index(field) + 1)
-    return "--column " + shlex.quote(f"{series}={column}" + (f":{unit}" if unit else ""))
+    return Choice(label=label, option="column", value=f"{series}={column}" + (f":{unit}" if unit else ""))
 
 
 def _override(flag: str, table: Table) -> Override:
@@ -38,15 +37,15 @@ def _override(flag: str, table: Table) -> Override:
     name, colon, unit = column.rpartition(":")
     # A column's own name may hold a colon.
     exact = next((one for one in table.fields if one.name == column), None)
-    if exact or not colon or not _find(name, table):
+    if exact or not colon or not find_column(name, table):
         name, unit = column, ""
-    if field := exact or _find(name, table):
+    if field := exact or find_column(name, table):
         return Override(series, field, unit_key(unit))
     names = listed([quoted(one.name) for one in table.fields], most=12)
     raise HeatsoakError(f"it has no column {quoted(column)}; its columns are {names}")
 
 
-def _find(name: str, table: Table) -> Field | None:
+def find_column(name: str, table: Table) -> Field | None:
     for same in (lambda one: one.name == name, lambda one: slug(one.name) == slug(name)):
         if found := next(filter(same, table.fields), None):
             return found

@@ -11,16 +11,18 @@ from heatsoak.core.wording import counted, figure, listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.meanings import Meaning
 from heatsoak.importers.logs.numbers import NumberReader, Numbers
-from heatsoak.importers.logs.overrides import column_flag
+from heatsoak.importers.logs.overrides import column_choice
+from heatsoak.importers.logs.share_checks import share_unit
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
+from heatsoak.importers.question import ask
 from heatsoak_agent.errors import HeatsoakError
 
 _ANDROID_STATUSES = ("none", "light", "moderate", "severe", "critical", "emergency", "shutdown")
 _WORDS = {
     units.STATUS.name: {word: status for status, word in enumerate(_ANDROID_STATUSES)},
     units.SWITCH.name: {
-        **dict.fromkeys(("true", "yes", "on", "charging", "full", "not_charging", "ac", "usb", "wireless"), 1),
-        **dict.fromkeys(("false", "no", "off", "discharging", "unplugged", "battery"), 0),
+        **dict.fromkeys(("true", "yes", "on", "charging", "full", "not_charging", "ac", "usb", "wireless", "dock"), 1),
+        **dict.fromkeys(("false", "no", "off", "discharging", "unplugged", "battery", "none"), 0),
     },
 }
 #: Android's BatteryManager numbers its statuses: charging, discharging, not charging, full.
@@ -58,7 +60,10 @@ def read_as(field: Field, meaning: Meaning, table: Table, numbers: NumberReader,
         choices = listed([unit for unit in quantity.units if unit], "or", most=9) or "none"
         raise HeatsoakError(f"{quoted(given)} is not a unit of {meaning.series}; use {choices}")
     stated = next((u for u in (read.unit, units.unit_key(field.unit), meaning.unit) if u and u in quantity.units), "")
-    unit, note = (given, "") if given else _settle_unit(field, meaning, table, values, stated)
+    # A sign in the cell itself was printed by code that knew the unit.
+    in_doubt = quantity is units.SHARE and not given and not read.unit
+    checked = share_unit(field, meaning, values, stated, table, numbers) if in_doubt else None
+    unit, note = (given, "") if given else checked or _settle_unit(field, meaning, table, values, stated)
     if unit is None:
         return None
     values = quantity.units[unit].apply(values)
@@ -123,6 +128,7 @@ def _check_temperature(field: Field, meaning: Meaning, table: Table, values: Flo
     if unit == "dc" and 273 < typical < 400 and (read != np.round(read)).any():
         return "k"
     if unit == "c" and meaning.series in ("skin_c", "battery_c") and typical > HOTTEST_CASE_C:
-        flags = listed([column_flag(meaning.series, field, table, choice) for choice in ("F", "C")], "or")
-        raise HeatsoakError(f"column {quoted(field.name)} reads {figure(typical)}, which may be °F; give {flags}")
+        choices = [column_choice(f"{figure(typical)} °{one}", meaning.series, field, table, one) for one in "FC"]
+        doubt = f"column {quoted(field.name)} reads {figure(typical)}, which may be °F"
+        raise ask(doubt, f"What is the unit of {field.name}?", choices)
     return unit

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,28 @@ from heatsoak.importers.logs.table import Field, Table, cells_of, check_size
 Record = dict[str, Any]
 
 
-def table_of(records: Sequence[tuple[int, Any]], row_noun: str = "line") -> Table:
+def table_of(records: Iterable[tuple[int, Any]], row_noun: str = "line") -> Table:
     """Each record comes with its place. Nested keys are joined with dots. Lists give unnamed columns."""
     columns: dict[str, list[str]] = {}
-    for row, (_, record) in enumerate(records):
+    places: list[int] = []
+    named = False
+    for place, record in records:
         for name, cell in flatten(record):
             if name not in columns:
-                check_size(len(records), len(columns) + 1)
-                columns[name] = [""] * len(records)
-            columns[name][row] = cell
-    named = any(isinstance(record, dict) for _, record in records)
+                check_size(len(places), len(columns) + 1)
+            cells = columns.setdefault(name, [])
+            if len(cells) != len(places):
+                cells[len(places) :] = [""] * (len(places) - len(cells))
+            cells.append(cell)
+        places.append(place)
+        named = named or isinstance(record, dict)
+        check_size(len(places), len(columns))
+    for cells in columns.values():
+        cells += [""] * (len(places) - len(cells))
     fields = [
         Field(name if named else f"column {n}", cells_of(cells)) for n, (name, cells) in enumerate(columns.items(), 1)
     ]
-    return Table(fields, np.array([place for place, _ in records]), row_noun, named)
+    return Table(fields, np.array(places), row_noun, named)
 
 
 def flatten(value: Any, path: str = "") -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heatsoak.results.imports import Preview
 from heatsoak_agent.errors import HeatsoakError
 
 #: Of StringDType, which takes a quarter of the memory of Python's strings. A large column of plain numbers may be
@@ -19,6 +20,7 @@ from heatsoak_agent.errors import HeatsoakError
 Cells = NDArray[Any]
 MOST_COLUMNS = 2000
 MOST_CELLS = 50_000_000
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 8, 60, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,12 @@ class Table:
     def place(self, row: int | np.integer[Any]) -> str:
         return f"{self.row_noun} {self.places[row]}"
 
+    def preview(self) -> Preview:
+        rows = np.arange(min(len(self), PREVIEW_ROWS))
+        cells = zip(*(one.texts(rows) for one in self.fields[:PREVIEW_COLUMNS]), strict=True)
+        columns = [one.name[:PREVIEW_CHARACTERS] for one in self.fields[:PREVIEW_COLUMNS]]
+        return Preview(columns=columns, rows=[[cell[:PREVIEW_CHARACTERS] for cell in row] for row in cells])
+
     def rows(self, chosen: NDArray[Any]) -> Table:
         if np.array_equal(chosen, np.arange(len(self))):
             return self
@@ -76,7 +84,11 @@ def check_size(rows: int, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise HeatsoakError(f"it has {columns} columns; the limit is {MOST_COLUMNS}")
     if rows * columns > MOST_CELLS:
-        raise HeatsoakError(f"it has more than {MOST_CELLS:,} cells; split it")
+        raise HeatsoakError(f"it has more than {MOST_CELLS:,} cells, the limit for a log; split it")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r"^.*", text, re.MULTILINE))
 
 
 def slug(name: str) -> str:

@@ -13,9 +13,12 @@ from heatsoak.core.wording import duration, listed
 from heatsoak.importers.logs.dates import DAY_S, Stamps, looks_like_stamp, read_stamps
 from heatsoak.importers.logs.meanings import words_of
 from heatsoak.importers.logs.numbers import NumberReader
-from heatsoak.importers.logs.overrides import Override, column_flag
+from heatsoak.importers.logs.overrides import Override, column_choice
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
+from heatsoak.importers.logs.time_checks import UNITS, other_units, unit_by_frames
 from heatsoak.importers.logs.units import TIME, unit_key
+from heatsoak.importers.question import Ambiguous, ask, flag_of
+from heatsoak.results.imports import Choice
 from heatsoak_agent.errors import HeatsoakError
 
 #: Unix times from 2001 to 2096.
@@ -46,7 +49,7 @@ class TimeColumn:
     #: The unit or form, for reading other times in the same file.
     unit: str = ""
     #: Set if the unit is in doubt: the column may not be used without a flag.
-    doubt: str = ""
+    doubt: Ambiguous | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -60,11 +63,40 @@ def find_time(table: Table, numbers: NumberReader, overrides: list[Override]) ->
     taken = [override.field for override in overrides]
     read = (read_time(one, table, numbers) for one in table.fields if one not in taken and _may_be_time(one, table))
     if candidates := [found for found in read if found and _advances(found.seconds)]:
-        return _ranked(candidates)
-    raise HeatsoakError(
-        f"no column holds a rising time ({listed([quoted(one.name) for one in table.fields])}); name one with "
-        "--column t_s=COLUMN:UNIT, or give the time between rows with --interval-s"
+        return _ranked([_set_by_clock(one, candidates, table, numbers) for one in candidates])
+    rising = [one for one in table.fields if (figures := numbers.read(one)) and _rises(figures.values)]
+    choices = [Choice(label="The seconds between rows", option="interval_s", value=None)]
+    raise ask(
+        f"no column holds a rising time ({listed([quoted(one.name) for one in table.fields])})",
+        "No column is named as a time. How are the rows timed?",
+        choices + [column_choice(f"By {one.name}", "t_s", one, table) for one in rising],
+        "name one with --column t_s=COLUMN:UNIT, or give the time between rows with --interval-s",
     )
+
+
+def _rises(values: Floats) -> bool:
+    return len(values) > 1 and bool((np.diff(values) > 0).mean() > 0.9)
+
+
+def _set_by_clock(one: TimeColumn, every: list[TimeColumn], table: Table, numbers: NumberReader) -> TimeColumn:
+    """A date or a time of day beside a count of elapsed time shows the count's unit."""
+    clock = next((other for other in every if not other.doubt and _is_absolute(other)), None)
+    if clock is None or _is_absolute(one) or one.unit not in UNITS or slug(one.fields[0].name) == "t_s":
+        return one
+    both = np.flatnonzero(np.isfinite(one.seconds) & np.isfinite(clock.seconds))
+    ours, theirs = (np.abs(np.diff(each.seconds[both])) for each in (one, clock))
+    # Midnight and restarts are left out.
+    steady = (ours <= 100 * np.median(ours)) & (theirs < 3600) if len(ours) else np.zeros(0, bool)
+    counted, elapsed_s = ours[steady].sum() / TIME.units[one.unit].scale, theirs[steady].sum()
+    unit = next((unit for unit in UNITS if elapsed_s and 0.5 < counted * TIME.units[unit].scale / elapsed_s < 2), None)
+    if unit is None or (unit == one.unit and not one.doubt):
+        return one
+    found = read_time(one.fields[0], table, numbers, unit) or one
+    return replace(found, reading=f"{TIME.units[unit].label}, judging by {quoted(clock.fields[0].name)}")
+
+
+def _is_absolute(clock: TimeColumn) -> bool:
+    return clock.to_unix is not None or clock.time_of_day or clock.reading == "dates and times"
 
 
 def read_time(column: Field, table: Table, numbers: NumberReader, unit: str = "") -> TimeColumn | None:
@@ -77,7 +109,7 @@ def read_time(column: Field, table: Table, numbers: NumberReader, unit: str = ""
         return None
     named = [read.unit, unit_key(column.unit), *map(unit_key, reversed(words_of(column.name)))]
     stated = next((key for key in named if key in TIME.units), "")
-    return _from_numbers(column, table, read.values, unit if unit in TIME.units else "", stated)
+    return _from_numbers(column, table, numbers, read.values, unit if unit in TIME.units else "", stated)
 
 
 def _ranked(candidates: list[TimeColumn]) -> list[TimeColumn]:
@@ -87,7 +119,7 @@ def _ranked(candidates: list[TimeColumn]) -> list[TimeColumn]:
 
     ranked = sorted(candidates, key=merit, reverse=True)
     if ranked[0].doubt:
-        raise HeatsoakError(ranked[0].doubt)
+        raise ranked[0].doubt
     return ranked
 
 
@@ -118,13 +150,15 @@ def _advances(seconds: Floats) -> bool:
     return bool(max(forward, back) > 0 and min(forward, back) <= max(1, 0.25 * (forward + back)))
 
 
-def _from_numbers(column: Field, table: Table, values: Floats, given: str, stated: str) -> TimeColumn:
+def _from_numbers(
+    column: Field, table: Table, numbers: NumberReader, values: Floats, given: str, stated: str
+) -> TimeColumn:
     read = values[np.isfinite(values)]
     steps = np.abs(np.diff(read))
     step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
     middle = float(np.median(read))
 
-    def scaled(unit: str, reading: str, to_unix: float | None = None, doubt: str = "") -> TimeColumn:
+    def scaled(unit: str, reading: str, to_unix: float | None = None, doubt: Ambiguous | None = None) -> TimeColumn:
         # The first reading comes off before scaling: nanoseconds since 1970 are at the edge of a float's digits.
         seconds = TIME.units[unit].apply(values - read[0]) + read[0] * TIME.units[unit].scale
         return TimeColumn([column], seconds, reading, to_unix, unit=unit, doubt=doubt)
@@ -138,16 +172,27 @@ def _from_numbers(column: Field, table: Table, values: Floats, given: str, state
     if is_serial and (given or stated or "days") == "days":
         seconds = np.round((values - SPREADSHEET_EPOCH_DAYS) * DAY_S, 3)
         return TimeColumn([column], seconds, "a spreadsheet's dates", _from_wall_clock(seconds), unit="days")
-    if given or stated:
+    if given or (stated and slug(column.name) == "t_s"):
         return scaled(given or stated, TIME.units[given or stated].label)
-    units = _units_that_fit(step, len(read))
+    if (unit_of_frames := unit_by_frames(values, table, numbers)) and unit_of_frames != stated:
+        return scaled(unit_of_frames, f"{TIME.units[unit_of_frames].label}, judging by its frame times")
+    units = [stated] if stated else _units_that_fit(step, len(read))
+    why = ""
     if len(units) == 1:
-        return scaled(units[0], f"{TIME.units[units[0]].label}, judging by its steps")
-    options = [
-        f"{column_flag('t_s', column, table, unit)} ({duration(np.ptp(read) * TIME.units[unit].scale)} in all)"
-        for unit in units or ("s", "ms")
+        why, others = ("", []) if unit_of_frames else other_units(column, values, units[0], table, numbers)
+        if not others:
+            return scaled(units[0], TIME.units[units[0]].label + ("" if stated else ", judging by its steps"))
+        why, units = f" (in {TIME.units[units[0]].label}, {why})", [*others, *units]
+    lengths = {unit: f"{duration(np.ptp(read) * TIME.units[unit].scale)} in all" for unit in units or ("s", "ms")}
+    choices = [
+        column_choice(f"{TIME.units[unit].label.capitalize()} ({length})", "t_s", column, table, unit)
+        for unit, length in lengths.items()
     ]
-    return scaled("s", "", doubt=f"the unit of column {quoted(column.name)} is unclear; give {listed(options, 'or')}")
+    flags = [f"{flag_of(choice)} ({length})" for choice, length in zip(choices, lengths.values(), strict=True)]
+    doubt = f"the unit of column {quoted(column.name)} is unclear{why}"
+    return scaled(
+        "s", "", doubt=ask(doubt, f"What is the unit of {column.name}?", choices, f"give {listed(flags, 'or')}")
+    )
 
 
 def _units_that_fit(step: float, rows: int) -> list[str]:
@@ -176,7 +221,7 @@ def _from_text(column: Field, table: Table, form: str) -> TimeColumn | None:
         other = read_stamps(texts, day_first=True)
         lengths = [np.nanmax(one.seconds) - np.nanmin(one.seconds) for one in (stamps, other)]
         if lengths[0] == lengths[1] and np.nanmin(stamps.seconds) != np.nanmin(other.seconds):
-            flags = listed([column_flag("t_s", column, table, order) for order in ("dmy", "mdy")], "or")
+            flags = listed([flag_of(column_choice("", "t_s", column, table, order)) for order in ("dmy", "mdy")], "or")
             notes = [f"Day and month could be either way round; to date the run, give {flags}."]
             return TimeColumn(columns, stamps.seconds, "dates and times", notes=notes)
         stamps, form = (other, "dmy") if lengths[1] < lengths[0] else (stamps, "mdy")
@@ -190,8 +235,10 @@ def _from_clock(column: Field, table: Table, stamps: Stamps, form: str) -> TimeC
         return found
     if form == "mmss" or stamps.seconds[np.isfinite(stamps.seconds)][0] < 3600:
         return TimeColumn([column], stamps.seconds / 60, "minutes and seconds", unit="mmss")
-    flags = listed([column_flag("t_s", column, table, unit) for unit in ("hhmm", "mmss")], "or")
-    return replace(found, doubt=f"{quoted(_first_cells(column)[0])} may be hours or minutes; give {flags}")
+    forms = {"hhmm": "Hours and minutes", "mmss": "Minutes and seconds"}
+    choices = [column_choice(label, "t_s", column, table, unit) for unit, label in forms.items()]
+    first = _first_cells(column)[0]
+    return replace(found, doubt=ask(f"{quoted(first)} may be hours or minutes", f"What is {first}?", choices))
 
 
 def _from_wall_clock(seconds: Floats) -> float | None:

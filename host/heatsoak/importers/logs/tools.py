@@ -1,55 +1,183 @@
-"""Monitors with a layout of their own: tegrastats, sbc-bench (and armbianmonitor), and stressberry."""
+"""Reads the logs of the tools in `known_tools`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
 from statistics import fmean
 
+import numpy as np
+
+from heatsoak.importers.logs.dates import looks_like_stamp
+from heatsoak.importers.logs.known_tools import TOOLS, Tool
+from heatsoak.importers.logs.numbers import NumberReader
+from heatsoak.importers.logs.overrides import find_column
 from heatsoak.importers.logs.records import Record, table_of
-from heatsoak.importers.logs.table import Table
+from heatsoak.importers.logs.table import Field, Table, lines_of, slug
+from heatsoak_agent.errors import HeatsoakError
 
 #: Each record with its place in the file.
 Records = Iterator[tuple[int, Record]]
 
-#: sbc-bench prints pages of benchmark results before its first reading.
-_HEAD_CHARACTERS = 200_000
-_TEGRASTATS_LINE = re.compile(r"^(?:(\d\d)-(\d\d)-(\d{4}) ([\d:]{8}) )?RAM \d+/\d+MB .*CPU \[([^\]]*)\]", re.MULTILINE)
-_WHOLE_BOARD_RAILS = ("VDD_IN", "POM_5V_IN")
-_SBC_HEADER = re.compile(r"^ *Time +(\S.*?) +load %cpu %sys ", re.MULTILINE)
+#: A tool's first reading may follow pages of other output.
+_HEAD_CHARACTERS = 4_000_000
+_LONGEST_LINE = 5000
+_TOTAL_POWER = "total power mW"
+_AMERICAN_DATE = re.compile(r"(\d\d)-(\d\d)-(\d{4}) ([\d:.]{8,})")
+#: As logcat and batterystats write it.
+_NO_YEAR = re.compile(r"(?<![\d-])(\d\d-\d\d) (\d\d:\d\d:\d\d(?:\.\d{1,6})?)")
+_DATED = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]{8,}(?:Z|[-+]\d\d:?\d\d)?")
+_SECONDS = re.compile(r"\s*\[?\s*(\d+\.\d+|\d{10,19})\b")
 _SBC_ROW = re.compile(r" *(\d\d:\d\d:\d\d): +(?:([\d/ ]*)MHz|\S+) +[\d.]+ +(\d+%)(?: +\d+%){5}(?: +([\d.]+) ?°C)?")
+_HISTORY_LINE = re.compile(
+    r" *(?:(?P<offset>0|[-+](?:\d{1,4}(?:ms|[dhms]))+)|(?P<date>\d\d-\d\d [\d:.]{8,12})) (?:\(\d+\) )?"
+    r"(?P<rest>\d{3}\b.*|(?:RESET:)?TIME: (?P<wall>\d{4}(?:-\d\d){5}).*|SHUTDOWN|START)"
+)
+_SECONDS_IN = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3}
+#: Values that are printed only when they change are repeated this often, or their silences would be taken for gaps.
+_HELD_STEP_S = 10
+_MOST_HISTORY_ROWS = 500_000
 
 
-def read_tool_output(text: str, notes: list[str]) -> Table | None:
-    """None if no known tool wrote the text."""
-    for tool, (signature, read) in _TOOLS.items():
-        if signature.search(text, 0, _HEAD_CHARACTERS) and (found := list(read(text))):
-            notes.append(f"It is the output of {tool}.")
-            return table_of(found, "reading" if read is _stressberry else "line")
+def read_tool_output(text: str, notes: list[str]) -> tuple[Table, Tool] | None:
+    """None if no tool with a layout of its own wrote the text."""
+    head = text[:_HEAD_CHARACTERS]
+    for tool in TOOLS:
+        if tool.signature and tool.clue in head and re.search(tool.signature, head, re.MULTILINE):
+            table = table_of(_READERS[tool.layout](text, tool), "reading" if tool.layout == "stressberry" else "line")
+            if len(table):
+                notes.append(f"It is the output of {tool.name}.")
+                return table, tool
     return None
 
 
-def _tegrastats(text: str) -> Records:
-    for number, line in enumerate(text.split("\n"), 1):
-        if not (start := _TEGRASTATS_LINE.match(line)):
+def tool_of_table(table: Table, notes: list[str]) -> Tool | None:
+    names = {slug(one.name) for one in table.fields}
+    tool = next((tool for tool in TOOLS if tool.header and names >= set(map(slug, tool.header))), None)
+    notes += [f"It is the output of {tool.name}."] if tool else []
+    return tool
+
+
+def column_flags(tool: Tool, table: Table, numbers: NumberReader, given: list[str]) -> list[str]:
+    """The tool's `--column` flags that apply to this table. The user's own come first."""
+    flags = list(given)
+    for flag in tool.columns:
+        series, _, column = flag.partition("=")
+        field = find_column(column.rpartition(":")[0], table) if column else None
+        is_open = all(other.partition("=")[0].strip() != series for other in flags)
+        if is_open and (not column or (field and numbers.read(field))):
+            flags.append(flag)
+    return flags
+
+
+def with_frame_clock(table: Table, numbers: NumberReader, flags: list[str], notes: list[str]) -> Table:
+    column = next((flag.partition("=")[2].rpartition(":")[0] for flag in flags if flag.startswith("frame_ms=")), "")
+    if not (field := find_column(column, table)) or not (frames := numbers.read(field)):
+        return table
+    notes.append("Its frame times were added up to give 't_s'.")
+    return replace(table, fields=[Field("t_s", np.nancumsum(frames.values) / 1000), *table.fields])
+
+
+def _lines(text: str, tool: Tool) -> Records:
+    signature, leap = re.compile(tool.signature), "02-29 " in text
+    for number, line in enumerate(lines_of(text), 1):
+        if tool.clue in line and (found := signature.search(line := line[:_LONGEST_LINE])):
+            yield number, _time_before(line[: found.start()], leap) | _readings(line, tool)
+
+
+def _time_before(prefix: str, leap: bool) -> Record:
+    if date := _AMERICAN_DATE.search(prefix):
+        return {"time": "{2}-{0}-{1} {3}".format(*date.groups())}
+    if date := _DATED.search(prefix):
+        return {"time": date[0]}
+    if date := _NO_YEAR.search(prefix):
+        return {"t_s": _seconds_into_year(date[0], leap)}
+    if looks_like_stamp(stamp := prefix.strip(" [],:|")):
+        return {"time": stamp}
+    return {"time": found[1]} if (found := _SECONDS.match(prefix)) else {}
+
+
+def _seconds_into_year(date: str, leap: bool) -> float | None:
+    year = 2024 if leap else 2025
+    try:
+        return (datetime.fromisoformat(f"{year}-{date}") - datetime(year, 1, 1)).total_seconds()
+    except ValueError:
+        return None
+
+
+def _readings(line: str, tool: Tool) -> Record:
+    record: Record = {}
+    for column, pattern in tool.patterns.items():
+        found = re.findall(pattern, line)
+        if "{}" in column:
+            record |= {column.format(name.lower() if column.islower() else name): value for name, value in found}
+        elif found and column in tool.combined:
+            record[column] = (fmean if tool.combined[column] == "mean" else max)(list(map(int, found)))
+        elif found:
+            record[column] = found[0]
+    if rails := next((rails for rails in tool.power_rails if record.keys() >= set(rails)), None):
+        record[_TOTAL_POWER] = record.pop(rails[0]) if len(rails) == 1 else sum(float(record[one]) for one in rails)
+    return record
+
+
+def _changes(text: str, tool: Tool) -> Records:
+    """Offsets count from the last reset, and leave out the time that the phone was off."""
+    zero = _wall_clock(first[1]) if (first := re.search(r"^ *0 .*TIME: (\d{4}(?:-\d\d){5})", text, re.M)) else None
+    held: Record = {}
+    last_s, was_off, rows, leap = None, False, 0, "02-29 " in text
+    for number, line in enumerate(lines_of(text), 1):
+        if not (entry := _HISTORY_LINE.fullmatch(line[:_LONGEST_LINE].rstrip())):
             continue
-        month, day, year, clock, cpus = start.groups()
-        record: Record = {"time": clock and f"{year}-{month}-{day} {clock}"}
-        if cores := re.findall(r"(\d{1,3})%(?:@(\d{1,5}))?", cpus):
-            record["cpu load %"] = fmean(int(load) for load, _ in cores)
-            record["cpu MHz"] = max((int(mhz) for _, mhz in cores if mhz), default=None)
-        if gpu := re.search(r"GR3D(?:_FREQ)? (?:(\d+)%)?(?:@\[?(\d+))?", line):
-            record["gpu load %"], record["gpu MHz"] = gpu.groups()
-        record |= {f"{zone} temp C": degrees for zone, degrees in re.findall(r" (\w+)@(-?[\d.]+)C\b", line)}
-        for rail, milliwatts in re.findall(r" ((?:VDD|POM|VIN)\w+) (\d+)(?:mW)?/", line):
-            record["total power mW" if rail in _WHOLE_BOARD_RAILS else f"log.{rail.lower()}_mw"] = milliwatts
-        yield number, record
+        t_s = _offset_s(entry["offset"]) if entry["offset"] else _seconds_into_year(entry["date"], leap)
+        if t_s is None:
+            continue
+        if not entry["rest"][0].isdigit():
+            if zero and entry["wall"] and (was_off or t_s == 0) and (now := _wall_clock(entry["wall"])):
+                zero, last_s = now - timedelta(seconds=t_s), None
+            was_off = not entry["wall"]
+            last_s = None if was_off else last_s
+            continue
+        repeats = np.arange(last_s + _HELD_STEP_S, t_s, _HELD_STEP_S) if last_s is not None else np.empty(0)
+        if (rows := rows + len(repeats)) > _MOST_HISTORY_ROWS:
+            raise HeatsoakError(
+                f"its history is longer than {_MOST_HISTORY_ROWS * _HELD_STEP_S // 86_400} days, the limit"
+            )
+        yield from ((number, _history_time(zero, one) | held) for one in repeats.tolist())
+        last_s = float(repeats[-1]) if len(repeats) else last_s
+        # An app's name or tag may hold anything.
+        now_held = held | _readings(re.sub(r'".*"', "", entry["rest"]), tool)
+        if now_held != held or last_s is None:
+            yield number, _history_time(zero, t_s) | now_held
+            last_s = t_s
+        held, final = now_held, (number, t_s)
+    if last_s is not None and final[1] > last_s:
+        yield final[0], _history_time(zero, final[1]) | held
 
 
-def _sbc_bench(text: str) -> Records:
+def _offset_s(offset: str) -> float:
+    size = sum(int(figure) * _SECONDS_IN[unit] for figure, unit in re.findall(r"(\d+)(ms|[dhms])", offset))
+    return -size if offset.startswith("-") else size
+
+
+def _wall_clock(text: str) -> datetime | None:
+    try:
+        found = datetime.strptime(text, "%Y-%m-%d-%H-%M-%S")
+    except ValueError:
+        return None
+    # A phone that has not yet found the time starts in 1970.
+    return found if 2001 <= found.year <= 2096 else None
+
+
+def _history_time(zero: datetime | None, t_s: float) -> Record:
+    return {"time": (zero + timedelta(seconds=t_s)).isoformat(" ", "milliseconds")} if zero else {"t_s": t_s}
+
+
+def _sbc_bench(text: str, tool: Tool) -> Records:
     found, clocks = [], ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if header := _SBC_HEADER.match(line):
+    for number, line in enumerate(lines_of(text), 1):
+        if header := re.match(tool.signature, line):
             clocks = header[1]
         elif row := _SBC_ROW.match(line):
             mhz = [int(clock) for clock in re.findall(r"\d{1,5}", row[2] or "")]
@@ -60,7 +188,7 @@ def _sbc_bench(text: str) -> Records:
     return iter(found[1:] if len(found) > 2 and found[1][0] > found[0][0] + 1 else found)
 
 
-def _stressberry(text: str) -> Records:
+def _stressberry(text: str, tool: Tool) -> Records:
     """YAML, with a list of numbers for each column."""
     lists = re.findall(r"^(\w[\w ]*):(.*(?:\n[- ].*)*)", text, re.MULTILINE)
     columns = {name: re.findall(r"-?\d[\d.e+-]*", body) for name, body in lists if name != "name"}
@@ -69,8 +197,4 @@ def _stressberry(text: str) -> Records:
     return enumerate((dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)), 1)
 
 
-_TOOLS: dict[str, tuple[re.Pattern[str], Callable[[str], Records]]] = {
-    "tegrastats": (_TEGRASTATS_LINE, _tegrastats),
-    "sbc-bench or armbianmonitor": (_SBC_HEADER, _sbc_bench),
-    "stressberry": (re.compile(r"\A# This file was created by stressberry"), _stressberry),
-}
+_READERS = {"lines": _lines, "changes": _changes, "sbc-bench": _sbc_bench, "stressberry": _stressberry}

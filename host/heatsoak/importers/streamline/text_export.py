@@ -18,9 +18,11 @@ from heatsoak.captures.model import MAX_SERIES, Capture, Series
 from heatsoak.captures.samples import MAX_NS
 from heatsoak.core.progress import Progress, unwatched
 from heatsoak.core.wording import counted
-from heatsoak.importers.streamline.export_files import HEADER, encoding_of
-from heatsoak.importers.streamline.export_numbers import MARKS, decimal_mark, parse, parse_time
+from heatsoak.importers.numbers import MARKS
+from heatsoak.importers.streamline.export_cells import decimal_mark, parse, parse_time
+from heatsoak.importers.streamline.export_files import HEADER, head_of
 from heatsoak.importers.streamline.naming import SENT_BY_AGENT
+from heatsoak.importers.text import as_text
 from heatsoak_agent.errors import HeatsoakError
 
 _MAX_LINE = 1 << 20
@@ -71,8 +73,8 @@ def _evenly_spaced(times: list[float | None]) -> bool:
 
 @contextmanager
 def _table(path: Path, progress: Progress) -> Iterator[_Table]:
-    size = path.stat().st_size
-    with path.open("rb") as raw, io.TextIOWrapper(raw, encoding_of(path), "replace", newline="") as text:
+    size, encoding = path.stat().st_size, as_text(head_of(path)).encoding
+    with path.open("rb") as raw, io.TextIOWrapper(raw, encoding, "replace", newline="") as text:
 
         def lines() -> Iterator[str]:
             for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), "")):
@@ -86,7 +88,7 @@ def _table(path: Path, progress: Progress) -> Iterator[_Table]:
         match = next(filter(None, map(HEADER.match, source)), None)
         if match is None:
             raise HeatsoakError("it has no header that starts with 'Index (s)' or 'When (s)'")
-        rows = _rows(chain([match.string], source), match[2], multiline=match[1].lower() == "when")
+        rows = _rows(chain([match.string.lstrip("\ufeff")], source), match[2], multiline=match[1].lower() == "when")
         header = [name.strip() for name in next(rows)]
         if not 2 <= len(header) <= MAX_SERIES:
             raise HeatsoakError(f"its header has {counted(len(header), 'column')}; export it again with -format csv")

@@ -140,7 +140,7 @@ def test_one_wild_time_does_not_stretch_the_log(read):
         ("cpu7", 2850000, "cpu_mhz", 2850),
         ("CPU clock (GHz)", 2.85, "cpu_mhz", 2850),
         ("GPU Busy", 0.5, "gpu_util", 0.5),
-        ("gpu_load_%", 0.5, "gpu_util", 0.005),
+        ("gpu_load_%", 5, "gpu_util", 0.05),
         ("Power(mW)", -3500, "power_w", 3.5),
         ("battery_pct", 94, "battery_level", 0.94),
         ("tokens_per_sec", 7.5, "throughput", 7.5),

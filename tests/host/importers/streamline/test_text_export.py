@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heatsoak.importers.streamline.export_numbers import parse
+from heatsoak.importers.streamline.export_cells import parse
 from heatsoak_agent.errors import HeatsoakError
 from support.captures import inspected, opened, samples_of, warned
 
