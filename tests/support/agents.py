@@ -131,6 +131,12 @@ class Bench(Device):
     def app_reports_frames(self, now):
         self.told_of_frames += 1
 
+    def follow_advice(self, throttling, time_to_throttle_s):
+        pass
+
+    def has_stopped(self, series):
+        return False
+
     def facts(self):
         return {"model": "Bench", "boot_id": "boot"}
 

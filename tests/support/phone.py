@@ -2,6 +2,7 @@
 
 import errno
 from bisect import bisect_right
+from collections import Counter
 
 from heatsoak_agent.clocks import Clocks
 from heatsoak_agent.device import Device, Node
@@ -10,6 +11,7 @@ from support.needs import shared
 
 GAME = "com.example.game"
 GAME_LAYER = f"SurfaceView[{GAME}/.Main](BLAST)#42"
+PIXEL_GPU = "/sys/class/misc/mali0/device"
 BATTERY = "/sys/class/power_supply/battery"
 
 
@@ -112,27 +114,31 @@ class Phone(Device):
 class SurfaceFlinger:
     """Draws one layer at `fps`, and answers in the forms of AOSP's FrameTracker and TimeStats."""
 
-    def __init__(self, phone, fps=60, refresh_hz=60, counting=False, has_timestats=True):
-        self.phone, self.fps, self.refresh_hz = phone, fps, refresh_hz
+    def __init__(self, phone, fps=60, refresh_hz=60, counting=False, has_timestats=True, ring=127):
+        self.phone, self.fps, self.refresh_hz, self.ring = phone, fps, refresh_hz, ring
         self.layer, self.game_mode = GAME_LAYER, "Standard"
         self.counting = counting
         self.frames_ns = [round((phone.now_s - 5) * 1e9)]
         self.counts = {self.layer: 500} if counting else None
+        self.histogram = Counter()
+        #: How many entries each dump of the counts had to format.
+        self.formatted = []
+        self._idle_until_ns = 0
         phone.commands["dumpsys SurfaceFlinger"] = self._dump if has_timestats else self._dump_before_android_9
 
     def draw(self):
         now_ns = round(self.phone.now_s * 1e9)
         if not self.fps:
             self._idle_until_ns = now_ns
-        while self.fps and (at_ns := self._next_frame_ns()) <= now_ns:
-            self.frames_ns.append(at_ns)
+        while self.fps and (at_ns := max(self.frames_ns[-1], self._idle_until_ns) + round(1e9 / self.fps)) <= now_ns:
             if self.counting:
                 self.counts[self.layer] = self.counts.get(self.layer, 0) + 1
+                self.histogram[min(1000, (at_ns - self.frames_ns[-1]) // 10**6)] += 1
+            self.frames_ns.append(at_ns)
 
-    _idle_until_ns = 0
-
-    def _next_frame_ns(self):
-        return max(self.frames_ns[-1], self._idle_until_ns) + round(1e9 / self.fps)
+    def set_fps(self, fps):
+        self.draw()
+        self.fps = fps
 
     def frames_after(self, at_s):
         return self.frames_ns[bisect_right(self.frames_ns, round(at_s * 1e9)) :]
@@ -145,19 +151,35 @@ class SurfaceFlinger:
         if "--list" in argv:
             return f"StatusBar#1\ncom.android.systemui.ImageWallpaper#2\n{GAME}/.Main#40\n{self.layer}\n"
         if "--latency" in argv:
-            rows = self.frames_ns[-127:] if argv[-1] == self.layer else []
+            rows = self.frames_ns[-self.ring :] if argv[-1] == self.layer else []
             return f"{round(1e9 / self.refresh_hz)}\n" + "".join(f"{at}\t{at}\t{at}\n" for at in rows)
         self.counting &= "-disable" not in argv
-        output = self._timestats() if "-dump" in argv and self.counts is not None else ""
+        most = int(argv[argv.index("-maxlayers") + 1]) if "-maxlayers" in argv else None
+        output = self._timestats(most) if "-dump" in argv and self.counts is not None else ""
         if "-clear" in argv:
-            self.counts = {} if self.counting else None
+            self.counts, self.histogram = {} if self.counting else None, Counter()
         if "-enable" in argv:
             self.counting, self.counts = True, self.counts or {}
         return output
 
-    def _timestats(self):
-        layers = (f"layerName = {n}\ngameMode = {self.game_mode}\ntotalFrames = {c}\n" for n, c in self.counts.items())
-        return f"SurfaceFlinger TimeStats:\ntotalFrames = {sum(self.counts.values())}\n" + "".join(layers)
+    def _timestats(self, most):
+        busiest = Counter(self.counts).most_common(most)
+        self.formatted.append(len(busiest))
+        buckets = " ".join(f"{ms}ms={count}" for ms, count in sorted(self.histogram.items()))
+        return f"SurfaceFlinger TimeStats:\ntotalFrames = {sum(self.counts.values())}\n" + "".join(
+            f"layerName = {name}\ngameMode = {self.game_mode}\ntotalFrames = {count}\n"
+            f"present2present histogram is as below:\n{buckets if name == self.layer else ''}\n"
+            for name, count in busiest
+        )
+
+
+def process(phone, pid, name=GAME, cpuset="top-app"):
+    return {
+        f"/proc/{pid}/cmdline": f"{name}\0\0",
+        f"/proc/{pid}/stat": lambda: f"{pid} (a) b) S " + "0 " * 10 + f"{round(phone.now_s * 150)} 0 0 0",
+        f"/proc/{pid}/status": "Name:\tgame\nVmRSS:\t  512000 kB",
+        f"/proc/{pid}/cgroup": f"4:memory:/\n3:cpuset:/{cpuset}\n",
+    }
 
 
 def thermal_dump(skin_c, name="SKIN", status=0):
@@ -189,4 +211,16 @@ def locked_down_phone():
         denied=("/sys/class/thermal", "/sys/class/power_supply", "/sys/class/kgsl/kgsl-3d0/gpubusy"),
     )
     phone.display = SurfaceFlinger(phone)
+    return phone
+
+
+def pixel_phone(**display):
+    """The usual phone, with a game in front. Its shell sees a GPU clock, but no cap, top clock, load or zones."""
+    phone = locked_down_phone()
+    del phone.commands["dumpsys gpu"]
+    phone.display = SurfaceFlinger(phone, **display)
+    phone.files = battery(status="Discharging", capacity=80, voltage_now=3_900_000, current_now=-750_000, temp=300)
+    phone.files |= process(phone, 300) | {f"{PIXEL_GPU}/cur_freq": lambda: 649_000 if phone.display.fps else 150_000}
+    closed = ("utilization", "clock_info", "scaling_max_freq", "available_frequencies", "dvfs_table", "max_freq")
+    phone.denied = {"/sys/class/thermal", "/sys/class/devfreq", *(f"{PIXEL_GPU}/{name}" for name in closed)}
     return phone

@@ -12,7 +12,6 @@ from heatsoak_agent.errors import HeatsoakError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import argparse
-    from typing import Any
 
 _OVERHEAD_S = 160.0
 _OVERHEAD_RANGE_S = (8, 3600)
@@ -45,8 +44,7 @@ def run(args: argparse.Namespace) -> int:
     device, options = device_from(args), options_from(args)
     recording = saving.RecordingDevice(device)
     with sampled(device if args.snapshot is None else recording, options) as sampler:
-        document: Any = examine(sampler)
-        facts = sampler.facts()
+        document, facts = examine(sampler), sampler.facts()
     origin, kernel_options = kernel.read_config(device, facts.get("kernel"), args.kernel_config)
     document["kernel"] = {"from": origin, "options": kernel.relevant(kernel_options)}
     document["findings"] += kernel.findings(kernel_options, document)

@@ -10,8 +10,6 @@ from heatsoak_agent.sources.probing import NEEDS_SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.doctor.document import Answer, Document, Signal, SignalState
     from heatsoak_agent.sampling.sampler import Sampler
     from heatsoak_agent.sources.facts import Facts, Health
@@ -47,14 +45,14 @@ _WIRELESS_ADB = (
 )
 
 
-def examine(sampler: Sampler) -> dict[str, Any]:
+def examine(sampler: Sampler) -> Document:
     """Call it after at least one `read`."""
     facts = sampler.facts()
     facts.pop("serial", None)
     facts.pop("boot_id", None)
     health = sampler.health()
     signals = {name: _signal(name, sampler, facts, health) for name in _SIGNALS}
-    document: Document = {
+    return {
         "v": VERSION,
         "kind": sampler.kind,
         "device": facts,
@@ -63,7 +61,6 @@ def examine(sampler: Sampler) -> dict[str, Any]:
         "answers": [_answer(name, question, needs, signals) for name, question, needs in _QUESTIONS],
         "findings": [{"id": name, "text": text} for name, text in _findings(facts, health, sampler.last.values)],
     }
-    return dict(document)
 
 
 def _signal(name: str, sampler: Sampler, facts: Facts, health: dict[str, Health]) -> Signal:

@@ -11,7 +11,7 @@ from heatsoak_agent import __version__
 from heatsoak_agent.device import Device, Node
 from heatsoak_agent.device.snapshot import COUNTER_DRIVER, MANIFEST, MANIFEST_VERSION, command_file_name
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.sources import identity
+from heatsoak_agent.sources import identity, screen
 from heatsoak_agent.sources.mali.snapshot import record
 from heatsoak_agent.sources.policy.source import FOLDER as POLICY_FOLDER
 
@@ -32,7 +32,7 @@ _KEPT_OF_COMMAND = {
     r"|(?:topResumed|Resumed|mFocused)(?:Activity|App)[:=] ?ActivityRecord\{\w+ u\d+ \S+",
     "dumpsys_power": r"m(?:SettingBatterySaver|LowPowerMode)Enabled=\w+",
     "dumpsys_display": r"(?:Display |mScreen|mGlobalDisplay)(?:State|Brightness)=\S+|mActiveModeId=\d+"
-    r"|\{id=\d+, [^{}]{0,300}?\bfps=[\d.]+",
+    rf"|, modeId \d+|{screen.MODE}",
 }
 _PRIVATE_LINE = re.compile(rb"(?im)^.*(serial|qr ?data|token|password).*\n?")
 _PRIVATE_FILES = (*identity.FILES["serial"], *identity.FILES["boot_id"], "/proc/config.gz")
@@ -72,7 +72,7 @@ class RecordingDevice(Device):
             self.denied.add(argv[0])
             raise
         # A layer's name would not do as a file name, and the shorter name answers for any layer.
-        name = command_file_name(argv[:3] if "--latency" in argv else argv)
+        name = command_file_name(argv[:3] if "--latency" in argv else argv[:4] if "-dump" in argv else argv)
         self.commands[name] = output
         return output
 
@@ -114,7 +114,7 @@ def save(device: RecordingDevice, folder: str, kernel_options: dict[str, str], s
     for name, output in dict(device.commands).items():
         # A refusal is short, and is itself what a reader of the snapshot must see.
         if name in _KEPT_OF_COMMAND and not output.startswith(("Permission Denial", "Can't find service")):
-            output = "".join(f"{part}\n" for part in re.findall(_KEPT_OF_COMMAND[name], output))
+            output = "".join(f"{part[0]}\n" for part in re.finditer(_KEPT_OF_COMMAND[name], output))
         files[f"/commands/{name}"] = output.encode()
     binary = {}
     if kernel_options:

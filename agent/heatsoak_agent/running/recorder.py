@@ -134,6 +134,7 @@ class Recorder:
             for event in reading.events:
                 self._add({"t_s": t_s, **event})
             values.update(self._model.observe(values))
+            self._sampler.follow_advice(self._model.advice["throttling"], self._model.advice["time_to_throttle_s"])
             self._batcher.add_row(values)
             self._missing = reading.missing
             if reported:
@@ -235,6 +236,8 @@ class Recorder:
                 self._review_s = t_s + (_REVIEW_EVERY_S if t_s - self.run.start_s > _REVIEW_EVERY_S else 0)
                 health = self._sampler.health()
                 self._describe(batch, "health", health, {name: each["state"] for name, each in health.items()})
+                if "health" in batch:  # the doctor's document says what the change means
+                    self._examine_s = min(self._examine_s, max(t_s, self.run.start_s + _REVIEW_EVERY_S))
                 self._describe(batch, "meta", self._meta())
             if end is not None:
                 batch["end"] = end

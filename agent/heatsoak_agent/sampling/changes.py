@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from heatsoak_agent.catalogue import GAME_MODES, THERMAL_STATUSES
-from heatsoak_agent.sources.base import Reading
+from heatsoak_agent.sources.base import Hints, Reading
 
 #: What each value of a series means.
 _STATES = {
@@ -21,10 +21,11 @@ _WATCHED = (*_STATES, *_LEVELS)
 
 
 class ChangeMarker:
-    def __init__(self) -> None:
+    def __init__(self, hints: Hints) -> None:
+        self._hints = hints
         self._marked: dict[str, float] = {}
 
-    def mark(self, reading: Reading) -> None:
+    def mark(self, reading: Reading, now_s: float) -> None:
         for name in _WATCHED:
             value = reading.values.get(name)
             if value is None or value == (before := self._marked.setdefault(name, value)):
@@ -36,4 +37,6 @@ class ChangeMarker:
             else:
                 continue
             self._marked[name] = value
+            if name == "app.foreground":  # the screen may have gone off, or another app come up
+                self._hints.doubted_s = now_s
             reading.events.append({"kind": "state", "text": text, "data": {"series": name, "value": value}})

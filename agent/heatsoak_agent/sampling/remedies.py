@@ -24,10 +24,10 @@ _NO_SENSOR = "Without one there is no forecast. Log an external probe and import
 #: By the start of a series' or a source's name, the remedy on Android and elsewhere. The first match wins.
 _REMEDIES: tuple[tuple[tuple[str, ...], str, str], ...] = (
     (("temp_c",), _NO_SENSOR, _NO_SENSOR),
+    (("gpu_cap_mhz", "cpu.cap_mhz", "cooling"), _CAP, _CAP),
     (("skin_c",), _SKIN, _SKIN),
     (("cpu_c", "gpu_c", "battery_c", "npu.temp_c", "thermal.case_c", "thermal zones"), _SENSOR, _SENSOR),
     (("thermal",), _STATUS, f"Only Android has it. {_STATUS}"),
-    (("gpu_cap_mhz", "cpu.cap_mhz", "cooling"), _CAP, _CAP),
     (("gpu_max_mhz", "cpu.max_mhz"), *("Start a run cool and under full load, so that the top clock is seen.",) * 2),
     (("gpu clients", "gpu service"), *("Nothing is needed while another source gives gpu_util.",) * 2),
     (("gpu.active_mhz", "mali"), _COUNTERS, _COUNTERS),

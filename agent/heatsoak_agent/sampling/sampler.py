@@ -8,9 +8,11 @@ from __future__ import annotations
 import time
 
 from heatsoak_agent.sampling.changes import ChangeMarker
+from heatsoak_agent.sampling.cross_checks import CrossChecks
 from heatsoak_agent.sampling.guard import GuardedDevice
 from heatsoak_agent.sampling.limits import PublishedLimits
 from heatsoak_agent.sampling.missing import STOPPED_REMEDY, MissingSeries
+from heatsoak_agent.sampling.pace import Pace
 from heatsoak_agent.sampling.remedies import remedy_for
 from heatsoak_agent.sampling.slot import Slot
 from heatsoak_agent.sampling.spawns import SpawnPacer
@@ -35,6 +37,8 @@ __all__ = ["SampleOptions", "Sampler", "sampled"]
 PROBE_WAIT_S = 3.0
 #: Loads are changes over time, so one look at a running device is two readings, a little over their period apart.
 _LOOK_S = 1.2
+#: A source that has waited this many of its periods goes before one that is urgent.
+_STARVED_PERIODS = 8
 
 
 class Sampler:
@@ -66,7 +70,9 @@ class Sampler:
         self._active: list[Slot] = []
         self._spawning: list[Slot] = []
         self._reasons: dict[str, str] = {}
-        self._changes = ChangeMarker()
+        self._changes = ChangeMarker(self.options.hints)
+        self._checks = CrossChecks(self.options.hints)
+        self._pace = Pace(now.boot_ns / 1e9, self.options.hints)
         self._temperature = GoverningTemperature(now.boot_ns / 1e9)
         self._limits = PublishedLimits()
         self._watchdog = None
@@ -102,15 +108,20 @@ class Sampler:
         for name in missing.keys() & values.keys():
             del missing[name]
         self._add_temperature(reading, now_s)
-        self.options.hints.gpu_load_known = "gpu_util" in values
+        self._checks.apply(reading, now_s)
         self._missing.explain(reading, now_s)
-        self._changes.mark(reading)
+        self._changes.mark(reading, now_s)
+        self._pace.watch(reading, now_s)
         self.last = reading
         return reading
 
     def app_reports_frames(self, now: Clocks) -> None:
         """The app's own frame times cost nothing, so SurfaceFlinger is left alone while they keep coming."""
         self.options.hints.app_frames_ns = now.boot_ns
+
+    def follow_advice(self, throttling: bool, time_to_throttle_s: float | None) -> None:
+        """Let the model set the pace of Android's commands. Until it does, they use their whole budget."""
+        self._pace.follow(throttling, time_to_throttle_s)
 
     def pause(self, paused: bool) -> None:
         """Stop or restart the sources that keep their own time. The others run only when `read` is called."""
@@ -186,11 +197,16 @@ class Sampler:
         self._limits.choose(self._slots, self._temperature.series)
 
     def _give_turns(self, now: Clocks, now_s: float) -> None:
-        while self._spawning and self._pacer.has_turn(now_s):
+        pacer = self._pacer
+        while self._spawning and pacer.has_turn(now_s, None):
             slot = max(self._spawning, key=lambda slot: slot.overdue(now, now_s))
-            if slot.overdue(now, now_s) < 0.95:
+            saved, lateness = pacer.saved(now_s), slot.overdue(now, now_s)
+            first = max(self._spawning, key=lambda slot: slot.urgency(now, now_s))
+            if first.urgency(now, now_s) and self._pace.allows_urgency(saved):
+                slot = first if lateness < _STARVED_PERIODS else slot
+            elif lateness < 0.95 or not pacer.has_turn(now_s, self._pace.per_minute(now_s, saved)):
                 return
-            self._pacer.take_turn()
+            pacer.take_turn()
             slot.give_turn()
 
     def _add_temperature(self, reading: Reading, now_s: float) -> None:

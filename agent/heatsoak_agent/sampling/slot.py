@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 #: A held value expires after this many periods, which allows for waiting on the spawn budget.
 LIFETIME_PERIODS = 6
+#: While all is well, it lasts this many times longer, since a calm pace may not have asked for a new one.
+_CALM_STRETCH = 3
 MIN_LIFETIME_S = 5.0
 MAX_RETRY_S = 60.0
 #: How often a source that stalled the sampling thread is read, and the read time that earns its way back.
@@ -104,6 +106,11 @@ class Slot:
         if self.busy or self._has_turn or now_s < self._retry_at_s or self.source.resting(now):
             return 0.0
         return (now_s - self.read_at_s) / self.source.period_s
+
+    def urgency(self, now: Clocks, now_s: float) -> float:
+        assert self.source is not None
+        urgency = self.source.urgency(now)
+        return urgency if urgency and self.overdue(now, now_s) else 0.0
 
     def give_turn(self) -> None:
         self._has_turn = True
@@ -204,7 +211,7 @@ class Slot:
             self._explain(source, reading, reason)
             return
         held = self._held
-        if now_s - self._held_at_s > max(MIN_LIFETIME_S, LIFETIME_PERIODS * source.period_s, 2.5 / self._options.hz):
+        if now_s - self._held_at_s > MIN_LIFETIME_S and self._has_expired(source, now_s):
             held = None
             self.fault = self.fault or _SILENT
         if held is None:
@@ -215,6 +222,13 @@ class Slot:
         reading.missing.update(held.missing)
         if not source.holds:
             self._held = None
+
+    def _has_expired(self, source: Source, now_s: float) -> bool:
+        lifetime_s = max(LIFETIME_PERIODS * source.period_s, 2.5 / self._options.hz)
+        hung = self.busy and now_s - self.read_at_s > MIN_LIFETIME_S
+        if source.spawns and not (self.fault or hung):
+            lifetime_s *= _CALM_STRETCH
+        return now_s - self._held_at_s > lifetime_s
 
     def _explain(self, source: Source, reading: Reading, reason: str) -> None:
         for name in source.provides:

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.sources.facts import Event, Facts, Limit, State
+    from heatsoak_agent.sources.screen import Panel
 
 
 class Reading:
@@ -36,17 +37,27 @@ class Unavailable(Exception):
 
 
 class Hints:
-    """The little that one source may tell another."""
+    """The little that one source may tell another. Times are on the boot clock."""
 
-    __slots__ = ("app_frames_ns", "foreground", "gpu_load_known", "sdk", "skin_zones")
+    __slots__ = (
+        *("app_frames_ns", "doubted_s", "foreground", "gpu_load_known", "load_stepped_s"),
+        *("on_screen_since_s", "panel", "sdk", "skin_zones"),
+    )
 
     def __init__(self) -> None:
         #: The package in front, when last asked.
         self.foreground: str | None = None
-        #: When the app last reported its own frames, on the boot clock.
+        #: When the app last reported its own frames.
         self.app_frames_ns: int | None = None
         #: The last reading had a GPU load.
         self.gpu_load_known = False
+        #: Since when the named app has been running and in front, with the screen on.
+        self.on_screen_since_s: float | None = None
+        #: When the GPU last fell idle or woke.
+        self.load_stepped_s = float("-inf")
+        #: When something last cast doubt on what is known of the screen and of the app in front.
+        self.doubted_s = float("-inf")
+        self.panel: Panel | None = None
         #: Android's API level, once it is known.
         self.sdk: int | None = None
         #: The series of the thermal zones that are named as skin sensors.
@@ -98,6 +109,10 @@ class Source:
     def resting(self, now: Clocks) -> str:
         """Why there is no need to read now, or nothing if there is."""
         return ""
+
+    def urgency(self, now: Clocks) -> float:
+        """Above 0 if a source that spawns should be read at once, whatever the pace. The highest goes first."""
+        return 0
 
     def facts(self) -> Facts:
         """What holds for the whole run, such as the GPU's name."""

@@ -11,8 +11,8 @@ from heatsoak_agent.sources.battery_state import (
     IDLE,
     SERIES,
     BatteryReport,
+    BatterySeries,
     CurrentMeter,
-    record,
 )
 from heatsoak_agent.sources.probing import run, whole_number
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _STATUSES = {"2": CHARGING, "3": DISCHARGING, "4": IDLE, "5": IDLE}
 #: The whole label must match: other lines and Samsung's log also hold "voltage" and "level".
 _FIELD = re.compile(r"^[ \t]*([A-Za-z][A-Za-z ]{2,20}?) ?: *(\S+)[ \t]*$", re.MULTILINE)
-#: Stock Android prints no current. OnePlus, Oppo and Realme reverse its sign, and the command is fresher there.
+#: Stock Android prints no current. OnePlus, Oppo and Realme print mA out of the battery; the command is fresher.
 _SAMSUNG_CURRENT, _OPLUS_CURRENT = "current now", "Battery current"
 _GET_CURRENT = ("cmd", "battery", "get", "-f", "current_now")
 
@@ -47,8 +47,11 @@ def parse_battery_dump(text: str) -> BatteryReport:
     if (tenths := whole_number(fields.get("temperature"))) is not None:
         report.temp_c = tenths / 10
     report.voltage = whole_number(fields.get("voltage"))
-    report.current = whole_number(fields.get(_SAMSUNG_CURRENT) or fields.get(_OPLUS_CURRENT))
+    report.current = whole_number(fields.get(_SAMSUNG_CURRENT))
+    if report.current is None and (outward := whole_number(fields.get(_OPLUS_CURRENT))) is not None:
+        report.current, report.milliamps = -outward, True
     report.charge = whole_number(fields.get("Charge counter"))
+    report.refuse_placeholder()
     return report
 
 
@@ -64,7 +67,7 @@ class BatteryService(Source):
         self._report = parse_battery_dump(dump)
         self._fresh = True
         self._asks_for_current = self._report.current is None or _OPLUS_CURRENT in dump
-        self._meter = CurrentMeter(sign=None if self._asks_for_current else 1)
+        self._series = BatterySeries(CurrentMeter(sign=None if self._asks_for_current else 1))
 
     def read(self, reading: Reading, now: Clocks) -> None:
         """One process a read: where the current needs a command of its own, the two take turns."""
@@ -76,9 +79,9 @@ class BatteryService(Source):
         else:
             self._report = parse_battery_dump(run(self._device, "dumpsys", "battery"))
             if self._asks_for_current and self._report.plugged == report.plugged:
-                self._report.current = report.current
+                self._report.current, self._report.milliamps = report.current, report.milliamps
             self._fresh = self._asks_for_current
-        record(self._report, self._meter, reading)
+        self._series.record(self._report, reading, now.boot_ns / 1e9)
 
     def _ask_for_current(self, report: BatteryReport) -> None:
         try:
@@ -91,4 +94,4 @@ class BatteryService(Source):
         if current is None:  # older releases print their usage instead
             self._asks_for_current = False
         else:
-            report.current = current
+            report.current, report.milliamps = current, False

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from heatsoak_agent.sources.base import Unavailable
+from heatsoak_agent.sources.battery_checks import ChargeCheck, VoltageCheck
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.sources.base import Reading
@@ -17,6 +20,11 @@ _MILLIAMPS_BELOW_WHILE_CHARGING = 30_000
 #: Different discharge readings that must agree before the unit or the sign counts as settled.
 _AGREEING = 3
 _HIDDEN = "a charger hides the device's draw. Unplug it, and use 'heatsoak deploy --wireless'."
+_NOT_REPORTED = dict.fromkeys(SERIES, "the battery does not report it")
+_WHOLE_VOLTS = (
+    "the battery's voltage is cut to whole volts, so it is only a lower bound. Judge power by battery.current_a, or use"
+    " an external meter."
+)
 
 
 def status_of(word: object) -> str | None:
@@ -26,7 +34,7 @@ def status_of(word: object) -> str | None:
 class BatteryReport:
     """One look at the battery. Voltage and current are in whatever unit the driver chose; None is not known."""
 
-    __slots__ = ("charge", "current", "level", "plugged", "power_uw", "status", "temp_c", "voltage")
+    __slots__ = ("charge", "current", "level", "milliamps", "plugged", "power_uw", "status", "temp_c", "voltage")
 
     def __init__(self) -> None:
         self.status: str | None = None
@@ -35,8 +43,20 @@ class BatteryReport:
         self.temp_c: float | None = None
         self.voltage: float | None = None
         self.current: float | None = None
+        #: The current is known to be in mA, and positive into the battery.
+        self.milliamps = False
         self.power_uw: float | None = None
         self.charge: float | None = None
+
+    def refuse_placeholder(self) -> None:
+        """Devices that run from the mains often pretend to have a battery, since Android expects one."""
+        test_driver = self.voltage in (3, 3300) and self.temp_c == 2.6  # the kernel's test_power
+        fake = self.level == 0.42 and self.temp_c == 42.4 and (self.voltage or 0) < 2000  # healthd's
+        emulator = self.voltage in (5000, 5_000_000) and self.temp_c == 25
+        unfitted = self.voltage == 0 and self.temp_c == 0 and not self.current and not self.charge
+        if test_driver or fake or emulator or unfitted:
+            remedy = "Measure the supply with a meter, and import its log ('heatsoak import')."
+            raise Unavailable("absent", "this device has only a placeholder for a battery", remedy)
 
     def on_battery(self) -> bool:
         """A weak port may leave the status at discharging, and some drivers say "not charging" with no cable."""
@@ -61,17 +81,13 @@ class CurrentMeter:
         raw = report.current
         if raw is None or (raw == 0 and report.on_battery()):
             return None  # a device that runs on no current has no meter
+        if report.milliamps:
+            return None if abs(raw) > _MILLIAMPS_BELOW_WHILE_CHARGING else _signed(raw / 1000, report, None)
         if self._settles:
             self._learn(raw, report)
         flowing = report.on_battery() or report.status == CHARGING
         amps = raw / (self._per_amp or (1e3 if flowing and abs(raw) < _MILLIAMPS_BELOW else 1e6))
-        if abs(amps) > 30:
-            return None
-        if report.on_battery():
-            return -abs(amps)
-        if self._sign is None and report.status == CHARGING:
-            return abs(amps)
-        return amps * (self._sign or 1)
+        return None if abs(amps) > 30 else _signed(amps, report, self._sign)
 
     def _learn(self, raw: float, report: BatteryReport) -> None:
         on_battery = report.on_battery()
@@ -92,40 +108,58 @@ class CurrentMeter:
             self._sign = 1 if self._sign_votes > 0 else -1
 
 
+def _signed(amps: float, report: BatteryReport, sign: int | None) -> float:
+    if report.on_battery():
+        return -abs(amps)
+    return abs(amps) if sign is None and report.status == CHARGING else amps * (sign or 1)
+
+
 def _volts(raw: float | None) -> float | None:
     if raw is None:
         return None
     return next((raw / per_volt for per_volt in (1, 1e3, 1e6) if 2 <= raw / per_volt < 30), None)
 
 
-def record(report: BatteryReport, meter: CurrentMeter, reading: Reading) -> None:
-    values = reading.values
-    reading.missing.update(dict.fromkeys(SERIES, "the battery does not report it"))
-    if report.level is not None and 0 <= report.level <= 1:
-        values["battery_level"] = report.level
-    if report.temp_c and -30 < report.temp_c < 100:
-        values["battery_c"] = round(report.temp_c, 3)
-    if report.status is not None:
-        values["charging"] = int(report.status == CHARGING)
-    if report.plugged is not None or report.status is not None:
-        values["battery.plugged"] = int(not report.on_battery())
-    volts, amps = _volts(report.voltage), meter.amps_in(report)
-    if volts is not None:
-        values["battery_v"] = volts
-    if amps is not None:
-        values["battery.current_a"] = amps
+class BatterySeries:
+    """Turns one battery's reports into series, less what its own other figures contradict."""
 
-    watts = None
-    if volts is not None and amps is not None:
-        watts = round(volts * amps, 5)
-    elif report.power_uw and abs(report.power_uw) < 5e8:
-        watts = abs(report.power_uw) / (1e6 if report.status == CHARGING else -1e6)
-    if watts is not None:
-        values["battery.net_w"] = watts
-    if watts is not None and report.on_battery():
-        values["power_w"] = -watts
-    elif values.get("battery.plugged"):
-        reading.missing["power_w"] = _HIDDEN
-    else:
-        lacks = "current" if amps is None else "voltage" if volts is None else "state"
-        reading.missing["power_w"] = f"the battery's {lacks} cannot be read"
+    def __init__(self, meter: CurrentMeter) -> None:
+        self._meter = meter
+        self._voltage = VoltageCheck()
+        self._charge = ChargeCheck()
+
+    def record(self, report: BatteryReport, reading: Reading, now_s: float) -> None:
+        values = reading.values
+        reading.missing.update(_NOT_REPORTED)
+        if report.level is not None and 0 <= report.level <= 1:
+            values["battery_level"] = report.level
+        if report.temp_c and -30 < report.temp_c < 100:
+            values["battery_c"] = round(report.temp_c, 3)
+        if report.status is not None:
+            values["charging"] = int(report.status == CHARGING)
+        if report.plugged is not None or report.status is not None:
+            values["battery.plugged"] = int(not report.on_battery())
+        volts, amps = _volts(report.voltage), self._meter.amps_in(report)
+        doubt = self._charge.doubt(amps if report.on_battery() else None, report.charge, now_s, reading)
+        if volts is not None and self._voltage.is_cut(report.voltage, volts, report.level):
+            volts, doubt = None, doubt or _WHOLE_VOLTS
+            reading.missing["battery_v"] = _WHOLE_VOLTS
+        if volts is not None:
+            values["battery_v"] = volts
+        if amps is not None:
+            values["battery.current_a"] = amps
+
+        watts = None
+        if volts is not None and amps is not None and not doubt:
+            watts = round(volts * amps, 5)
+        elif report.power_uw and abs(report.power_uw) < 5e8 and not doubt:
+            watts = abs(report.power_uw) / (1e6 if report.status == CHARGING else -1e6)
+        if watts is not None:
+            values["battery.net_w"] = watts
+        if watts is not None and report.on_battery():
+            values["power_w"] = -watts
+        elif values.get("battery.plugged"):
+            reading.missing["power_w"] = _HIDDEN
+        else:
+            lacks = "current" if amps is None else "voltage" if volts is None else "state"
+            reading.missing["power_w"] = doubt or f"the battery's {lacks} cannot be read"

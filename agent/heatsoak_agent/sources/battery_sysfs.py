@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from heatsoak_agent.sources.base import Source
-from heatsoak_agent.sources.battery_state import SERIES, BatteryReport, CurrentMeter, record, status_of
+from heatsoak_agent.sources.battery_state import SERIES, BatteryReport, BatterySeries, CurrentMeter, status_of
 from heatsoak_agent.sources.probing import Prober, read_number, whole_number
 
 TYPE_CHECKING = False
@@ -34,7 +34,8 @@ class SysfsBattery(Source):
             raise prober.failure("no battery can be found", _REMEDY)
         chargers = [name for name in names if types[name].startswith(_CHARGER_TYPES) or name == "ac"]
         self._chargers = [node for name in chargers if (node := prober.node(f"{_SUPPLIES}/{name}/online"))]
-        self._meter = CurrentMeter()
+        self._report().refuse_placeholder()
+        self._series = BatterySeries(CurrentMeter())
         if self._uevent is None and "temp" not in self._nodes:
             self.stands_in = ("battery_c",)
             self.provides = tuple(name for name in SERIES if name != "battery_c")
@@ -66,6 +67,9 @@ class SysfsBattery(Source):
         return properties
 
     def read(self, reading: Reading, now: Clocks) -> None:
+        self._series.record(self._report(), reading, now.boot_ns / 1e9)
+
+    def _report(self) -> BatteryReport:
         found = self._read_properties()
         report = BatteryReport()
         report.status = status_of(found.get("status", b"").decode("latin-1"))
@@ -80,4 +84,4 @@ class SysfsBattery(Source):
         online = [read_number(node) for node in self._chargers]
         if any(online) or (online and None not in online):
             report.plugged = any(online)
-        record(report, self._meter, reading)
+        return report

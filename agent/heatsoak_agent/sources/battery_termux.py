@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from heatsoak_agent.sources.base import Source, Unavailable
-from heatsoak_agent.sources.battery_state import SERIES, BatteryReport, CurrentMeter, record, status_of
+from heatsoak_agent.sources.battery_state import SERIES, BatteryReport, BatterySeries, CurrentMeter, status_of
 from heatsoak_agent.sources.probing import run
 
 TYPE_CHECKING = False
@@ -36,6 +36,7 @@ def parse_termux_status(text: str) -> BatteryReport:
     report.temp_c = number("temperature")
     report.voltage = number("voltage")
     report.current = number("current")
+    report.refuse_placeholder()
     return report
 
 
@@ -48,11 +49,11 @@ class TermuxBattery(Source):
     def __init__(self, device: Device, options: SampleOptions) -> None:
         self._device = device
         # Termux multiplies any current under 1000 by 1000, so a milliamp phone changes unit at 1 A.
-        self._meter = CurrentMeter(settles=False)
+        self._series = BatterySeries(CurrentMeter(settles=False))
 
     def read(self, reading: Reading, now: Clocks) -> None:
         try:
             text = run(self._device, "termux-battery-status")
         except Unavailable as fault:  # without the app, the command waits for ever
             raise Unavailable(fault.state, fault.reason, _REMEDY if fault.state == "broken" else "") from None
-        record(parse_termux_status(text), self._meter, reading)
+        self._series.record(parse_termux_status(text), reading, now.boot_ns / 1e9)

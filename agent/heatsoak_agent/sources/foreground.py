@@ -39,8 +39,13 @@ class Foreground(Source):
         self._device = device
         self._hints = options.hints
         self._first: str | None = None
+        self._read_s = float("inf")
+
+    def urgency(self, now: Clocks) -> float:
+        return 2 if self._hints.doubted_s > self._read_s else 0
 
     def read(self, reading: Reading, now: Clocks) -> None:
+        self._read_s = now.boot_ns / 1e9
         package = parse_foreground(run(self._device, "dumpsys", "activity", "activities"))
         if package and package != self._hints.foreground:
             reading.events.append({"kind": "state", "text": f"In front: {package}", "data": {"foreground": package}})

@@ -139,7 +139,7 @@ def unavailable_from(error: OSError, what: str, remedy: str = "") -> Unavailable
 
 def most_telling(faults: Sequence[Unavailable]) -> Unavailable:
     """A denial says more than an absence, since something can be done about it."""
-    return min(faults, key=lambda fault: _FAULT_ORDER.index(fault.state))
+    return min(faults, key=lambda fault: (_FAULT_ORDER.index(fault.state), not fault.remedy))
 
 
 def series_name(prefix: str, label: str, suffix: str, taken: set[str]) -> str:

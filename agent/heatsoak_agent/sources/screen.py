@@ -16,10 +16,32 @@ if TYPE_CHECKING:
 # Each is in order of preference, and its first match is the built-in screen's.
 _STATE = (r"Display State=(\w+)", r"mScreenState=(\w+)", r"mGlobalDisplayState=(\w+)")
 _BRIGHTNESS = (r"Display Brightness=(-?[\d.E-]{1,20})", r"mScreenBrightness=(-?[\d.E-]{1,20})")
-_ACTIVE_MODE = re.compile(r"mActiveModeId=(\d{1,9})")
-#: The fields between a mode's id and its rate grow with each release.
-_MODE = r"\{id=%s, [^{}]{0,300}?\bfps=([\d.]{1,20})"
+_ACTIVE_MODE = (r"mActiveModeId=(\d{1,9})", r", modeId (\d{1,9})")
+#: The fields between a mode's id and its rate grow with each release. Android 15 added the vsync rate.
+MODE = r"\{id=(\d{1,9}), [^{}]{0,300}?\bfps=([\d.]{1,20})(?:, vsync=([\d.]{1,20}))?"
 _BACKLIGHTS = "/sys/class/backlight"
+
+
+class Panel:
+    """The built-in screen's active mode, and the highest rate of any mode."""
+
+    def __init__(self, mode_hz: float, vsync_hz: float, top_hz: float) -> None:
+        self.mode_hz, self.top_hz = round(mode_hz, 1), top_hz
+        self._vsync_hz = vsync_hz
+
+    def refresh_hz(self, vsync_hz: float | None) -> float:
+        """SurfaceFlinger's vsync rate is fresher than the mode. But on an adaptive panel it is the tear signal's."""
+        if vsync_hz is None or vsync_hz > self.top_hz * 1.02 or abs(vsync_hz - self._vsync_hz) < 1:
+            return self.mode_hz
+        return vsync_hz
+
+
+def parse_panel(text: str) -> Panel | None:
+    active = _first(_ACTIVE_MODE, text)
+    modes = [(mode, _decimal(fps), _decimal(vsync)) for mode, fps, vsync in re.findall(MODE, text)]
+    modes = [mode for mode in modes if 1 <= mode[1] <= 1000]
+    top_hz = max((hz for _, hz, _ in modes), default=0)
+    return next((Panel(hz, vsync_hz, top_hz) for mode, hz, vsync_hz in modes if mode == active), None)
 
 
 def parse_display_dump(text: str) -> dict[str, float]:
@@ -31,10 +53,8 @@ def parse_display_dump(text: str) -> dict[str, float]:
         share = _decimal(level) / (1 if "." in level else 255)
         if 0 <= share <= 1:
             values["screen.brightness"] = round(share, 3)
-    mode = _ACTIVE_MODE.search(text)
-    hz = _decimal(_first((_MODE % mode[1],), text)) if mode else -1
-    if 1 <= hz <= 1000:
-        values["screen.refresh_hz"] = round(hz, 1)
+    if panel := parse_panel(text):
+        values["screen.refresh_hz"] = panel.mode_hz
     return values
 
 
@@ -57,10 +77,17 @@ class DisplayService(Source):
     blocks = spawns = True
 
     def __init__(self, device: Device, options: SampleOptions) -> None:
-        self._device = device
+        self._device, self._hints = device, options.hints
+        self._read_s = float("inf")
+
+    def urgency(self, now: Clocks) -> float:
+        return 2.5 if self._hints.doubted_s > self._read_s else 0
 
     def read(self, reading: Reading, now: Clocks) -> None:
-        reading.values.update(parse_display_dump(run(self._device, "dumpsys", "display")))
+        self._read_s = now.boot_ns / 1e9
+        text = run(self._device, "dumpsys", "display")
+        reading.values.update(parse_display_dump(text))
+        self._hints.panel = parse_panel(text)
         if not reading.values:
             raise Unavailable("absent", "'dumpsys display' shows no screen")
         reading.missing.update(dict.fromkeys(self.provides, "'dumpsys display' does not show it"))

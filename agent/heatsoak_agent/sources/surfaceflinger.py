@@ -18,12 +18,19 @@ _CONTAINER = re.compile(
     r"^(ActivityRecord\{|AppWindowToken|WindowToken|Task=|Surface\(|Background for|Bounds for|Dim |Splash Screen)"
     r"|ActivityRecordInputSink|animation-leash|SnapshotStartingWindow"
 )
-_SYSTEM = re.compile(r"systemui|launcher|wallpaper|inputmethod|com\.miui\.home", re.IGNORECASE)
+_SYSTEM = re.compile(
+    r"(?:^|\.)(?:systemui|(?:nexus|home)?launcher\d?|(?:live)?wallpapers?|inputmethod)(?![a-z])|com\.miui\.home",
+    re.IGNORECASE,
+)
 _PACKAGE = re.compile(r"(?<![\w.])([A-Za-z]\w*(?:\.\w+)+)/")
 #: A window's container is named like its buffer layer, with the window's hash in front.
 _HASHED = re.compile(r"[0-9a-f]{4,8} ")
-_TIMESTATS_FIELD = re.compile(r"^ *(layerName|totalFrames|gameMode|displayOnTime) ?= ?(.*?) *$", re.MULTILINE)
-_HISTOGRAM = re.compile(r"present(?:2p|ToP)resent histogram is as below:\n(.*)")
+_TIMESTATS_FIELD = re.compile(
+    r"\n *(layerName|totalFrames|gameMode|displayOnTime|present(?:2p|ToP)resent)(?: ?= ?| histogram is as below:\n)(.*)"
+)
+_BUCKET = re.compile(r"(\d{1,6})ms=([1-9]\d{0,11})")
+#: Every wait of this long or longer falls in the histograms' last bucket.
+LAST_BUCKET_MS = 1000
 
 
 def parse_layer_list(text: str) -> list[str]:
@@ -47,7 +54,11 @@ def app_layers(names: Iterable[str], package: str | None, foreground: str | None
             return False
         if package:
             return re.search(rf"(?<![\w.]){re.escape(package)}(?![\w.])", name) is not None
-        return not _SYSTEM.search(name) and ("SurfaceView" in name or package_of(name) is not None)
+        owner = package_of(name)
+        if "SurfaceView" in name and owner is not None and owner == foreground:
+            return True
+        # Only the package tells: a game's activity may have any name, and Godot's is GodotAppLauncher.
+        return not _SYSTEM.search(owner or name) and ("SurfaceView" in name or owner is not None)
 
     def likelihood(name: str) -> tuple[bool, bool, bool, bool, int]:
         # Games draw on a SurfaceView, and since Android 12 on its BLAST child. Ids rise as surfaces are made again.
@@ -60,20 +71,23 @@ def app_layers(names: Iterable[str], package: str | None, foreground: str | None
 
 
 class Latency:
-    """The refresh period, and when each of the layer's last 127 frames reached the display."""
+    """The vsync rate, and when each of the layer's latest frames reached the display."""
 
     def __init__(self, text: str) -> None:
-        self.refresh_hz: float | None = None
+        self.vsync_hz: float | None = None
+        self.rows = 0
         presented: set[int] = set()
         for line in text.splitlines():
             words = line.split()
             if not all(word.isdecimal() and len(word) <= 20 for word in words):
                 continue
-            if len(words) == 1 and self.refresh_hz is None and 1e6 <= int(words[0]) <= 1e9:
-                self.refresh_hz = 1e9 / int(words[0])
+            if len(words) == 1 and self.vsync_hz is None and 1e6 <= int(words[0]) <= 1e9:
+                self.vsync_hz = 1e9 / int(words[0])
             # Desired, actual and ready times. Only the actual one must be known.
-            elif len(words) == 3 and 0 < int(words[1]) < _PENDING_NS:
-                presented.add(int(words[1]))
+            elif len(words) == 3:
+                self.rows += 1
+                if 0 < (at_ns := int(words[1])) < _PENDING_NS:
+                    presented.add(at_ns)
         self.presented_ns = sorted(presented)
 
 
@@ -85,25 +99,31 @@ class TimeStats:
         self.game_modes: dict[str, str] = {}
         self.all_frames: int | None = None
         self.display_on_s: float | None = None
+        #: A layer has one entry for each refresh rate that it ran at.
+        self.entries = 0
+        self._histograms: dict[str, str] = {}
         layer = None
-        for key, value in _TIMESTATS_FIELD.findall(text):
+        for key, line in _TIMESTATS_FIELD.findall("\n" + text):
+            value = line.strip()
             number = value.removesuffix(" ms")
             count = int(number) if number.isdecimal() and len(number) < 20 else None
             if key == "layerName":
                 layer = value[:_MAX_NAME_CHARS].replace("\0", "")
+                self.entries += 1
             elif key == "displayOnTime":
                 self.display_on_s = count / 1000 if count else None
             elif layer is None:
                 self.all_frames = count if key == "totalFrames" else self.all_frames
             elif key == "gameMode":
-                self.game_modes[layer] = value.lower()
-            elif count is not None:  # a layer has one entry for each refresh rate that it ran at
+                self.game_modes[layer] = value.lower().removeprefix("gamemode")  # Android 12 prints GameModeBattery
+            elif key != "totalFrames":
+                self._histograms[layer] = f"{self._histograms.get(layer, '')} {value}"
+            elif count is not None:
                 self.frames[layer] = self.frames.get(layer, 0) + count
 
-
-def histogram_fps(text: str, layer: str) -> float | None:
-    """From a `--timestats` dump. It reads high, as the dump's own `averageFPS` does: times are cut to whole ms."""
-    found = _HISTOGRAM.search(text.partition(layer)[2])
-    buckets = [(int(ms), int(n)) for ms, n in re.findall(r"(\d{1,6})ms=(\d{1,12})", found[1] if found else "")]
-    total_ms = sum(ms * count for ms, count in buckets)
-    return 1000 * sum(count for _, count in buckets) / total_ms if total_ms else None
+    def histogram(self, layer: str) -> dict[int, int]:
+        """How many of the layer's frames took each number of whole ms."""
+        counts: dict[int, int] = {}
+        for ms, count in _BUCKET.findall(self._histograms.get(layer, "")):
+            counts[int(ms)] = counts.get(int(ms), 0) + int(count)
+        return counts

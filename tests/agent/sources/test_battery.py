@@ -85,3 +85,68 @@ def test_closed_files_fall_back_to_androids_commands():
 def test_a_frozen_battery_service_is_not_believed():
     dump = "  (UPDATES STOPPED -- use 'reset' to restart)\n  status: 3\n  level: 50\n"
     assert "dumpsys battery reset" in Phone(commands={"dumpsys battery": dump}).sample().missing["battery_level"]
+
+
+def service(**fields):
+    usual = {"AC powered": "false", "status": 3, "level": 80, "voltage": 3900, "temperature": 300}
+    return Phone(commands={"dumpsys battery": "".join(f"  {key}: {each}\n" for key, each in (usual | fields).items())})
+
+
+@pytest.mark.parametrize(
+    "phone",
+    [
+        service(voltage=3, **{"current now": -900}),
+        service(voltage=8, **{"current now": -900}),
+        Phone(battery(status="Discharging", capacity=80, voltage_now=4, current_now=-900_000)),
+        Phone(commands={"termux-battery-status": '{"percentage": 80, "voltage": 4, "current": -900000}'}),
+    ],
+)
+def test_whole_volts_give_neither_voltage_nor_power(phone):
+    reading = phone.sample()
+    assert reading.values["battery_level"] == 0.8
+    assert all("whole volts" in reading.missing[name] for name in ("battery_v", "power_w"))
+
+
+@pytest.mark.parametrize(("later_uv", "known"), [(4_000_000, False), (3_950_000, True)])
+def test_whole_volts_in_disguise_show_as_the_battery_drains(later_uv, known):
+    phone = Phone(battery(status="Discharging", capacity=80, voltage_now=4_000_000, current_now=-900_000))
+    sampler = phone.sampler()
+    assert "power_w" in phone.record(sampler, 1)[0].values
+    phone.files |= battery(capacity=75, voltage_now=later_uv)
+    assert ("power_w" in phone.record(sampler, 1)[0].values) == known
+
+
+@pytest.mark.parametrize(
+    "phone",
+    [
+        Phone(battery(status="Discharging", capacity=50, voltage_now=3300, temp=26, current_now=-1600)),
+        service(level=42, temperature=424, voltage=0),
+        service(level=100, temperature=250, voltage=5000),
+        service(level=100, temperature=0, voltage=0),
+    ],
+)
+def test_a_placeholder_is_no_battery(phone):
+    reading = phone.sample()
+    assert not {"battery_c", "temp_c", "battery_v", "battery_level", "power_w"} & reading.values.keys()
+    assert "placeholder" in reading.missing["battery_level"]
+
+
+def test_a_real_battery_may_pass_through_a_placeholders_figures():
+    assert service(level=42, temperature=424).sample().values["battery_c"] == 42.4
+
+
+@pytest.mark.parametrize(("status", "line", "amps"), [(3, 12_000, -12), (2, -2500, 2.5), (5, 121, -0.121)])
+def test_oppos_current_is_in_milliamps_out_of_the_battery(status, line, amps):
+    phone = service(status=status, **{"AC powered": str(status != 3).lower(), "Battery current ": line})
+    assert phone.sample().values["battery.current_a"] == amps
+
+
+@pytest.mark.parametrize("step_uah", [1000, 45_000])
+@pytest.mark.parametrize(("counted", "known"), [(1, True), (1.2, True), (2, False), (0.1, False)])
+def test_the_current_is_checked_against_the_charge_counter(counted, known, step_uah):
+    phone = Phone(battery(status="Discharging", voltage_now=3_900_000, current_now=-1_800_000))
+    phone.files |= battery(charge_counter=lambda: int(5e6 - counted * 500 * phone.now_s) // step_uah * step_uah)
+    readings = phone.record(phone.sampler(hz=0.2), 2000, hz=0.2)
+    warnings = [event["text"] for reading in readings for event in reading.events]
+    assert ("power_w" in readings[-1].values, len(warnings)) == (known, not known)
+    assert ("two cells" in readings[-1].missing.get("power_w", "")) == (counted == 2)

@@ -3,20 +3,11 @@
 from pytest import approx
 
 from heatsoak_agent.sources.screen import parse_display_dump
-from support.phone import GAME, Phone, battery, locked_down_phone
+from support.phone import GAME, Phone, battery, locked_down_phone, process
 
 
 def texts(readings):
     return [event["text"] for reading in readings for event in reading.events if event["kind"] == "state"]
-
-
-def process(phone, pid, name=GAME, cpuset="top-app"):
-    return {
-        f"/proc/{pid}/cmdline": f"{name}\0\0",
-        f"/proc/{pid}/stat": lambda: f"{pid} (a) b) S " + "0 " * 10 + f"{round(phone.now_s * 150)} 0 0 0",
-        f"/proc/{pid}/status": "Name:\tgame\nVmRSS:\t  512000 kB",
-        f"/proc/{pid}/cgroup": f"4:memory:/\n3:cpuset:/{cpuset}\n",
-    }
 
 
 def test_each_change_is_marked_once():

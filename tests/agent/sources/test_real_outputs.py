@@ -1,13 +1,11 @@
 """Every real output in the corpus that feeds a source gives the value in the corpus's index."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from pytest import approx
 
-from heatsoak_agent.catalogue import CORE
+from heatsoak_agent.cli import main
 from heatsoak_agent.device.snapshot import SnapshotDevice
 from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.gpu_drm import DrmClient
@@ -50,16 +48,14 @@ def from_snapshot(folder, files):
     return Sampler(device, threaded=False).read(device.clocks())
 
 
-def test_all_snapshots_read_right():
-    result = subprocess.run([sys.executable, shared("tools/check_devices.py")], capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
-
-
-def test_each_core_series_is_a_value_or_has_a_reason():
-    for folder in shared("corpus/devices").iterdir():
-        device = SnapshotDevice(folder)
-        reading = Sampler(device, threaded=False).read(device.clocks())
-        assert all((name in reading.values) != bool(reading.missing.get(name)) for name in CORE), folder.name
+@pytest.mark.parametrize("folder", ["devices", "failing/devices"])
+def test_all_snapshots_read_right(folder, capsys):
+    for root in shared(f"corpus/{folder}").iterdir():
+        assert main(["sample", "--root", str(root)]) == 0
+        reading, expected = json.loads(capsys.readouterr().out), json.loads((root / "expected.json").read_bytes())
+        found = {name: reading["values"].get(name) for name in expected["values"]}
+        assert found == approx(expected["values"], rel=0.002, abs=0.005), root.name
+        assert [name for name in expected["absent"] if not reading["missing"].get(name)] == [], root.name
 
 
 def test_every_kind_of_sample_is_checked_here():
