@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 #: Why speed is lost. `Sample.away` gives two more causes.
 THERMAL, LOAD, FRAME_LIMIT, REFRESH = "thermal", "load", "frame limit", "refresh rate"
 SAVER, UNKNOWN = "battery saver", "unknown"
-#: The evidence of throttling, surest first. The first two are the governor's own word, and the last two serve only
-#: where neither a clock nor a rate is read.
+#: The evidence of throttling, surest first. The last three serve only where no clock is read.
 COOLING, CAP, CLOCK, RATE, LIMIT, STATUS = "cooling", "cap", "clock", "rate", "limit", "status"
+#: These are the governor's own word. From the others, throttling is only inferred.
+REPORTED = (COOLING, CAP)
 
 #: Hot enough that most devices act: Pixels report moderate throttling from 43 °C of skin, and boards trip at 75 to 85.
 HOT_C = {SKIN: 43.0, BATTERY: 41.0, DIE: 75.0}
@@ -48,14 +49,15 @@ MODERATE_STATUS = 2
 class Throttle:
     """What the detector made of one sample."""
 
-    __slots__ = ("cause", "cpu_cap_mhz", "evidence", "gpu_cap_mhz", "since_s", "unit")
+    __slots__ = ("cause", "cpu_cap_mhz", "evidence", "gpu_cap_mhz", "seen_s", "since_s", "unit")
 
     def __init__(self, cause: str | None = None, since_s: float = 0.0) -> None:
         #: Why speed is being lost, or None if it is not; and since when.
         self.cause = cause
         self.since_s = since_s
-        #: While it is throttling: what shows it, and `GPU` or `CPU` if it is known which is held back.
+        #: While it is throttling: what shows it and when that was last seen, and `GPU` or `CPU` if it is known which.
         self.evidence: str | None = None
+        self.seen_s = since_s
         self.unit: str | None = None
         #: The caps that heat has put in force, shown or inferred, whether or not they cost this load anything.
         self.gpu_cap_mhz: float | None = None
@@ -106,7 +108,7 @@ class Detector:
         else:
             cause = sample.away or (_other_cause(sample) if share is not None and share < FALLEN else None)
             now = Throttle(cause, before.since_s if cause == before.cause else t_s)
-        now.gpu_cap_mhz, now.cpu_cap_mhz = self._gpu.cap_mhz, self._cpu.cap_mhz
+        now.seen_s, now.gpu_cap_mhz, now.cpu_cap_mhz = self._signed_s, self._gpu.cap_mhz, self._cpu.cap_mhz
         self.throttle = now
         return now
 

@@ -68,8 +68,10 @@ class Play:
         )
 
     def is_comparable(self, sample: Sample) -> bool:
-        if sample.bound == IDLE or sample.rate_name != "fps" or not sample.rate:
-            return sample.bound != IDLE
+        if sample.bound == IDLE or sample.values.get("app.loading"):
+            return False
+        if sample.rate_name != "fps" or not sample.rate:
+            return True
         if sample.level != self._level:
             self._level, self._gpu_cycles = sample.level, 0.0
         fps = sample.rate

@@ -21,7 +21,7 @@ RANGES = {
     **dict.fromkeys(("gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz"), _GPU_MHZ),
     **dict.fromkeys(("cpu_mhz", "cpu.cap_mhz", "cpu.max_mhz"), _CPU_MHZ),
     **dict.fromkeys(("gpu_util", "cpu_util", "nx_util", "npu_util"), _SHARE),
-    **dict.fromkeys(("charging", "screen.on", "app.foreground", "battery.saver"), _SHARE),
+    **dict.fromkeys(("charging", "screen.on", "app.foreground", "app.loading", "battery.saver"), _SHARE),
     "gpu.active_mhz": (0.0, _GPU_MHZ[1]),
     "fps": (0.0, 10_000.0),
     "throughput": (0.0, 1e12),
@@ -39,7 +39,7 @@ HELD_S = 15.0
 STALE_S = 120.0
 #: A shorter silence is bridged, since heat moves slowly. A longer one is a gap, unless readings are always that sparse.
 BRIDGED_S = 45.0
-#: No phone's case starts a run above this, so an unnamed sensor that does is on the chip.
+#: Phones keep their case under this, so an unnamed sensor that is hotter is on the chip.
 HOTTEST_CASE_C = 55.0
 #: A clock within this share of another is the same step.
 SAME_CLOCK = 0.98
@@ -201,14 +201,14 @@ class Sense:
             sample.temp_c, sample.temp_is_new, sample.temp_sd_c = None, False, 0.0
 
     def _kind_of_temp(self, fresh: Mapping[str, float], kinds: Mapping[str, str]) -> str:
-        """`temp_c` is of the kind of the named sensor that it copies. With none, its first value must tell."""
+        """`temp_c` is of the kind of the named sensor that it copies. With none, how hot it gets must tell."""
         temp_c, known = fresh["temp_c"], self._thermometers.get("temp_c")
         copied = [kind for name, kind in kinds.items() if fresh[name] == temp_c]
-        if known and (known.kind in copied or (not copied and self._watched_s - known.read_s <= HELD_S)):
-            return known.kind
         if copied:
-            return copied[0]
-        return DIE if max(temp_c, self._limit_c or 0) > HOTTEST_CASE_C else known.kind if known else SKIN
+            return known.kind if known and known.kind in copied else copied[0]
+        if known and known.has_moved:
+            return DIE if known.kind == SKIN and known.temp_c > HOTTEST_CASE_C and not kinds else known.kind
+        return DIE if max(temp_c, self._limit_c or 0) > HOTTEST_CASE_C else known.kind if known and kinds else SKIN
 
     def _hold(self, fresh: dict[str, float], gap_s: float) -> dict[str, float]:
         now_s, seen_s, held = self._watched_s, self._seen_s, self._values

@@ -37,6 +37,10 @@ class Thermometer:
         return self.read_s - self._changed_s >= max(STUCK_S, STUCK_PAUSES * self._longest_pause_s)
 
     @property
+    def has_moved(self) -> bool:
+        return self._changes > 0
+
+    @property
     def sd_c(self) -> float:
         """The error of one reading, from noise and rounding."""
         return math.sqrt(self._noise + self._resolution_c**2 / 12)

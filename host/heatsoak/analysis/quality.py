@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.analysis.heat import Heat
 from heatsoak.analysis.recording import FORECAST_HORIZONS_S, Recording
 from heatsoak.core import spans
 from heatsoak.core.trace import Trace
@@ -49,7 +48,7 @@ class Validity:
         return found
 
 
-def temperatures(recording: Recording, heat: Heat) -> Temperatures:
+def temperatures(recording: Recording, on_case: bool) -> Temperatures:
     trace = recording.whole.get("temp_c")
     return Temperatures(
         start_c=float(trace.values[0]) if trace else None,
@@ -57,7 +56,7 @@ def temperatures(recording: Recording, heat: Heat) -> Temperatures:
         end_c=float(trace.values[-1]) if trace else None,
         limit_c=recording.limit_c,
         ambient_c=recording.ambient_c,
-        on_case=heat.on_case("temp_c") if trace else None,
+        on_case=on_case if trace else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,8 @@ from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.trace import Trace
 from heatsoak.results.soak import ANR, CRASH
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.model.sense import COOLING_DEVICE
+from heatsoak_agent.model.thermometer import POSSIBLE_C, SKIN
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -23,7 +24,7 @@ CLOCKS = ("gpu_mhz", "cpu_mhz")
 FORECAST_HORIZONS_S = (30, 60, 300)
 STATES = (
     *("gpu_cap_mhz", "gpu_max_mhz", "cpu.cap_mhz", "cpu.max_mhz", "thermal_status", "level"),
-    *("charging", "battery.plugged", "thermal.limit_c"),
+    *("charging", "battery.plugged", "thermal.limit_c", "thermal.first_cap_c", "thermal.skin_status"),
     *("screen.on", "screen.refresh_hz", "app.foreground", "battery.saver", "game.mode", "app.loading"),
 )
 SERIES = (
@@ -32,12 +33,10 @@ SERIES = (
     *STATES,
     *("temp_c", "skin_c", "battery_c", "cpu_c", "gpu_c", "power_w", "battery_level", "frame_ms"),
     *("gpu_util", "gpu.active_mhz", "cpu_util", "app.cpu_util", "nx_util", "npu_util"),
-    *("agent.cpu_util", "agent.rss_mib"),
+    *("agent.cpu_util", "agent.rss_mib", "advice.throttling"),
     *(f"advice.forecast_{ahead}{end}_c" for ahead in FORECAST_HORIZONS_S for end in ("", "_low", "_high")),
 )
 EVENT_KINDS = ("excluded", "marker", CRASH, ANR)
-#: Cooling devices that slow a processor. Fans, chargers and the backlight have them too.
-SLOWING_DEVICE = re.compile(r"cooling\..*(cpu|gpu|devfreq|cluster|mali|g3d|processor).*", re.IGNORECASE)
 #: The screen and the foreground app are polled, so a change is seen this late at worst.
 POLL_LAG_S = 25.0
 #: A rate of zero for this long means that the app had stopped.
@@ -67,12 +66,9 @@ class Recording:
         #: Why the agent could not read a series.
         self.missing = missing or {}
         self.facts: dict[str, Any] = facts if isinstance(facts := run.meta.get("facts"), dict) else {}
+        columns = _without_glitches(columns)
         #: Every reading, excluded or not.
-        self.whole = {
-            name: Trace.of(column, name in STATES)
-            for name, column in columns.items()
-            if name != "frame_ms" and len(column)
-        }
+        self.whole = {name: Trace.of(column, name in STATES) for name, column in columns.items() if name != "frame_ms"}
         # A full battery takes no charge, but its cable still feeds the phone.
         if plugged := self.whole.pop("battery.plugged", None):
             self.whole["charging"] = plugged
@@ -120,7 +116,7 @@ def require_raw_values(run: Run) -> None:
 
 
 def read_recording(store: Store, run: Run, from_s: float | None = None, to_s: float | None = None) -> Recording:
-    names = [name for name in store.series_names(run.id) if name in SERIES or SLOWING_DEVICE.fullmatch(name)]
+    names = [name for name in store.series_names(run.id) if name in SERIES or COOLING_DEVICE.fullmatch(name)]
     if has_expired(run):
         rollups = store.overview(run.id, set(names) - {"frame_ms"}, from_s, to_s, limits.POINTS_PER_SERIES)
         columns = {name: Column(rollup.t_s, rollup.mean) for name, rollup in rollups.items()}
@@ -129,6 +125,19 @@ def read_recording(store: Store, run: Run, from_s: float | None = None, to_s: fl
     missing = store.document(f"run:{run.id}", "missing")
     reasons = {name: str(reason) for name, reason in missing.items()} if isinstance(missing, dict) else {}
     return Recording(run, columns, store.events(run.id, EVENT_KINDS), reasons)
+
+
+def _without_glitches(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Leaves out what no skin or battery can read, such as a driver's 85 °C, and its copy in `temp_c`."""
+    clean, (lowest_c, highest_c) = dict(columns), POSSIBLE_C[SKIN]
+    for name in columns.keys() & {"skin_c", "battery_c"}:
+        sensor = columns[name]
+        wrong = (sensor.values <= lowest_c) | (sensor.values >= highest_c)
+        for copy in {name, "temp_c"} & clean.keys() if wrong.any() else ():
+            column = clean[copy]
+            kept = ~(np.isin(column.t_s, sensor.t_s[wrong]) & np.isin(column.values, sensor.values[wrong]))
+            clean[copy] = Column(column.t_s[kept], column.values[kept])
+    return {name: column for name, column in clean.items() if len(column)}
 
 
 def _rate(traces: Mapping[str, Trace]) -> str | None:
@@ -144,6 +153,8 @@ def _clock(traces: Mapping[str, Trace]) -> str | None:
     load = {unit: traces[f"{unit}_util"].mean() if f"{unit}_util" in traces else None for unit in ("gpu", "cpu")}
     if "gpu_mhz" in traces and (load["gpu"] is None or load["gpu"] >= min(0.25, load["cpu"] or 0)):
         return "gpu_mhz"
+    if load["cpu"] is None and _rate(traces) is None and not traces.keys().isdisjoint(("skin_c", "battery_c")):
+        return None  # a phone's CPU clock follows whatever runs, and nothing says what did
     draws = "fps" in traces and (load["cpu"] is None or load["cpu"] < 0.75)
     return "cpu_mhz" if "cpu_mhz" in traces and not (draws and _rate(traces) == "fps") else None
 

@@ -7,11 +7,10 @@ import math
 from heatsoak.analysis import failures, quality
 from heatsoak.analysis.energy import energy, plug_state
 from heatsoak.analysis.frames import FrameReader, frame_metrics, frames_in_memory
-from heatsoak.analysis.heat import Heat
 from heatsoak.analysis.recording import Recording, throughput_unit
 from heatsoak.analysis.scenes import scene_figures
 from heatsoak.analysis.sustained import Sustained, find_sustained
-from heatsoak.analysis.throttling import FALLEN, find_throttling, rate_falls
+from heatsoak.analysis.throttling import find_throttling, rate_falls, setting_changed
 from heatsoak.analysis.verdict import caveats, verdict
 from heatsoak.analysis.work import caps_in, work_done
 from heatsoak.core import spans
@@ -20,6 +19,7 @@ from heatsoak.results.base import Interval
 from heatsoak.results.soak import SoakRecord
 from heatsoak.results.summary import Drop, Excluded, Outcome, Stretch, Summary
 from heatsoak.store import soaks
+from heatsoak_agent.model.detect import FALLEN
 
 SHORTEST_JUDGED_S = 60.0
 MOST_SPANS = 200
@@ -32,12 +32,12 @@ def summary_from(
     read_frames: FrameReader | None = None,
 ) -> Summary:
     """Without `read_frames`, the frames are those that the recording holds."""
-    run, heat = recording.run, Heat(recording)
-    throttling = find_throttling(recording, heat)
+    run = recording.run
+    throttling = find_throttling(recording)
     sustained = find_sustained(recording, bool(throttling.throttled))
     window = sustained.window if sustained else None
     kept_share = _kept_share(recording, sustained)
-    drop = None if throttling.throttled else _drop(recording, heat, kept_share)
+    drop = None if throttling.throttled else _drop(recording, kept_share)
     ending = soaks.ending(run, soak)
     away = failures.not_drawing(recording)
     read_frames = read_frames or frames_in_memory(recording.frames, away)
@@ -71,7 +71,7 @@ def summary_from(
         sustained_over_peak=kept_share,
         stability=sustained.stability if sustained else None,
         drop=drop,
-        temperature=quality.temperatures(recording, heat),
+        temperature=quality.temperatures(recording, throttling.on_case),
         plug=plug_state(recording),
         excluded=[Excluded.model_validate(one, from_attributes=True) for one in recording.exclusions[:MOST_SPANS]],
         frames=frame_metrics(recording.traces.get("fps"), frames, drawing_s),
@@ -124,14 +124,14 @@ def _estimated(recording: Recording) -> list[str]:
     return [name for name in recording.whole if isinstance(named, list) and name in named]
 
 
-def _drop(recording: Recording, heat: Heat, kept_share: float | None) -> Drop | None:
+def _drop(recording: Recording, kept_share: float | None) -> Drop | None:
     if recording.rate is None or kept_share is None or kept_share >= FALLEN:
         return None
     falls = spans.merged(rate_falls(recording.traces[recording.rate]), bridge_s=60)
     if not falls:
         return None
     t_s, _ = max(falls, key=lambda span: span[1] - span[0])
-    return Drop(t_s=t_s, cause=heat.setting_changed(t_s))
+    return Drop(t_s=t_s, cause=setting_changed(recording, t_s))
 
 
 def _outcome(throttled: bool | None, analysed_s: float, drop: Drop | None) -> Outcome:

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatsoak.analysis.recording import CLOCKS, RATES, Recording
-from heatsoak.core.estimate import Estimate, mean_of
+from heatsoak.core.estimate import Estimate
 from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
-from heatsoak_agent.rules import SETTLED_CHANGE, SHORTEST_SETTLED_S, is_level
+from heatsoak_agent.rules import IDLE, SETTLED_CHANGE, SHORTEST_SETTLED_S, is_level
 
 SUSTAINED = (*RATES, *CLOCKS, "temp_c", "gpu_util", "cpu_util", "nx_util", "npu_util", "power_w", "level")
 #: The closing share of the run that counts as sustained.
 LAST_SHARE = 0.25
 #: Peak and stability are taken over stretches this long, as 3DMark's loops are.
 LOOP_S = 60.0
-#: Readings next to each other are not independent, so the interval comes from this many batches' means.
-BATCHES = 6
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,8 @@ class Sustained:
 
 
 def find_sustained(recording: Recording, throttled: bool) -> Sustained | None:
-    traces = recording.traces
-    lead = traces.get(recording.headline or "temp_c")
+    traces = {name: kept for name in recording.traces if len(kept := _at_work(recording, name, throttled))}
+    lead = traces.get(recording.headline or "") or traces.get("temp_c")
     if lead is None:
         return None
     window = _last_share(lead, LAST_SHARE)
@@ -45,11 +43,23 @@ def find_sustained(recording: Recording, throttled: bool) -> Sustained | None:
     has_loops = recording.rate and lead.seconds >= 2 * LOOP_S and minutes.max() > 0
     return Sustained(
         window,
-        {name: _batch_mean(trace) for name, trace in closing.items() if len(trace)},
+        {name: trace.estimate() for name, trace in closing.items() if len(trace)},
         {name: float(traces[name].running_means(LOOP_S).max()) for name in (*RATES, *CLOCKS) if name in traces},
         float(minutes.min() / minutes.max()) if has_loops else None,
         _unsettled(recording, lead, window, throttled),
     )
+
+
+def _at_work(recording: Recording, name: str, throttled: bool) -> Trace:
+    """A series, less any readings of a clock whose processor was idle: those say nothing of what it can hold."""
+    trace = recording.traces[name]
+    if name not in CLOCKS:
+        return trace
+    if load := recording.traces.get(name.replace("_mhz", "_util")):
+        return trace.where(load.at(trace.t_s) >= IDLE)
+    # With no load read, a clock that is parked at its lowest step, far under its top, is taken to be idle.
+    parked = (trace.values == trace.values.min()) & (trace.values < trace.values.max() / 2)
+    return trace if recording.rate or throttled else trace.where(~parked)
 
 
 def _last_share(trace: Trace, share: float) -> Span:
@@ -59,19 +69,12 @@ def _last_share(trace: Trace, share: float) -> Span:
     return float(trace.t_s[min(first, len(trace) - 1)]), float(trace.t_s[-1])
 
 
-def _batch_mean(trace: Trace) -> Estimate:
-    edges = np.linspace(0, len(trace), min(BATCHES, len(trace)) + 1).astype(int)
-    batches = mean_of([trace.where(slice(*edges[n : n + 2])).mean() for n in range(len(edges) - 1)])
-    value, reach = trace.mean(), batches.high - batches.value
-    return Estimate(value, max(value - reach, float(trace.values.min())), min(value + reach, float(trace.values.max())))
-
-
 def _unsettled(recording: Recording, lead: Trace, window: Span, throttled: bool) -> str | None:
     if lead.seconds < SHORTEST_SETTLED_S:
         return "it is too short to tell"
     before = lead.between(_last_share(lead, 2 * LAST_SHARE)[0], window[0] - 1e-6)
-    if recording.headline and len(before):
-        earlier, last = _batch_mean(before), _batch_mean(lead.between(*window))
+    if recording.headline and lead is not recording.traces.get("temp_c") and len(before):
+        earlier, last = before.estimate(), lead.between(*window).estimate()
         apart = last.low > earlier.high or last.high < earlier.low
         if apart and abs(last.value - earlier.value) > SETTLED_CHANGE * abs(earlier.value):
             return f"{recording.headline} was still {'rising' if last.value > earlier.value else 'falling'}"

@@ -122,12 +122,13 @@ def _about_the_cause(
         return
     if throttling.evidence and throttling.evidence.inferred:
         yield f"Throttling is inferred from {throttling.evidence.text}; the device did not report it."
+    yield from throttling.caveats
     if summary.outcome == "dropped" and summary.drop and not summary.drop.cause:
         yield "Nothing that was read points to heat as the cause of the slowdown; the work may have got heavier."
     if summary.outcome == "unknown":
         yield "No clock, cap, rate or thermal status was read, and no limit is known, so throttling would not show."
     if not throttling.throttled:
-        for unit, (cap_name, top_name, _) in PROCESSORS.items():
+        for unit, (cap_name, top_name) in PROCESSORS.items():
             cap, top = recording.traces.get(cap_name), recording.traces.get(top_name)
             if cap and top and cap.values[-1] < 0.98 * top.values.max():
                 yield (

@@ -26,7 +26,7 @@ def says(summary, words):
 
 
 def test_the_verdict_is_one_sentence_of_onset_rate_clock_and_share():
-    held = np.minimum(WARMING, WARMING[400])
+    held = np.minimum(WARMING, WARMING[400]) + np.arange(1200) % 2 / 100
     summary = summary_of(columns_of(temp_c=held, fps=step(62, 44), gpu_mhz=step(850, 560), gpu_cap_mhz=step(850, 560)))
     assert summary["verdict"] == "Throttled after 6 min 40 s; holds 44 fps at 560 MHz, 71% of peak."
     assert summary["sustained"]["fps"] == {"value": 44, "low": 44, "high": 44}
@@ -38,7 +38,9 @@ def test_the_verdict_is_one_sentence_of_onset_rate_clock_and_share():
 def test_onset_is_found_with_whatever_can_be_read(governor, denied, late_s):
     truth = soak(governor)
     summary = summary_of(truth.without(*denied))
-    assert 0 <= summary["time_to_throttle_s"] - truth.capped_at_s <= late_s
+    fps = truth.columns["fps"]
+    slowed_at_s = fps.t_s[np.argmax((fps.t_s >= truth.capped_at_s) & (fps.values < 0.96 * 60))]
+    assert 0 <= summary["time_to_throttle_s"] - slowed_at_s <= late_s
     assert says(summary, "Throttling is inferred") == bool(denied)
 
 
