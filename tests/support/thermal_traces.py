@@ -6,6 +6,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from heatsoak_agent.forecast import Forecaster
+from heatsoak_agent.model.sense import Sense
+
 DEFAULT_FOLDER = Path(__file__).parents[3] / "shared" / "corpus" / "traces"
 LONGEST_S = 2400
 
@@ -37,6 +40,15 @@ def load_traces(folder=DEFAULT_FOLDER):
         Trace(e["name"], e["device"], e["kind"], e["source"]["repo"], e, _readings(Path(folder, f"{e['name']}.csv")))
         for e in entries
     ]
+
+
+def forecasts_of(readings):
+    """The forecasts in force after each reading."""
+    sense, forecaster, made = Sense(), Forecaster(), []
+    for reading in readings:
+        forecaster.watch(sense.take(reading["t_s"], reading))
+        made.append(forecaster.forecasts)
+    return made
 
 
 def _readings(path):

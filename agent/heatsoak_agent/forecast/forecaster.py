@@ -114,12 +114,14 @@ class _Bank:
         changes = [room_c * math.tanh(c / room_c) if c > 0 else fall * c for c in changes]
         change_c = mean(changes)
         spread_c = mean([abs(c - change_c) for c in changes])
-        change_c += DIE_SHARE * self._die_gain_c
+        age_s = self.stepped_s - self._began_s
+        # The first few readings cannot tell a trend from noise.
+        change_c = change_c * min(1.0, age_s / HORIZONS_S[0]) + DIE_SHARE * self._die_gain_c
         # A coarse sensor will not show a change of under half its step.
         change_c *= change_c**4 / (change_c**4 + (step_c * math.sqrt(self.habits.repeats) / 2 + 1e-3) ** 4)
 
         spans = ahead_s / HORIZONS_S[0]
-        doubt_c = scale * (DOUBT_C + YOUNG_DOUBT_C * math.exp((self._began_s - self.stepped_s) / YOUNG_S))
+        doubt_c = scale * (DOUBT_C + YOUNG_DOUBT_C * math.exp(-age_s / YOUNG_S))
         error_c = mean(self._records[HORIZONS_S[0]].errors_c)
         reach_c = doubt_c * spans + ERROR_REACH * error_c * math.sqrt(spans) + SPREAD_REACH * spread_c
         return temp_c + change_c, temp_c + change_c - reach_c, temp_c + change_c + reach_c

@@ -89,7 +89,7 @@ class Detector:
         heat.watch(sample, self.limit_c, established)
         if self._setting_changed(sample) and not established:
             heat.hot = heat.warm = heat.loaded = False
-            self._rate.accept()
+            self._rate.excused = True
         share = self._rate.share(sample, self.target_fps, before.active)
         by_gpu, by_cpu = self._gpu.watch(sample, sample.gpu, heat), self._cpu.watch(sample, sample.cpu, heat)
         losing = sample.bound not in (FRAME_CAP, IDLE) and (share is None or share < SHORT)
@@ -129,7 +129,7 @@ class Detector:
         has_clock = gpu.mhz or gpu.cap_mhz or ((cpu.mhz or cpu.cap_mhz) and sample.rate_name != "fps")
         if has_clock or not (self._heat.warm and sample.comparable):
             return None
-        if sample.rate is not None and (throttling or self._rate.fell):
+        if sample.rate is not None and (self._rate.fell or (throttling and not self._rate.excused)):
             return RATE
         if self.limit_c is not None and (sample.temp_c or -math.inf) >= self.limit_c:
             return LIMIT
@@ -175,27 +175,25 @@ class _Rate:
     def __init__(self) -> None:
         #: Whether its mean is clearly under the best, with no more cycles being done to show that the work is heavier.
         self.fell = False
+        #: A change of setting explains the fall, until the rate recovers or becomes the new normal.
+        self.excused = False
         self._content: tuple[str | None, int | None] | None = None
         self._mean = self._best = self._span_s = self._fallen_s = 0.0
         self._cycles = self._most_cycles = 0.0
         self._last = self._last_change = self._jitter = 0.0
-
-    def accept(self) -> None:
-        """Take the rate from here on as the normal one."""
-        self._span_s = self._fallen_s = 0.0
 
     def share(self, sample: Sample, target_fps: float | None, throttling: bool) -> float | None:
         """The rate as a share of the target, or else of the best; None if there is no rate."""
         if sample.rate is None:
             return None
         if (sample.rate_name, sample.level) != self._content or self._fallen_s > NEW_NORMAL_S:
-            self._content = (sample.rate_name, sample.level)
-            self.accept()
+            self._content, self._span_s, self._fallen_s = (sample.rate_name, sample.level), 0.0, 0.0
         if sample.comparable:
             self._add(sample.rate, sample.gpu.busy_mhz or 0.0, sample.dt_s)
             fallen = self._mean < min(FALLEN, 1 - JITTERS * self._jitter) * self._best
             self._fallen_s = self._fallen_s + sample.dt_s if fallen and not throttling else 0.0
-            self.fell = fallen and self._cycles <= SHORT * self._most_cycles
+            self.excused = self.excused and sample.rate < SHORT * self._best
+            self.fell = fallen and not self.excused and self._cycles <= SHORT * self._most_cycles
         wanted = target_fps if target_fps and sample.rate_name == "fps" else self._best
         return sample.rate / wanted if wanted else 1.0
 
@@ -238,7 +236,7 @@ class _Ceiling:
         top_mhz = 0.0 if restless else processor.top_mhz or 0.0
         self._free_mhz = max(self._free_mhz or top_mhz, shown_mhz or self._mean_mhz)
         if ceiling_mhz and not (heat.warm or processor.cooling):
-            self._free_mhz = ceiling_mhz  # a limit that heat cannot explain is the maker's choice
+            self._free_mhz = self._mean_mhz = ceiling_mhz  # a limit that heat cannot explain is the maker's choice
         lowered = ceiling_mhz is not None and ceiling_mhz < SAME_CLOCK * self._free_mhz
         self._lowered_s = self._lowered_s + sample.dt_s if processor.under(self._free_mhz) else 0.0
         lowered = lowered and (not restless or self._lowered_s > DITHER_S)

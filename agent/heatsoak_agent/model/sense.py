@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from heatsoak_agent import rules
@@ -101,7 +102,7 @@ class Sample:
     die_c: float | None
     gpu: Processor
     cpu: Processor
-    #: `fps` or `throughput`, and its value.
+    #: `fps` or `throughput`, and its value. A throughput is None between the reports of a job that is still at work.
     rate_name: str | None
     rate: float | None
     level: int | None
@@ -128,6 +129,7 @@ class Sense:
         self._t_s: float | None = None
         #: Seconds of readings so far. Unlike `t_s`, it never jumps or runs backwards.
         self._watched_s = 0.0
+        self._worked_s = -math.inf
         self._usual_dt_s = BRIDGED_S
         self._values: dict[str, float] = {}
         self._seen_s: dict[str, float] = {}
@@ -154,9 +156,7 @@ class Sense:
         if (active_mhz := values.get("gpu.active_mhz")) is not None and sample.gpu.busy_mhz is None:
             sample.gpu.busy_mhz = active_mhz
         sample.die_c = max((values[name] for name in ("cpu_c", "gpu_c") if name in values), default=None)
-        # Work that the app reports comes before frames, which may only be those of its progress bar.
-        name = sample.rate_name = "throughput" if "throughput" in values else "fps" if "fps" in values else None
-        sample.rate = None if name is None else values[name] if values[name] >= LEAST_RATE else 0.0
+        self._read_rate(sample)
         sample.level = round(values["level"]) if "level" in values else None
         sample.away = _away(values)
         self._play.target_fps = self.target_fps
@@ -220,6 +220,16 @@ class Sense:
             fresh.pop("power_w", None)
         self._values = fresh
         return fresh
+
+    def _read_rate(self, sample: Sample) -> None:
+        """Work that the app reports comes before frames, which may only be those of its progress bar."""
+        values = sample.values
+        name = sample.rate_name = "throughput" if "throughput" in values else "fps" if "fps" in values else None
+        rate = sample.rate = None if name is None else values[name] if values[name] >= LEAST_RATE else 0.0
+        if rate:
+            self._worked_s = self._watched_s
+        elif name == "throughput" and self._watched_s - self._worked_s <= STALE_S:
+            sample.rate = None  # some jobs log 0 until each piece of work is done
 
     def _find_cooling_devices(self, reading: Mapping[str, object]) -> None:
         self._width = len(reading)
