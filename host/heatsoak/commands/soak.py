@@ -1,99 +1,136 @@
-"""`heatsoak soak`: a fair, unattended run of one app on each phone."""
+"""`heatsoak soak`: fair, unattended runs of an app, a benchmark or a night's plan on each phone."""
 
 from __future__ import annotations
 
 import argparse
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from heatsoak.commands import print_json, printable, serve
-from heatsoak.commands._options import finite_number
-from heatsoak.commands._phones import add_phone_arguments, agent_options, in_parallel, tell
+from heatsoak.commands import serve
+from heatsoak.commands._options import finite_number, key_and_value
+from heatsoak.commands._phones import add_phone_arguments, in_parallel, tell
 from heatsoak.phones.gatord import plan as capture_plan
-from heatsoak.phones.soak import SoakPlan
 from heatsoak_agent.cli import INTERRUPTED
-from heatsoak_agent.errors import HeatsoakError, InvalidRun
+from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
-    from heatsoak.phones.soak.session import Session
-    from heatsoak.store import Store
+    from heatsoak.phones.soak.plan import Plan
+
+NOTIFY_VARIABLE = "HEATSOAK_NOTIFY"
+_TRUTH = {"true": True, "false": False}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--package", required=True, type=_package, help="the app to launch")
-    add("--minutes", type=_between(0.01, 100_000), default=30, help="how long to measure, after the menus (30)")
-    add("--script", type=Path, metavar="FILE", help="a program to run here after each launch, to get past the menus")
+    parser.usage = "%(prog)s [SERIAL ...] [options] (--package NAME | --plan FILE | -- COMMAND ...)"
+    parser.set_defaults(after_dashes=[])
+    add = parser.add_argument_group("an app").add_argument
+    add("--package", metavar="NAME", help="the app to launch")
+    add("--apk", action="append", metavar="PATH", help="install this first; repeat it, or name a folder, for splits")
+    add("--reinstall", action="store_true", help="remove another build first, with the app's data")
+    add("--activity", metavar="NAME", help="the activity to launch (default: the app's launcher)")
+    kinds = "a launch extra; KEY:int, KEY:float and KEY:bool give it a type; repeatable"
+    add("--extra", type=_extra, action="append", default=[], metavar="KEY=VALUE", help=kinds)
+    add("--script", metavar="FILE", help="a program to run here after each launch, to get past the menus")
+    add("--script-arg", dest="script_args", action="append", metavar="WORD", help="an argument for it; repeatable")
+    add("--script-plays", action="store_true", help="it plays throughout, so do not wait for it to end")
     add("--start-on-marker", metavar="TEXT", help="measure from this marker of the app's")
-    add("--brightness", type=_between(1, 255), default=128, metavar="N", help="the screen's, from 1 to 255 (128)")
-    add("--cool-to-c", type=_between(0, 150), metavar="C", help="start this cool (default: 30, or once it levels off)")
-    add("--min-battery", type=_share, default=0.5, metavar="SHARE", help="start with this much charge (50%%)")
-    add("--wait-minutes", type=_between(0, 100_000), default=30, metavar="N", help="wait this long for both (30)")
-    add("--battery-floor", type=_share, default=0.15, metavar="SHARE", help="stop below this much charge (15%%)")
+
+    add = parser.add_argument_group("a benchmark, after --").add_argument
+    add("--push", action="append", metavar="PATH", help="a file or folder that it needs but does not name; repeatable")
+    add("--throughput-pattern", metavar="REGEX", help="its first group finds a rate (default: the known programs')")
+    add("--latency-pattern", metavar="REGEX", help="or finds a latency")
+    add("--unit", help="the figure's, such as tokens/s or ms (default: the word that follows it)")
+    add("--rate-from", metavar="SOURCE", help="output (the default), or logcat or logcat:TAG, which suit an app too")
+
+    add = parser.add_argument_group("a night").add_argument
+    add("--plan", type=Path, metavar="FILE", help="run the scenes and variants of this TOML file")
+    add("--dry-run", action="store_true", help="check the plan and the phones, say how long it takes, and stop")
+    add("--fresh", action="store_true", help="begin a new night, even if this plan was interrupted")
+    receivers = f"an Apprise URL to tell of crashes, lost phones and the end; repeatable (also {NOTIFY_VARIABLE})"
+    add("--notify", action="append", default=[], metavar="URL", help=receivers)
+    add("--dashboard", metavar="URL", help="the host's address for links in messages (default: the running host's)")
+
+    add = parser.add_argument_group("each run").add_argument
+    number = finite_number
+    add("--minutes", type=number, help="how long to measure, after the menus (30)")
+    add("--brightness", type=number, metavar="N", help="the screen's, from 1 to 255 (128)")
+    add("--cool-to-c", type=number, metavar="C", help="start this cool (default: 30, or once it levels off)")
+    add("--min-battery", type=_share, metavar="SHARE", help="start with this much charge (50%%)")
+    add("--wait-minutes", type=number, metavar="N", help="wait this long for both (30)")
+    add("--battery-floor", type=_share, metavar="SHARE", help="stop below this much charge (15%%)")
+    add("--return-minutes", type=number, metavar="N", help="wait this long for a phone that has gone (5)")
+    add("--allow-crashes", type=int, metavar="N", help="a run fails with more crashes than this (0)")
+    add("--allow-hangs", type=int, metavar="N", help="or with more hangs and ANRs than this (0)")
+    add("--min-duration-s", type=number, metavar="S", help="a shorter run is invalid (300)")
     add_phone_arguments(parser)
     capture_plan.add_arguments(parser, prefix="capture-")
 
 
 def run(args: argparse.Namespace) -> int:
+    from heatsoak.commands._night import Narrator
     from heatsoak.phones import deploy
-    from heatsoak.phones.adb import NO_PHONE, Adb
-    from heatsoak.phones.phone import Phone
-    from heatsoak.phones.soak.session import Rig, Session
+    from heatsoak.phones.adb import Adb
+    from heatsoak.phones.soak.board import Board
+    from heatsoak.phones.soak.roster import draw_up
+    from heatsoak.phones.soak.session import Rig
+    from heatsoak.phones.soak.shift import Shift
+    from heatsoak.services.discovery import running_host
+    from heatsoak.services.notifications import Notifier
     from heatsoak.store import open_store
 
-    plan, captures = _plan(args), capture_plan.from_arguments(args)
-    adb = Adb()
-    found = adb.phones(args.serials)
-    phones = [phone for phone in found if isinstance(phone, Phone)]
-    problems = [problem for problem in found if not isinstance(problem, Phone)]
-    if not phones:
-        raise HeatsoakError("; ".join(map(str, problems)) or NO_PHONE)
-    for problem in problems:
-        tell(str(problem))
-    deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
-    with open_store(args.store) as store:
-        with serve.stop_requests() as stop, _host(store, args.store) as host:
-            rig = Rig(adb, deployer, store, host, plan, captures, stop)
-            sessions = [Session(rig, phone, _speaker(phone.name)) for phone in phones]
-            in_parallel(Session.run, sessions)
-        results = [_result(store, session) for session in sessions]
-    (print_json if args.json else _print)(results)
-    codes = [error.exit_code for error in (*problems, *(session.failure for session in sessions)) if error]
-    codes += [InvalidRun.exit_code for result in results if result["summary"] and not result["summary"]["valid"]]
-    return INTERRUPTED if stop.is_set() else max(codes, default=0)
+    plan, adb = _plan(args), Adb()
+    with Notifier(plan.notify, tell) as notifier, open_store(args.store) as store:
+        try:
+            roster = draw_up(store, adb, plan, resume=not args.fresh)
+        except HeatsoakError as error:
+            if not args.dry_run:
+                notifier.send("failure", f"{plan.name} did not start", str(error))
+            raise
+        url = running_host(store)
+        narrator = Narrator(store, plan, roster, notifier, plan.dashboard or url, args.json)
+        narrator.introduce(args.dry_run)
+        if args.dry_run:
+            return narrator.conclude_dry_run()
+        deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
+        board = Board(store, roster.night, tell)
+        with serve.stop_requests() as stop, board.running(stop), _host(url, args.store) as host:
+            rig = Rig(adb, deployer, store, host, stop)
+            in_parallel(Shift.run, [Shift(rig, plan, board, phone, narrator) for phone in roster.phones])
+        code = narrator.conclude()
+    return INTERRUPTED if stop.is_set() else code
 
 
-def _plan(args: argparse.Namespace) -> SoakPlan:
-    if args.script and not (args.script.is_file() and (args.script.suffix == ".py" or os.access(args.script, os.X_OK))):
-        raise HeatsoakError(f"{args.script}: not a Python script or an executable file")
-    return SoakPlan(
-        package=args.package,
-        duration_s=args.minutes * 60,
-        options=agent_options(args),
-        brightness=round(args.brightness),
-        cool_to_c=args.cool_to_c,
-        min_battery=max(args.min_battery, args.battery_floor),
-        battery_floor=args.battery_floor,
-        wait_s=args.wait_minutes * 60,
-        script=args.script and args.script.resolve(),
-        marker=args.start_on_marker,
-        over_wifi=args.wireless,
+def _plan(args: argparse.Namespace) -> Plan:
+    from heatsoak.phones.soak import plan as plans
+    from heatsoak.phones.soak.recipe import Recipe
+
+    # An app needs no command, so beside --package the words after -- are serials.
+    serials, command = ([*args.serials, *args.after_dashes], []) if args.package else (args.serials, args.after_dashes)
+    named = vars(args) | {"command": command or None, "tags": dict(args.tag), "extras": dict(args.extra)}
+    flags = {key: named[key] for key in Recipe.model_fields if named[key] is not None and named[key] is not False}
+    captures = capture_plan.from_arguments(args)
+    plan = plans.read(args.plan, flags, captures) if args.plan else plans.single(flags, captures)
+    return replace(
+        plan,
+        serials=serials or plan.serials,
+        wireless=args.wireless or plan.wireless,
+        notify=[*plan.notify, *args.notify, *os.environ.get(NOTIFY_VARIABLE, "").split()],
+        dashboard=args.dashboard or plan.dashboard,
     )
 
 
 @contextmanager
-def _host(store: Store, location: str | None) -> Iterator[str]:
+def _host(url: str | None, location: str | None) -> Iterator[str]:
     """The key of the host that serves the store. If none does, one runs here for as long as the soak."""
     from heatsoak.api.server import serving
     from heatsoak.phones.assignments import host_key
     from heatsoak.phones.rack import supervise
-    from heatsoak.services.discovery import running_host
 
-    if url := running_host(store):
+    if url:
         yield host_key(url)
         return
     defaults = argparse.ArgumentParser()
@@ -104,50 +141,17 @@ def _host(store: Store, location: str | None) -> Iterator[str]:
             yield rack.host
 
 
-def _speaker(name: str) -> Callable[[str], None]:
-    return lambda line: tell(f"{name}: {line}")
-
-
-def _result(store: Store, session: Session) -> dict[str, Any]:
-    from heatsoak.analysis.summary import summary
-
-    return {
-        "id": session.phone.id,
-        "name": session.phone.name,
-        "serial": session.phone.serial,
-        "run": session.run_id,
-        "ended": session.ended,
-        "error": session.failure and str(session.failure),
-        "summary": summary(store, store.run(session.run_id)) if session.run_id else None,
-    }
-
-
-def _print(results: list[dict[str, Any]]) -> None:
-    for result in results:
-        run = f", run {result['run']}" if result["run"] else ""
-        print(printable(f"{result['name']}{run}: {result['error'] or 'ended because ' + result['ended']}"))
-        if summary := result["summary"]:
-            for sentence in (summary["verdict"], *summary["caveats"]):
-                print("  " + printable(sentence))
-
-
-def _package(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]\w*(\.\w+)*", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a package name, such as com.example.game")
-    return text
-
-
-def _between(low: float, high: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        if not low <= (number := finite_number(text)) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}")
-        return number
-
-    return parse
-
-
 def _share(text: str) -> float:
-    share = finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 <= share <= 1:
-        raise argparse.ArgumentTypeError("must be a share from 0 to 1, or a percentage such as 40%")
-    return share
+    """The range is the recipe's to check."""
+    return finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
+def _extra(text: str) -> tuple[str, bool | int | float | str]:
+    key, value = key_and_value(text)
+    name, _, kind = key.rpartition(":")
+    try:
+        if name and kind in ("int", "float", "bool"):
+            return name, int(value) if kind == "int" else finite_number(value) if kind == "float" else _TRUTH[value]
+    except (ValueError, KeyError):
+        raise argparse.ArgumentTypeError(f"{value!r} is not {'true or false' if kind == 'bool' else 'whole'}") from None
+    return key, value

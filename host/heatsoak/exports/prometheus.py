@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from heatsoak.store import Store
+from heatsoak.results.night import CellState, Night, NightCell, NightState
+from heatsoak.store import Store, soaks
 from heatsoak.store.devices import DeviceStatus
 
 #: A phone that has not been heard from for this long is down.
@@ -41,11 +43,23 @@ _GAUGES: tuple[tuple[str, str, dict[str, tuple[dict[str, str], float]]], ...] = 
     ("agent_cpu_ratio", "The agent's share of one core.", {"agent.cpu_util": ({}, 1)}),
     ("agent_resident_bytes", "The agent's memory.", {"agent.rss_mib": ({}, 1 << 20)}),
 )
+#: A soak with no plan is a night too, and a rack may start one for each phone.
+_NIGHTS = 30
+_RESULT_LABELS = ("device", "name", "model", "scene", "variant")
+_ENDED = ("done", "failed", "invalid", "missing")
+# By the metric's id: the name, and the help
+_RESULTS = {
+    "sustained_fps": ("sustained_frames_per_second", "The frame rate that the latest run held."),
+    "sustained_throughput": ("sustained_work_per_second", "The rate of work that the latest run held."),
+    "time_to_throttle_s": ("time_to_throttle_seconds", "Absent if the latest run did not throttle."),
+    "frame_gpu_cycles": ("frame_gpu_cycles", "GPU cycles a frame in the latest run."),
+}
 
 
 def exposition(store: Store) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Fleet([status for status in store.statuses() if status.device.last_seen is not None]))
+    registry.register(_Soaks([soaks.night(store, one.id) for one in soaks.night_headings(store)[:_NIGHTS]]))
     return generate_latest(registry)
 
 
@@ -69,6 +83,67 @@ class _Fleet(Collector):
                     if series in status.latest:
                         gauge.add_metric([*_labels(status), *extra.values()], status.latest[series] * factor)
             yield gauge
+
+
+class _Soaks(Collector):
+    """`nights` are newest first."""
+
+    def __init__(self, nights: list[Night]) -> None:
+        self._nights = nights
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield from self._progress()
+        yield self._activity()
+        yield from self._results()
+
+    def _progress(self) -> Iterator[GaugeMetricFamily]:
+        state = GaugeMetricFamily("heatsoak_night_state", "1 for the latest night's state.", labels=("plan", "state"))
+        runs = GaugeMetricFamily("heatsoak_night_runs", "Its runs in each state.", labels=("plan", "state"))
+        began = GaugeMetricFamily("heatsoak_night_start_timestamp_seconds", "When it began.", labels=("plan",))
+        for night in {night.name: night for night in reversed(self._nights)}.values():
+            began.add_metric([night.name], night.started_at)
+            for each in get_args(NightState):
+                state.add_metric([night.name, each], night.state == each)
+            for each in get_args(CellState):
+                runs.add_metric([night.name, each], sum(cell.state == each for cell in night.cells))
+        yield from (state, runs, began)
+
+    def _activity(self) -> GaugeMetricFamily:
+        """Between soaks a healthy phone has no agent, so `heatsoak_device_up` alone cannot raise an alarm."""
+        meaning = "1 for what a soak is doing with the phone. Its agent should be up while it is 'running'."
+        gauge = GaugeMetricFamily("heatsoak_soak_state", meaning, labels=("device", "name", "model", "state"))
+        phones = {cell.device: cell for night in reversed(self._nights) for cell in night.cells if cell.device}
+        now = {(cell.device, cell.state) for night in self._nights if night.state == "running" for cell in night.cells}
+        for device, cell in phones.items():
+            doing = next((state for state in ("running", "cooling") if (device, state) in now), "idle")
+            for state in ("idle", "cooling", "running"):
+                gauge.add_metric([device, cell.phone, cell.model, state], state == doing)
+        return gauge
+
+    def _results(self) -> Iterator[GaugeMetricFamily]:
+        latest: dict[tuple[str, ...], NightCell] = {
+            (cell.device, cell.phone, cell.model, cell.scene, cell.variant): cell
+            for night in reversed(self._nights)
+            for cell in night.cells
+            if cell.state in _ENDED
+        }
+        meaning = "1 for how the latest run of each phone, scene and variant ended."
+        state = GaugeMetricFamily("heatsoak_result_state", meaning, labels=(*_RESULT_LABELS, "state"))
+        crashes = GaugeMetricFamily("heatsoak_result_crashes", "In the latest run.", labels=_RESULT_LABELS)
+        hangs = GaugeMetricFamily("heatsoak_result_hangs", "In the latest run, with ANRs.", labels=_RESULT_LABELS)
+        figures = {
+            metric: GaugeMetricFamily(f"heatsoak_result_{name}", text, labels=_RESULT_LABELS)
+            for metric, (name, text) in _RESULTS.items()
+        }
+        for labels, cell in latest.items():
+            for each in _ENDED:
+                state.add_metric([*labels, each], cell.state == each)
+            for gauge, count in ((crashes, cell.crashes), (hangs, cell.hangs)):
+                if count is not None:
+                    gauge.add_metric(labels, count)
+            for metric in figures.keys() & cell.figures.keys():
+                figures[metric].add_metric(labels, cell.figures[metric])
+        yield from (state, crashes, hangs, *figures.values())
 
 
 def _sources(live: list[DeviceStatus]) -> GaugeMetricFamily:

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from heatsoak.results.base import Document, Result
+from heatsoak.results.summary import Summary
 
 #: `failed` is the app's doing: a crash, an ANR or a hang. `invalid` has a run that cannot be judged, `missing` none.
 CellState = Literal["waiting", "cooling", "running", "done", "failed", "invalid", "missing"]
@@ -29,8 +30,14 @@ class NightCell(Result):
     state: CellState = "waiting"
     why: str = Field(default="", description="A clause that says why it is failed, invalid or missing.")
     run: str | None = None
-    crashes: int = Field(default=0, description="ANRs included.")
-    hangs: int = 0
+    crashes: int | None = Field(default=None, description="Null until its run has ended.")
+    hangs: int | None = Field(default=None, description="ANRs included. Null also if no frames were read.")
+    figures: dict[str, float] = Field(default_factory=dict, description="The headline metrics of a valid run.")
+
+    @property
+    def title(self) -> str:
+        repeat = f"repeat {self.repeat}" if self.repeat > 1 else ""
+        return ", ".join(filter(None, (self.phone, self.scene, self.variant, repeat)))
 
 
 class NightHeading(Document):
@@ -46,3 +53,17 @@ class Night(NightHeading):
     expected_s: float = Field(description="How long it should take, cooling included (estimated).")
     plan_digest: str = Field(description="Tells whether a plan is still the one that began this night.")
     cells: list[NightCell] = Field(description="Each phone's in the order in which they run.")
+
+
+class SoakResult(Result):
+    """One phone's, from a soak with no plan."""
+
+    id: str
+    name: str
+    serial: str
+    run: str | None
+    state: CellState
+    why: str
+    ended: str | None = Field(description="Why it ended, unless an error ended it.")
+    error: str | None
+    summary: Summary | None

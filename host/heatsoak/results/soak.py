@@ -16,7 +16,7 @@ from pydantic import Field
 
 from heatsoak.results.base import Document, Result
 
-CRASH, ANR, LOADING = "crash", "anr", "loading"
+CRASH, ANR = "crash", "anr"
 
 #: Tags that `soak` sets. Nothing sets `build` but the user or the plan.
 BUILD_TAG, SCENE_TAG, VARIANT_TAG, NIGHT_TAG, VERSION_TAG = "build", "scene", "variant", "night", "app_version"
@@ -54,6 +54,6 @@ class Ending(Result):
 class SoakRecord(Document):
     """Written when a soak's run begins, and again when it ends."""
 
-    planned_s: float | None = Field(description="Null for a command that runs until it exits.")
+    planned_s: float
     began_s: float | None = Field(default=None, description="When the menus were past.")
     ending: Ending | None = Field(default=None, description="Null while the soak runs, and if it was killed.")

@@ -1,25 +1,20 @@
 """`heatsoak soak` through a real adb and adbd. Most phones here are tethered, which spares qemu's slow start."""
 
 import json
+import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from heatsoak.cli import main
+from heatsoak.store import soaks
 from support.adbd import ARM32, eventually
 from support.gatord import make_profilable, write_gatord
+from support.rack import GAME, OWN_SETTINGS, assert_left_as_found, with_game, write_apk
 
-GAME = "com.example.game"
 SOAK = ("soak", "--package", GAME, "--hz", "4")
-OWN_SETTINGS = {"system.screen_brightness": "17", "system.screen_brightness_mode": "1"}
-
-
-def with_game(handset, behaviour="sleep 600"):
-    handset.write(f"/data/apps/{GAME}", behaviour + "\nsleep 600\n")
-    for name, value in OWN_SETTINGS.items():
-        handset.write(f"/data/settings/{name}", value + "\n")
-    return handset
 
 
 @pytest.fixture
@@ -45,11 +40,6 @@ class Soak:
 
 def excluded(store, run_id):
     return {event.text: event for event in store.events(run_id, ["excluded"])}
-
-
-def assert_left_as_found(handset):
-    assert handset.settings() == OWN_SETTINGS
-    assert not handset.processes(GAME)
 
 
 def test_a_soak_from_cooling_through_a_crash_to_ctrl_c(lab, handset, serve, heatsoak, store, tmp_path):
@@ -83,7 +73,7 @@ def test_a_soak_from_cooling_through_a_crash_to_ctrl_c(lab, handset, serve, heat
     start, crash = excluded(store, run.id).values()
     assert (start.t_s, "crashed" in crash.text) == (0, True)
     assert start.end_s > 1 and crash.end_s > crash.t_s + 1  # each holds a run of the script
-    assert run.state == "finished"
+    assert (run.state, result["state"], result["summary"]["crashes"]) == ("finished", "failed", 1)
     assert any("is charging" in event.text for event in store.events(run.id, ["warning"]))
     assert_left_as_found(handset)
     eventually(lambda: len(store.runs(tags={"kind": "standing"})) == 2)
@@ -144,6 +134,63 @@ def test_on_the_phone_a_marker_starts_the_clock(bundle, lab, heatsoak, store):
     assert not handset.processes("heatsoak")
 
 
+def test_a_split_build_is_installed_launched_with_extras_and_played_by_a_script(lab, heatsoak, store, tmp_path):
+    handset = with_game(lab.plug_in(properties=ARM32, android=8))
+    handset.write(f"/data/apps/{GAME}.version", "3.0 30\n")
+    handset.write(f"/data/apps/{GAME}.launchers", "leakcanary.internal.activity.LeakLauncherActivity .Game\n")
+    handset.write(f"/data/apps/{GAME}.apks/base.apk", "a later build")
+    os.chown(handset.path(f"/data/apps/{GAME}.apks"), 2000, 2000)
+    for name in ("base.apk", "split_config.arm64_v8a.apk"):
+        write_apk(tmp_path / "build" / name, "2.1", 21)
+    script = tmp_path / "play.sh"
+    script.write_text(
+        '#!/bin/sh\nadb() { "$ADBUTILS_ADB_PATH" "$@"; }\nadb shell am force-stop $HEATSOAK_PACKAGE\n'
+        'adb shell am start --es level "$1" -n $HEATSOAK_PACKAGE/.Game\nsleep 600 & echo $! >"$2"\n'
+    )
+    script.chmod(0o755)
+    flags = [*SOAK, "--minutes", 0.03, "--min-duration-s", 0, "--apk", tmp_path / "build"]
+    assert "--reinstall removes the installed app" in heatsoak(*flags, status=2).stdout
+
+    flags += ["--script", script, "--script-arg", "docks", "--script-arg", tmp_path / "pid"]
+    (result,) = heatsoak(
+        *flags, "--reinstall", "--extra", "mode=a b; reboot", "--extra", "fast:bool=true", "--json"
+    ).json
+    launch, relaunch = handset.path("/data/apps/intents.log").read_text().splitlines()
+    assert launch.endswith(f"--es mode a b; reboot --ez fast true -n {GAME}/.Game") and "level docks" in relaunch
+    assert (result["state"], result["summary"]["crashes"]) == ("done", 0)
+    assert store.run(result["run"]).tags["app_version"] == "2.1+21"
+    assert len(list(handset.path(f"/data/apps/{GAME}.apks").iterdir())) == 2
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    assert_left_as_found(handset)
+
+
+def test_a_benchmark_is_pushed_and_run_by_the_phones_own_agent(bundle, lab, heatsoak, store, tmp_path):
+    handset = lab.plug_in()
+    (tmp_path / "model.tflite").write_text("12500")
+    (tmp_path / "benchmark_model").write_text(
+        '#!/bin/sh\necho "Inference timings in us: Init: 1, Warmup (avg): 2, Inference (avg): $(<"${1#*=}")"\n'
+    )
+    command = [tmp_path / "benchmark_model", f"--graph={tmp_path / 'model.tflite'}"]
+    flags = ["--minutes", 0.06, "--min-duration-s", 0, "--json"]
+    (result,) = heatsoak("soak", handset.serial, *flags, "--", *command).json
+    run, (device,) = store.run(result["run"]), store.devices()
+    assert (run.device, run.meta["device_kind"], run.meta["throughput_unit"]) == (device.id, "live", "inferences/s")
+    assert {name: store.latest(run.id)[name] for name in ("throughput", "app.latency_ms")} == {
+        "throughput": 80,
+        "app.latency_ms": 12.5,
+    }
+    assert not handset.processes("heatsoak")
+
+
+def test_on_a_tethered_phone_a_command_runs_there_too_and_its_death_fails_the_soak(handset, heatsoak, store):
+    command = ["sh", "-c", 'sleep 1; APP_PID=1 pretend say "Bench: took 8 ms"; sleep 1; echo $(id -u); kill -SEGV $$']
+    flags = ["--hz", 4, "--rate-from", "logcat:Bench", "--latency-pattern", r"took (\d+)", "--json"]
+    (result,) = heatsoak("soak", *flags, "--", *command, status=1).json
+    assert result["error"] == "the command was killed by signal 11"
+    assert set(store.read(result["run"], ["throughput"])["throughput"].values) == {125}
+    assert soaks.kept_log(store, result["run"]).excerpts[0].lines[0] == "2000"
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -152,6 +199,10 @@ def test_on_the_phone_a_marker_starts_the_clock(bundle, lab, heatsoak, store):
         (["--battery-floor", "15"], "a percentage such as"),
         (["--script", "absent.sh"], "not a Python script or an executable"),
         (["--hz", "0"], "--hz must be"),
+        (["--extra", "level:int=hard"], "'hard' is not whole"),
+        (["--activity", "com.other/.Main"], "--activity: is not one of"),
+        (["--script-arg", "fast"], "--script-arg: needs --script"),
+        (["--latency-pattern", "(.)"], "needs a command after --"),
     ],
 )
 def test_bad_input_is_refused_before_any_phone_is_touched(capsys, flags, cause):

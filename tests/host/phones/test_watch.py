@@ -1,65 +1,199 @@
-"""The watch's judgement, on a stored run and an app that does as the test says."""
+"""The watch's judgement, on a stored run and a phone that does as the test says."""
 
 import threading
 
 import pytest
 
-from heatsoak.phones.soak import SoakPlan, watch
-from heatsoak_agent.errors import InvalidRun
+from heatsoak.phones.soak import Stopped, app_watch, script, watch
+from heatsoak.phones.soak.logcat import ProcessEvent
+from heatsoak.phones.soak.recipe import Recipe
+from heatsoak.phones.soak.timeline import Timeline
 from support.batches import batch
+from support.rack import GAME
 
 
-class App:
-    def __init__(self, alive):
-        self.is_alive = alive
-        self.launches = 0
+class Scene:
+    """The app, its script, the phone's presence and its log, in one."""
+
+    package = activity = GAME
+    away_s = 0.0
+
+    def __init__(self, store, logs=True, **settings):
+        self.store, self.logs = store, logs
+        self.running, self.launches, self.last_pid, self.here = None, 0, 100, True
+        self.events, self.alerts, self.script_status = [], [], None
+        recipe = Recipe(package=GAME).model_copy(update=settings)
+        self.timeline = Timeline(store, store.run("run-1"), lambda _line: None)
+        self.app = app_watch.AppWatch(self, "serial", self, self, self.timeline, recipe)
+        self.watch = watch.Watch(self.timeline, self, self.app, recipe, lambda kind, _text: self.alerts.append(kind))
 
     def launch(self):
         self.launches += 1
+        self.start()
+
+    def start(self):
+        self.running = self.last_pid = self.last_pid + 1
+        self.log("am_proc_start")
+
+    def log(self, tag, detail="", process=GAME):
+        if self.logs:
+            self.events.append(ProcessEvent(tag, 0.0, self.last_pid, process, detail))
+
+    def force_stop(self):
+        self.running = None
+        self.log("am_kill", f"stop {GAME}")
+
+    def pid(self):
+        return self.running
+
+    def is_here(self):
+        return self.here
+
+    def is_running(self, pid):
+        return pid == self.running
+
+    def new_events(self):
+        events, self.events = self.events, []
+        return events
+
+    def about(self, pid, age_s):
+        return []
+
+    def status(self):
+        return self.script_status
+
+    def end(self):
+        pass
+
+    def steps(self, count=3):
+        for _ in range(count):
+            self.app.step()
+
+    def failures(self):
+        return [(event.kind, event.data["cause"]) for event in self.store.events("run-1", ["crash", "anr"])]
+
+    def left_out(self, words):
+        return [(one.t_s, round(one.end_s)) for one in self.store.events("run-1", ["excluded"]) if words in one.text]
 
 
 @pytest.fixture
-def watching(store, monkeypatch):
+def scene(store, monkeypatch):
     monkeypatch.setattr(watch, "_STEP_S", 0.001)
+    monkeypatch.setattr(app_watch, "LOG_PERIOD_S", 0)
     store.ingest([batch(0, names=["app.foreground"], rows=[[0.0, 0]])])
 
-    def start(app, **changes):
-        plan = SoakPlan("com.example.game", 100, {}, 128, None, 0.5, 0.15, 0, **changes)
-        return watch.Watch(None, app, store, store.run("run-1"), plan, say=lambda _line: None)
+    def start(**settings):
+        scene = Scene(store, **settings)
+        monkeypatch.setattr(script, "start", lambda *_: scene)
+        scene.steps()
+        return scene
 
     return start
 
 
-def test_stretches_in_the_background_are_marked_even_if_they_arrive_late(store, watching):
-    watcher = watching(App(alive=lambda: None))
-    assert watcher.follow(threading.Event(), until_begun=True) is None
+def test_stretches_in_the_background_are_marked_even_if_they_arrive_late(store, scene):
+    run = scene()
     rows = [[float(t_s), int(not (t_s < 3 or 20 <= t_s < 35 or t_s >= 50))] for t_s in range(1, 61)]
-    store.ingest([batch(1, names=["app.foreground"], rows=rows, end="stopped")])
-    assert watcher.follow(threading.Event()) == "stopped"
-    watcher.finish()
-    spans = [(event.t_s, round(event.end_s)) for event in store.events("run-1", ["excluded"]) if "back" in event.text]
-    assert spans == [(20, 35), (50, 60)]
+    store.ingest([batch(1, names=["app.foreground"], rows=rows, end="the battery fell below 15%")])
+    with pytest.raises(Stopped) as stopped:
+        run.watch.until_the_end(threading.Event())
+    run.watch.finish()
+    assert (stopped.value.cause, run.left_out("background")) == ("battery", [(20, 35), (50, 60)])
 
 
-def test_an_app_that_keeps_crashing_ends_the_soak(watching):
-    app = App(alive=lambda: False)
-    with pytest.raises(InvalidRun, match="crashed 3 times"):
-        watching(app).follow(threading.Event())
-    assert app.launches == 3
-
-
-def test_a_marker_that_never_comes_ends_the_soak(watching, monkeypatch):
-    monkeypatch.setattr(watch, "MENUS_TIMEOUT_S", 0.01)
-    with pytest.raises(InvalidRun, match="did not send the marker 'go'"):
-        watching(App(alive=lambda: True), marker="go").follow(threading.Event())
-
-
-def test_late_readings_from_a_crash_are_not_a_stretch_in_the_background(store, watching):
-    stop = threading.Event()
-    app = App(alive=lambda: app.launches > 1 and (stop.set() or True))
-    watcher = watching(app)
-    watcher.follow(stop)
+def test_late_readings_from_a_crash_are_not_a_stretch_in_the_background(store, scene):
+    run = scene()
+    run.running = None
+    run.steps()
     rows = [[0.5, 1], [1.5, 0], [2.5, 0], [3.5, 1], [8.0, 0], [9.0, 1]]
     store.ingest([batch(1, names=["app.foreground"], rows=rows, end="stopped")])
-    watcher.finish()
-    assert [event.t_s for event in store.events("run-1", ["excluded"]) if "back" in event.text] == [8]
+    run.watch.finish()
+    assert run.left_out("background") == [(8, 9)]
+
+
+@pytest.mark.parametrize(("allowed", "launches"), [(0, 3), (4, 5)])
+def test_an_app_that_keeps_crashing_ends_the_soak(scene, allowed, launches):
+    run = scene(allow_crashes=allowed)
+    with pytest.raises(Stopped, match=f"crashed {launches} times") as stopped:
+        for _ in range(10):
+            run.running = None
+            run.steps()
+    assert (stopped.value.cause, run.launches, len(run.failures())) == ("crashes", launches, launches)
+
+
+def test_a_crash_behind_its_dialog_is_counted_once_and_the_app_launched_again(scene):
+    run = scene()
+    run.log("am_crash", "Native crash,Aborted")
+    run.log("am_crash", "java.lang.Error,signal 6")
+    run.steps()
+    assert (run.failures(), run.launches) == ([("crash", "signal")], 2)
+
+
+def test_a_helper_process_that_crashes_is_counted_and_the_app_left_alone(scene):
+    run = scene()
+    run.events.append(ProcessEvent("am_crash", 0.0, 7, f"{GAME}:ads", "java.lang.Error,NULL"))
+    run.steps()
+    assert (run.failures(), run.launches) == ([("crash", "exception")], 1)
+
+
+def test_an_anr_that_ends_the_app_is_not_a_crash_as_well(scene):
+    run = scene()
+    run.log("am_anr", "Input dispatching timed out")
+    run.running = None
+    run.steps()
+    assert (run.failures(), run.launches) == ([("anr", "anr")], 2)
+
+
+def test_what_happens_in_the_last_moment_is_not_missed(scene):
+    run = scene()
+    run.log("am_anr", "Input dispatching timed out")
+    run.watch.look_last()
+    assert (run.failures(), run.alerts) == ([("anr", "anr")], ["crash"])
+
+
+@pytest.mark.parametrize("settings", [{}, {"logs": False}, {"script_plays": True}])
+def test_a_script_may_restart_the_app(scene, settings):
+    run = scene(script="menus.sh", **settings)
+    for _ in range(4):
+        run.force_stop()
+        run.steps()
+        run.start()
+        run.steps()
+    run.script_status = 0
+    run.steps()
+    assert (run.failures(), run.launches, run.app.began_s is None) == ([], 1, False)
+    assert len(run.left_out("script restarted")) == 4 * ("script_plays" in settings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"script_plays": True}, {"script_plays": True, "logs": False}])
+def test_a_script_that_restarts_the_app_does_not_hide_its_death(scene, settings):
+    run = scene(script="menus.sh", **settings)
+    run.start()
+    run.steps()
+    assert run.failures() == [("crash", "unknown")]
+
+
+def test_an_app_that_is_stopped_under_a_playing_script_and_stays_so_has_failed(scene, monkeypatch):
+    monkeypatch.setattr(app_watch, "LAUNCH_TIMEOUT_S", 0)
+    run = scene(script="play.sh", script_plays=True)
+    run.force_stop()
+    run.steps()
+    assert (run.failures(), run.launches) == ([("crash", "exit")], 2)
+
+
+def test_a_script_that_fails_because_the_app_crashed_does_not_take_the_blame(scene, monkeypatch):
+    monkeypatch.setattr(app_watch, "LOG_PERIOD_S", 100)
+    run = scene(script="menus.sh")
+    run.log("am_crash", "java.lang.Error,NULL")
+    run.script_status = 1
+    run.steps(1)
+    assert run.failures() == [("crash", "exception")]
+    with pytest.raises(Stopped, match="the script exited with status 1"):
+        run.steps()
+
+
+def test_a_marker_that_never_comes_ends_the_soak(scene, monkeypatch):
+    run = scene(start_on_marker="go")
+    monkeypatch.setattr(app_watch, "MENUS_TIMEOUT_S", 0)
+    with pytest.raises(Stopped, match="did not send the marker 'go'"):
+        run.steps()

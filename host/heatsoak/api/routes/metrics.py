@@ -13,5 +13,5 @@ router = APIRouter(tags=["exports"])
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(store: StoreDep) -> PlainTextResponse:
-    """Each live phone's newest readings and advice, in Prometheus's text format."""
+    """Each live phone's newest readings and advice, and the soaks' state and results, in Prometheus's text format."""
     return PlainTextResponse(exposition(store), media_type="text/plain; version=0.0.4; charset=utf-8")

@@ -1,29 +1,23 @@
-"""A soak: `gate` waits for a fair start, `app` launches the content, `watch` follows it, and `session` joins them."""
+"""Soaks. A `plan` lists each phone's runs as `recipe`s, a `shift` takes one phone through its runs, and a `session` is
+one of them: `fair_start` waits, `watch` follows the run, and `app_watch` keeps the app going."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from heatsoak_agent.errors import InvalidRun
 
-@dataclass(frozen=True)
-class SoakPlan:
-    package: str
-    duration_s: float
-    #: The fields of the agent's `Settings` that the user chose.
-    options: dict[str, Any]
-    brightness: int
-    #: None is "room temperature, or as cool as it gets".
-    cool_to_c: float | None
-    #: Shares, 0 to 1.
-    min_battery: float
-    battery_floor: float
-    wait_s: float
-    script: Path | None = None
-    marker: str | None = None
-    over_wifi: bool = False
+if TYPE_CHECKING:
+    from heatsoak.results.soak import CutShort
 
 
 class Interrupted(Exception):
     """The user ended the soak before its run began."""
+
+
+class Stopped(InvalidRun):
+    """A run cannot go on to its end. The message is a clause."""
+
+    def __init__(self, cause: CutShort, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause

@@ -1,23 +1,19 @@
-"""The app under test, the script that takes it past its menus, and the screen that it needs."""
+"""The app under test, and the screen that it needs."""
 
 from __future__ import annotations
 
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-
-import psutil
 
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
-from heatsoak.phones.shell import ShellDevice
 
 _LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
-_LAUNCH_TIMEOUT_S = 20
+#: LeakCanary gives every debug build a second icon.
+_NOT_THE_APP = "leakcanary"
 _NEVER_MS = str(2**31 - 1)
+
+Extra = bool | int | float | str
 
 
 @contextmanager
@@ -40,68 +36,62 @@ def screen_held(phone: Phone, brightness: int) -> Iterator[None]:
         yield
 
 
+def launchers(phone: Phone, package: str) -> list[str]:
+    """The app's own launcher activities, in its manifest's order. Raises if it has none."""
+    # With more than one, `resolve-activity` answers with Android's chooser.
+    for question in ("resolve-activity", "query-activities"):
+        answer = phone.run(["cmd", "package", question, "--brief", *_LAUNCHER, package]).stdout
+        if found := [word for word in answer.split() if word.startswith(package + "/") and _NOT_THE_APP not in word]:
+            return found
+    raise PhoneError(
+        f"{phone.serial}: {package} is not installed, or has no activity to launch; give --apk or --activity"
+    )
+
+
+def require_installed(phone: Phone, package: str, activity: str | None) -> None:
+    if not activity:
+        launchers(phone, package)
+    elif "package:" not in phone.run(["pm", "path", package]).stdout:
+        raise PhoneError(f"{phone.serial}: {package} is not installed; give --apk")
+
+
 class App:
-    def __init__(self, phone: Phone, package: str) -> None:
+    def __init__(self, phone: Phone, package: str, activity: str | None, extras: Mapping[str, Extra]) -> None:
         self._phone = phone
-        self._package = package
-        self._shell: ShellDevice | None = None
-        self._pid = ""
+        self.package = package
+        found = [_component(package, activity)] if activity else launchers(phone, package)
+        #: The launcher activities that were passed over.
+        self.activity, *self.others = found
         # `monkey` would launch it in one step, but it also turns auto-rotation on.
-        found = phone.run(["cmd", "package", "resolve-activity", "--brief", *_LAUNCHER, package]).stdout.split()
-        if not found or not found[-1].startswith(package + "/"):
-            raise PhoneError(f"{phone.serial}: {package} is not installed, or has no activity to launch; install it")
-        self._activity = found[-1]
+        self._intent = [*(() if activity else _LAUNCHER), *_extras(extras), "-n", self.activity]
 
     def launch(self) -> None:
-        result = self._phone.run(["am", "start", *_LAUNCHER, "-n", self._activity])
-        deadline = time.monotonic() + _LAUNCH_TIMEOUT_S
+        result = self._phone.run(["am", "start", *self._intent])
         # An older `am` reports an error with exit status 0.
-        while not result.status and "Error" not in result.stderr and time.monotonic() < deadline:
-            if pids := self._phone.run(["pidof", self._package]).stdout.split():
-                self._pid = pids[0]
-                return
-            time.sleep(0.25)
-        raise PhoneError(f"{self._phone.serial}: {self._package} did not start ({result.complaint})")
+        if result.status or re.search(r"(?m)^Error|^[\w.]*Exception", result.stderr + "\n" + result.stdout):
+            raise PhoneError(f"{self._phone.serial}: {self.activity} did not start ({result.complaint})")
 
-    def is_alive(self) -> bool | None:
-        """None while the phone cannot be reached. Asking starts no process on the phone."""
-        try:
-            if self._shell is None or self._shell.lost.is_set():
-                self._shell = ShellDevice(self._phone)
-            self._shell.read(f"/proc/{self._pid}/stat")
-        except FileNotFoundError:
-            return False
-        except (OSError, PhoneError):
-            return None
-        return True
+    def pid(self) -> int | None:
+        pids = [word for word in self._phone.run(["pidof", self.package]).stdout.split() if word.isdecimal()]
+        return min(map(int, pids), default=None)
 
     def force_stop(self) -> None:
-        self._phone.shell("am", "force-stop", self._package)
+        self._phone.shell("am", "force-stop", self.package)
 
     def close(self) -> None:
-        if self._shell:
-            self._shell.close()
         with suppress(PhoneError):
             self.force_stop()
 
 
-class Script:
-    """The user's program, on this machine. `adb` in it reaches the right phone through ANDROID_SERIAL."""
+def _component(package: str, activity: str) -> str:
+    return activity if "/" in activity else f"{package}/{activity if '.' in activity else '.' + activity}"
 
-    def __init__(self, path: Path, phone: Phone, package: str, run_id: str) -> None:
-        given = {"ANDROID_SERIAL": phone.serial, "HEATSOAK_PACKAGE": package, "HEATSOAK_RUN": run_id}
-        command = [sys.executable, str(path)] if path.suffix == ".py" else [str(path)]
-        # Its output goes with the progress, and stays out of --json.
-        self._process = subprocess.Popen(command, env={**os.environ, **given}, stdin=subprocess.DEVNULL, stdout=2)
 
-    @property
-    def status(self) -> int | None:
-        return self._process.poll()
-
-    def close(self) -> None:
-        if self.status is None:
-            with suppress(psutil.Error):
-                for child in psutil.Process(self._process.pid).children(recursive=True):
-                    child.kill()
-            self._process.kill()
-            self._process.wait()
+def _extras(extras: Mapping[str, Extra]) -> Iterator[str]:
+    for key, value in extras.items():
+        if isinstance(value, bool):
+            yield from ("--ez", key, str(value).lower())
+        elif isinstance(value, int):
+            yield from ("--ei" if -(2**31) <= value < 2**31 else "--el", key, str(value))
+        else:
+            yield from ("--ef" if isinstance(value, float) else "--es", key, str(value))

@@ -9,9 +9,10 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, suppress
 
 from heatsoak.core import wording
-from heatsoak.phones.phone import Phone, PhoneError
+from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
 from heatsoak.phones.shell import ShellDevice
-from heatsoak.phones.soak import Interrupted, SoakPlan
+from heatsoak.phones.soak import Interrupted
+from heatsoak.phones.soak.recipe import Recipe
 from heatsoak_agent.errors import InvalidRun
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 
@@ -59,10 +60,12 @@ class Gate:
 
 
 def wait_for_fair_start(
-    find_phone: Callable[[], Phone], plan: SoakPlan, stop: threading.Event, say: Callable[[str], object]
+    find_phone: Callable[[], Phone], recipe: Recipe, stop: threading.Event, say: Callable[[str], object]
 ) -> None:
-    gate = Gate(plan.cool_to_c, plan.min_battery)
+    gate = Gate(recipe.cool_to_c, max(recipe.min_battery, recipe.battery_floor))
+    wait_s = recipe.wait_minutes * 60
     started_s, said_s = time.monotonic(), float("-inf")
+    seen_s = started_s
     known: dict[str, float] = {}
     with closing(_readings(find_phone)) as readings:
         for values in readings:
@@ -71,9 +74,13 @@ def wait_for_fair_start(
             obstacles = "it cannot be reached" if values is None else "; ".join(gate.obstacles(waited_s, known))
             if not obstacles:
                 break
-            if waited_s >= plan.wait_s:
+            if values is not None:
+                seen_s = time.monotonic()
+            elif time.monotonic() - seen_s >= recipe.return_minutes * 60:
+                raise PhoneGone("it went away while it cooled")
+            if waited_s >= wait_s:
                 raise InvalidRun(
-                    f"not ready after {wording.duration(plan.wait_s)}: {obstacles}. "
+                    f"not ready after {wording.duration(wait_s)}: {obstacles}. "
                     "Change --wait-minutes, --cool-to-c or --min-battery"
                 )
             if waited_s - said_s >= _SAY_S:
