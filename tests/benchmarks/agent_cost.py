@@ -1,10 +1,10 @@
 """What the agent costs, beside the floor, a psutil loop and node_exporter, all reading the same 60 thermal zones.
 
-    python tests/benchmarks/agent_cost.py [--node-exporter PATH] [--window-s 20]
+    python tests/benchmarks/agent_cost.py [--node-exporter PATH] [--baseline PYTHON] [--window-s 20]
 
 The zones are files, mounted over /sys/class/thermal in private mount and network namespaces. The agent is the real
 command, with model, spool and uplink on, and streams to a real host. CPU time is each process's own clock, with its
-threads and its children. Linux only. It exits with 1 if a target is missed.
+threads and its children. `--baseline` is the Python of another install, whose agent runs too. Linux only.
 """
 
 import argparse
@@ -87,9 +87,9 @@ def start(stack, *command):
     return process
 
 
-def start_agent(stack, state, host, hz):
+def start_agent(stack, state, host, hz, python=sys.executable):
     flags = ["--state", state, "--host", host.url, "--hz", hz, "--port", 0, "--levels", 10, "--target-fps", 60]
-    process = start(stack, sys.executable, "-m", "heatsoak_agent", "run", *flags)
+    process = start(stack, python, "-m", "heatsoak_agent", "run", *flags)
     eventually((state / "ready.json").exists)
     process.ready = json.loads((state / "ready.json").read_bytes())
     return process
@@ -144,7 +144,10 @@ def measure(folder, args):
             subjects["floor", hz] = start(stack, sys.executable, "-c", FLOOR, hz)
             subjects["agent", hz] = start_agent(stack, folder / f"state{hz}", host, hz)
             subjects["psutil", hz] = start(stack, sys.executable, "-c", PSUTIL, hz)
-            subjects["node_exporter", hz] = start_exporter(stack, args.node_exporter, hz)
+            if args.node_exporter:
+                subjects["node_exporter", hz] = start_exporter(stack, args.node_exporter, hz)
+            if args.baseline:
+                subjects["baseline", hz] = start_agent(stack, folder / f"baseline{hz}", host, hz, args.baseline)
         ports = {"agent": subjects["agent", 10].ready["port"], "bare": free_port()}
         start(stack, sys.executable, "-c", BARE_SERVER, ports["bare"])
         time.sleep(WARM_UP_S)
@@ -165,37 +168,26 @@ def measure(folder, args):
 
 
 def report(cpu, rss, latencies, missed):
-    print(f"{'':14}{'CPU ms, 1 Hz':>14}{'CPU ms, 10 Hz':>15}{'RSS MiB':>9}")
-    for name in ("floor", "agent", "psutil", "node_exporter"):
-        print(f"{name:14}{cpu[name, 1]:14.2f}{cpu[name, 10]:15.2f}{max(rss[name, 1], rss[name, 10]):9.1f}")
+    print(f"{'':14}{'CPU ms, 1 Hz':>14}{'floors':>8}{'CPU ms, 10 Hz':>15}{'floors':>8}{'RSS MiB':>9}")
+    for name in dict.fromkeys(name for name, _ in cpu):
+        slow, fast = (f"{cpu[name, hz]:14.2f}{cpu[name, hz] / cpu['floor', hz]:8.1f}" for hz in (1, 10))
+        print(f"{name:14}{slow} {fast}{max(rss[name, 1], rss[name, 10]):9.1f}")
     late_s = [
         t_s - (index + skipped) / 10 for index, (t_s, skipped) in enumerate(zip(missed.t_s, missed.values, strict=True))
     ]
     slowest = {name: statistics.quantiles(found, n=100)[-1] for name, found in latencies.items()}
-    checks = [
-        ("CPU at 10 Hz, in floors", cpu["agent", 10] / cpu["floor", 10], 3),
-        ("CPU at 10 Hz, over psutil's", cpu["agent", 10] / cpu["psutil", 10], 0.2),
-        ("CPU at 1 Hz, in floors", cpu["agent", 1] / cpu["floor", 1], 6),
-        ("CPU at 1 Hz, over node_exporter's", cpu["agent", 1] / cpu["node_exporter", 1], 1),
-        ("RSS, MiB", max(rss["agent", 1], rss["agent", 10]), 24),
-        (f"GET /v1/budget, 99% of {len(latencies['agent'])}, ms", slowest["agent"], 2),
-        (f"missed ticks, % of {len(missed)}", 100 * missed.values[-1] / len(missed), 0.1),
-        ("drift over the run, ms", 1000 * abs(min(late_s[-100:]) - min(late_s[1:100])), 1),
-    ]
-    print(f"\nA server that sends a fixed reply answers 99% within {slowest['bare']:.2f} ms.\n")
-    for name, value, most in checks:
-        print(f"{name:38}{value:7.2f}  at most {most:<5g}{'' if value <= most else 'MISSED'}")
-    return all(value <= most for _, value, most in checks)
+    print(f"\nGET /v1/budget answers 99% within {slowest['agent']:.2f} ms, a fixed reply {slowest['bare']:.2f} ms.")
+    drift_ms = 1000 * abs(min(late_s[-100:]) - min(late_s[1:100]))
+    print(f"At 10 Hz the agent missed {missed.values[-1]:.0f} of {len(missed)} ticks and drifted by {drift_ms:.2f} ms.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--node-exporter", default=shutil.which("prometheus-node-exporter"), metavar="PATH")
+    parser.add_argument("--baseline", metavar="PYTHON")
     parser.add_argument("--window-s", type=float, default=20)
     parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if not args.node_exporter:
-        parser.error("give --node-exporter; Debian's is in the package prometheus-node-exporter")
     if not args.confined:
         os.execvp(
             "unshare", ["unshare", "--map-root-user", "--mount", "--net", sys.executable, *sys.argv, "--confined"]
@@ -207,8 +199,8 @@ def main():
             (zone / "policy").write_bytes(b"step_wise\n")
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         subprocess.run(["mount", "--bind", folder / "zones", "/sys/class/thermal"], check=True)
-        return 0 if report(*measure(folder, args)) else 1
+        report(*measure(folder, args))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from heatsoak_agent.sampling.spawns import CALM_PER_MINUTE, MOST_SAVED
+from heatsoak_agent.rules import is_level
+from heatsoak_agent.sampling.spawns import MOST_SAVED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.sources.base import Hints, Reading
 
+#: Commands a minute while the temperature is level, and while it moves.
+_LEVEL_PER_MINUTE, _MOVING_PER_MINUTE = 9, 12
+_SLOPE_S = 60.0
 #: A cap that is forecast this soon is near. The forecast is rough, so this is several calm periods long.
 _NEAR_S = 90.0
 #: The model knows nothing at first, and learns most from the start of the warm-up.
@@ -31,6 +35,9 @@ class Pace:
         self._throttling: bool | None = None
         self._cap_until_s = now_s + _FIRST_S
         self._change_until_s = now_s
+        self._first_cap_s: float | None = None
+        self._temp: tuple[float, float] | None = None
+        self._level = False
         self._fps: float | None = None
         self._load_series: str | None = None
         self._load = self._top_load = 0.0
@@ -40,6 +47,11 @@ class Pace:
         if near or (throttling and self._throttling is False):
             self._cap_until_s = max(self._cap_until_s, self._now_s + _AFTER_CHANGE_S)
         self._throttling = throttling
+        if throttling and self._first_cap_s is None:
+            self._first_cap_s = self._now_s
+        # Up to the first cap the frame rate is read as often as all else, so that the onset is timed well.
+        awaited = self._first_cap_s is None or self._now_s < self._first_cap_s + _AFTER_CHANGE_S
+        self._hints.pace_varies = not (awaited and self._now_s < self._cap_until_s)
 
     def watch(self, reading: Reading, now_s: float) -> None:
         """Call it with each reading, once its changes of state are marked."""
@@ -51,6 +63,10 @@ class Pace:
             self._change_until_s = now_s + _AFTER_CHANGE_S
         if (fps is None) != (before is None) and self._throttling is not None:
             self._hints.doubted_s = now_s  # the screen or the app in front may have changed
+        if "temp_c" in values and (self._temp is None or now_s - self._temp[0] >= _SLOPE_S):
+            last, self._temp = self._temp, (now_s, values["temp_c"])
+            if last:
+                self._level = is_level(60 * (values["temp_c"] - last[1]) / (now_s - last[0]), bool(self._throttling))
         self._load_series = self._load_series or next((name for name in _LOADS if name in values), None)
         if self._load_series:
             self._watch_load(values.get(self._load_series, 0.0), now_s)
@@ -71,4 +87,6 @@ class Pace:
         """None is the whole budget: until the model is heard from, and when hurrying."""
         near_cap = now_s < self._cap_until_s and saved > _KEPT_FOR_FREEZE
         changed = now_s < self._change_until_s and saved > _KEPT_FOR_CAP
-        return None if self._throttling is None or near_cap or changed else CALM_PER_MINUTE
+        if self._throttling is None or near_cap or changed:
+            return None
+        return _LEVEL_PER_MINUTE if self._level else _MOVING_PER_MINUTE

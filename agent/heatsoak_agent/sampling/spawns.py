@@ -10,8 +10,6 @@ SPAWNS_PER_MINUTE = 30
 _BUDGET = SPAWNS_PER_MINUTE - 4
 _MINUTE_S = 60.0
 
-#: Once the model sets the pace, and unless it hurries.
-CALM_PER_MINUTE = 9
 #: Hurrying is paid for with saved turns, which holds any hour to 15 a minute however often the model is alarmed.
 _EARNED_PER_MINUTE = 13
 MOST_SAVED = 110

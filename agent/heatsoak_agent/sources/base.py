@@ -41,7 +41,7 @@ class Hints:
 
     __slots__ = (
         *("app_frames_ns", "doubted_s", "foreground", "gpu_load_known", "load_stepped_s"),
-        *("on_screen_since_s", "panel", "sdk", "skin_zones"),
+        *("on_screen_since_s", "pace_varies", "panel", "sdk", "skin_zones"),
     )
 
     def __init__(self) -> None:
@@ -57,6 +57,8 @@ class Hints:
         self.load_stepped_s = float("-inf")
         #: When something last cast doubt on what is known of the screen and of the app in front.
         self.doubted_s = float("-inf")
+        #: Commands are not being run at one steady rate.
+        self.pace_varies = False
         self.panel: Panel | None = None
         #: Android's API level, once it is known.
         self.sdk: int | None = None

@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from heatsoak_agent.sources.facts import Facts
 
 _SECOND_NS = 1_000_000_000
-#: A window is read after this many counts, or once the last one is this old.
 _COUNTS_PER_WINDOW = 2
-_WINDOW_PERIOD_S = 20.0
+#: An interval's rate stands through the next interval. If their lengths followed the pace, which follows the governor,
+#: the run's mean would be biased. So once the pace varies, the counts are read by the clock, and windows in between.
+_EVEN_COUNTS_S = 19.5
 #: How long a layer must have presented nothing to have stopped. A value stands until the next read, so where reads are
 #: seconds apart, a short stall that read as 0 fps would be stretched into a hang.
 _STALE_NS, _STALE_IN_FULL_NS = 3 * _SECOND_NS, _SECOND_NS
@@ -63,7 +64,7 @@ class Frames(Source):
         self._layers: list[str] = []
         self._listed_ns: int | None = None
         self._read_s: float | None = None
-        self._window_s = 0.0
+        self._window_s = self._counts_s = 0.0
         self._counts_since_window = self._uncounted_windows = 0
         #: The layer that was last seen to draw, and when on the boot clock.
         self._last_layer: str | None = None
@@ -82,8 +83,12 @@ class Frames(Source):
             return 0
         watching = self._freeze is not None and self._freeze.is_watched(now.mono_ns)
         if not (watching or self._window_is_urgent(self._read_s)):
-            return 0
+            return 0.5 if self._counts_are_due(now.boot_ns / 1e9) else 0
         return 3 if now.boot_ns / 1e9 - self._read_s > self.period_s else 1  # other urgent reads fit between
+
+    def _counts_are_due(self, now_s: float) -> bool:
+        counting = self._counts is not None and self._counts.supported and self._freeze is None
+        return counting and self._hints.pace_varies and now_s - self._counts_s >= _EVEN_COUNTS_S
 
     def _window_is_urgent(self, read_s: float) -> bool:
         return self._suspect or self._hints.load_stepped_s > self._window_s or self._app_reported_after(read_s)
@@ -109,9 +114,11 @@ class Frames(Source):
         self._report(reading)
 
     def _window_is_due(self, now_s: float, read_s: float) -> bool:
-        if self._freeze or self._window_is_urgent(read_s) or self._counts_since_window >= _COUNTS_PER_WINDOW:
+        if self._freeze or self._window_is_urgent(read_s):
             return True
-        return self._counts_since_window > 0 and now_s - self._window_s >= _WINDOW_PERIOD_S
+        if self._hints.pace_varies:
+            return not self._counts_are_due(now_s)
+        return self._counts_since_window >= _COUNTS_PER_WINDOW
 
     def _take_over(self, now: Clocks) -> None:
         """The app has stopped reporting. What it reported until then must not be stored a second time."""
@@ -151,7 +158,7 @@ class Frames(Source):
 
     def _read_counts(self, counts: FrameCounts, reading: Reading, now: Clocks) -> None:
         times, before_fps = self._times, counts.fps or self._times.fps
-        end_ns = now.mono_ns
+        end_ns, self._counts_s = now.mono_ns, now.boot_ns / 1e9
         for ms in counts.read(now, times.seen_ns, times.fps):
             reading.frames.insert(0, (end_ns, ms))
             end_ns -= round(ms * 1e6)

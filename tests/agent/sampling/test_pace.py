@@ -54,3 +54,18 @@ def test_no_alarm_or_freeze_takes_an_hour_past_15_a_minute_nor_a_minute_past_30(
     assert len(times) <= 15 * 60
     assert max(sum(at_s <= other_s < at_s + 60 for other_s in times) for at_s in times) <= 30
     assert all({"temp_c", "fps"} <= reading.values.keys() for reading in readings)
+
+
+def test_the_mean_rate_is_not_biased_by_a_pace_that_follows_the_governor():
+    phone = pixel_phone()
+    sampler = phone.sampler(package=GAME)
+
+    def sawtooth(second):
+        phone.display.set_fps(25 + second % 130 * 0.25)
+        return second % 130 < 110, 5
+
+    spawns(phone, sampler, 260, sawtooth)
+    began_s = phone.now_s
+    _, readings = spawns(phone, sampler, 1300, sawtooth)
+    read = sum(reading.values["fps"] for reading in readings)
+    assert read == pytest.approx(len(phone.display.frames_after(began_s)), rel=0.005)
