@@ -70,7 +70,7 @@ class Narrator:
         tell(line)
 
     def alert(self, cell: NightCell, kind: Literal["crash", "lost"], text: str) -> None:
-        title = f"{cell.phone} is lost" if kind == "lost" else f"{cell.scene} crashed or stopped on {cell.phone}"
+        title = f"{cell.phone} is lost" if kind == "lost" else f"a crash or ANR on {cell.phone}"
         if kind == "lost":
             tell(f"{cell.phone}: {text}")
         link = [f"{self._url}/#/runs/{quote(cell.run)}"] if self._url and cell.run else []

@@ -74,7 +74,7 @@ def test_a_night_with_a_crash_a_freeze_and_a_lost_phone_names_exactly_those(lab,
     assert [cell.variant for cell in night.cells[:8:4]] == ["low", "high"]
 
     told = [message["title"] for message in messages]
-    assert [("crashed" in title, "is lost" in title) for title in told] == [
+    assert [("a crash" in title, "is lost" in title) for title in told] == [
         (True, False),
         (False, True),
         (False, False),

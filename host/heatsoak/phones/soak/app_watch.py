@@ -94,6 +94,8 @@ class AppWatch:
     def follow_foreground(self) -> None:
         """From the stored series, so that a stretch is marked even if it was spooled while the phone was away."""
         timeline = self._timeline
+        if self._recipe.rate_from:  # an app that logs its rate may well work out of sight
+            return
         column = timeline.store.read(timeline.run.id, ["app.foreground"], from_s=self._read_to_s).get("app.foreground")
         for t_s, in_front in zip(column.t_s.tolist(), column.values, strict=True) if column else ():
             self._read_to_s = t_s

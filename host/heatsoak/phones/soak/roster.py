@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from heatsoak.phones import assignments
-from heatsoak.phones.adb import NO_PHONE, Adb
+from heatsoak.phones.adb import NO_PHONE, Adb, is_address, is_wireless
 from heatsoak.phones.phone import Phone, PhoneError
 from heatsoak.phones.soak import app, benchmark
 from heatsoak.phones.soak.judging import judge
@@ -36,10 +36,12 @@ class Roster:
 
 
 def draw_up(store: Store, adb: Adb, plan: Plan, resume: bool) -> Roster:
-    phones, absent = _attached(adb, plan)
+    by_serial, absent = _attached(adb, plan)
+    # By model, so that the phones of one model take the variants in opposite orders.
+    phones = sorted(by_serial.values(), key=lambda phone: (_model(phone), phone.id))
     digest = plan.digest() if plan.from_file else ""
     earlier = _interrupted(store, digest, phones) if plan.from_file and resume else None
-    night = _reopened(store, earlier, plan) if earlier else _new(store, plan, digest, phones, list(absent))
+    night = _reopened(store, earlier, plan, by_serial) if earlier else _new(store, plan, digest, phones, list(absent))
     roster = Roster(night, [phone for phone in phones if any(c.device == phone.id for c in night.cells)], bool(earlier))
     with ThreadPoolExecutor(16) as pool:
         checks = pool.map(lambda phone: _faults(phone, plan), roster.phones)
@@ -64,23 +66,37 @@ def time_left_s(night: Night, plan: Plan, cooling_s: float = COOLING_S) -> float
     return max(left.values(), default=0.0)
 
 
-def _attached(adb: Adb, plan: Plan) -> tuple[list[Phone], dict[str, PhoneError]]:
-    """The phones that can be used, and by serial why the others cannot. Only a plan may name one that is not there."""
-    rows = adb.listed(() if plan.from_file else plan.serials)
-    wanted = [serial.strip() for serial in plan.serials]
-    attached = {row.serial.strip() for row in rows}
-    absent = {serial: PhoneError(f"{serial}: it is not attached") for serial in wanted if serial not in attached}
+def _attached(adb: Adb, plan: Plan) -> tuple[dict[str, Phone], dict[str, PhoneError]]:
+    """By serial, the phones that can be used, and why the others cannot."""
     phones: dict[str, Phone] = {}
-    here = [serial for serial in wanted if serial in attached]
-    for found in adb.phones(here) if here or not wanted else ():
-        if isinstance(found, Phone):
-            phones[found.id] = found
-        else:
-            absent[str(found).partition(": ")[0].strip()] = found
+    absent: dict[str, PhoneError] = {}
+    if plan.from_file and plan.serials:
+        found = {serial: _named(adb, serial.strip()) for serial in plan.serials}
+    else:
+        listed = adb.phones(plan.serials)
+        found = {one.serial if isinstance(one, Phone) else str(one).partition(": ")[0]: one for one in listed}
+    for serial, one in found.items():
+        if not isinstance(one, Phone):
+            absent[serial] = one
+        elif all(one.id != other.id for other in phones.values()):
+            phones[serial] = one
     if not phones and not (plan.from_file and absent):
         raise HeatsoakError("; ".join(map(str, absent.values())) or NO_PHONE)
-    # By model, so that the phones of one model take the variants in opposite orders.
-    return sorted(phones.values(), key=lambda phone: (_model(phone), phone.id)), absent
+    return phones, absent
+
+
+def _named(adb: Adb, serial: str) -> Phone | PhoneError:
+    """A plan outlasts a connection: adb may have forgotten the address, or the phone may have moved to Wi-Fi."""
+    if is_address(serial):
+        adb.connect(serial)
+    rows = adb.listed()
+    if any(row.serial.strip() == serial for row in rows):
+        return adb.phones([serial])[0]
+    wireless = [row.serial for row in rows if is_wireless(row.serial)]
+    for phone in adb.phones(wireless) if wireless else ():
+        if isinstance(phone, Phone) and phone.properties.get("ro.serialno") == serial:
+            return phone
+    return PhoneError(f"{serial}: it is not attached")
 
 
 def _model(phone: Phone) -> str:
@@ -149,9 +165,11 @@ def _interrupted(store: Store, digest: str, phones: list[Phone]) -> Night | None
     return None
 
 
-def _reopened(store: Store, night: Night, plan: Plan) -> Night:
+def _reopened(store: Store, night: Night, plan: Plan, phones: dict[str, Phone]) -> Night:
     """Whatever has no result runs again. A crash is a result, even in a run that the interruption cut short."""
     for number, cell in enumerate(night.cells):
+        if not cell.device and (phone := phones.get(cell.serial)):
+            cell.device, cell.phone, cell.model = phone.id, phone.name, _model(phone)
         if cell.state == "running" and cell.run:
             try:
                 if store.run(cell.run).state == "live":

@@ -10,7 +10,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from heatsoak.analysis.quality import Validity
 from heatsoak.core.records import Event, Run
+from heatsoak.core.wording import duration
 from heatsoak.phones import assignments, deploy
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.gatord import take
@@ -192,6 +194,9 @@ class Session:
             stopped = Stopped(cause, reason)
         elif not stopped and short:
             stopped = Stopped("lost", "its last readings did not arrive")
+        elif not stopped and timeline.background_s > (1 - Validity.min_completeness) * planned_s:
+            # Android keeps the process of an app that has quit, so this is all that shows of it.
+            stopped = Stopped("failed", f"the app was in the background for {duration(timeline.background_s)}")
         if stopped and stopped.cause in ("crashes", "failed"):
             store.add_events(run.id, [Event(run.duration_s, "warning", f"The soak failed: {stopped}.")])
         if run.state == "live":

@@ -27,6 +27,8 @@ class Timeline:
         self.failures: list[str] = []
         #: The stretch that is being left out, as its start and its reason.
         self.leaving_out: tuple[float, str] | None = None
+        #: How long the app has been in the background.
+        self.background_s = 0.0
         self._origin = time.monotonic() - run.duration_s
         self._log = KeptLog()
 
@@ -46,6 +48,7 @@ class Timeline:
         if self.leaving_out and t_s > self.leaving_out[0]:
             from_s, reason = self.leaving_out
             self.store.add_events(self.run.id, [Event(from_s, "excluded", reason, t_s)])
+            self.background_s += t_s - from_s if reason == BACKGROUND else 0.0
         self.leaving_out = None
 
     def warn(self, text: str) -> None:
