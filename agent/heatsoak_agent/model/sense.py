@@ -138,6 +138,7 @@ class Sense:
         self._gpu = _Clock("gpu_mhz", "gpu_util", "gpu_cap_mhz", "gpu_max_mhz")
         self._cpu = _Clock("cpu_mhz", "cpu_util", "cpu.cap_mhz", "cpu.max_mhz")
         self._width = 0
+        self._temp_is_copy = False
 
     def take(self, t_s: float, reading: Mapping[str, object]) -> Sample:
         """Values that make no sense are passed over."""
@@ -204,7 +205,9 @@ class Sense:
         """`temp_c` is of the kind of the named sensor that it copies. With none, how hot it gets must tell."""
         temp_c, known = fresh["temp_c"], self._thermometers.get("temp_c")
         copied = [kind for name, kind in kinds.items() if fresh[name] == temp_c]
-        if copied:
+        # An unnamed sensor may read the same as a named one by chance.
+        self._temp_is_copy = self._temp_is_copy or (bool(copied) and not (known and known.has_moved))
+        if copied and self._temp_is_copy:
             return known.kind if known and known.kind in copied else copied[0]
         if known and known.has_moved:
             return DIE if known.kind == SKIN and known.temp_c > HOTTEST_CASE_C and not kinds else known.kind

@@ -39,6 +39,10 @@ def test_an_unnamed_sensor_that_gets_too_hot_for_a_case_is_on_the_die():
     assert [sample.temp_c for sample in samples] == list(range(40, 85))
 
 
+def test_an_unnamed_sensor_does_not_become_the_battery_by_reading_the_same():
+    assert {one.sensor for one in sensed({"temp_c": 30 + n, "battery_c": 34} for n in range(9))} == {"skin"}
+
+
 def test_a_sensor_that_stops_moving_is_stuck_but_a_coarse_one_is_not():
     samples = sensed([*warming("skin_c", 120), *[{"skin_c": 36.19}] * 400, {"skin_c": 36.5}])
     assert (samples[-2].stuck, samples[-2].temp_c, samples[-1].temp_c) == (True, None, 36.5)
