@@ -39,6 +39,8 @@ class Narrator:
         #: Without a plan, one for each phone that could be reached.
         self._results: list[SoakResult] = []
         self._unusable = 0
+        #: A broken build crashes on every phone, and one message for each scene and variant is enough.
+        self._crashing: set[tuple[str, str]] = set()
 
     def introduce(self, dry_run: bool) -> None:
         plan = self._plan
@@ -73,6 +75,11 @@ class Narrator:
         title = f"{cell.phone} is lost" if kind == "lost" else f"a crash or ANR on {cell.phone}"
         if kind == "lost":
             tell(f"{cell.phone}: {text}")
+        else:
+            with self._lock:
+                if (cell.scene, cell.variant) in self._crashing:
+                    return
+                self._crashing.add((cell.scene, cell.variant))
         link = [f"{self._url}/#/runs/{quote(cell.run)}"] if self._url and cell.run else []
         self._notifier.send("failure", f"{self._plan.name}: {title}", "\n".join([f"{cell.title}: {text}", *link]))
 

@@ -61,7 +61,10 @@ def test_a_kill_for_memory_is_told_from_a_crash():
     assert logcat.cause_of_death(logcat.about(lines, GAME, 42, 1), 42).cause == "low_memory"
 
 
-def test_a_chatty_app_does_not_crowd_out_the_systems_report():
-    report = (5, 900, 901, f"E ActivityManager: ANR in {GAME}")
-    kept = logcat.about(dump(report, *((4, 42, 42, f"D Game: {n}") for n in range(1000))), GAME, 42, 5)
-    assert (len(kept), kept[0].tag, kept[-1].message) == (logcat.KEPT_LINES + 1, "ActivityManager", "999")
+def test_what_is_printed_after_an_anr_crowds_out_neither_its_report_nor_what_led_to_it():
+    before = [(20, 42, 42, f"D Game: {number}") for number in range(1000)]
+    report = [(15, 900, 901, f"E ActivityManager: {text}") for text in (f"ANR in {GAME}", "Reason: input")]
+    after = [(4, 42, 42, "D Game: later"), (4, 900, 902, f"W InputDispatcher: {GAME} is slow")] * 1000
+    kept = [line.message for line in logcat.about(dump(*before, *report, *after), GAME, 42, 19, lives_on=True)]
+    assert kept[logcat.KEPT_LINES - 1 :][:3] == ["999", f"ANR in {GAME}", "Reason: input"]
+    assert len(kept) == 2 * logcat.KEPT_LINES and "later" not in kept

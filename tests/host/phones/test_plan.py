@@ -43,7 +43,7 @@ def test_a_steady_drift_of_the_room_cancels_between_variants(read):
 def test_paths_count_from_the_plan_and_a_new_build_is_a_new_night(read, tmp_path):
     apks = [write_apk(tmp_path / "splits" / name) for name in ("base.apk", "config.apk")]
     (tmp_path / "model.gguf").touch()
-    text = f'[scenes.game]\n{TOP}apk = "splits"\n[scenes.llm]\ncommand = ["/bin/sh", "--model=model.gguf", "-n", 8]\n'
+    text = f'{TOP}apk = "splits"\n[scenes.game]\n[scenes.llm]\ncommand = ["/bin/sh", "--model=model.gguf", "-n", 8]\n'
     game, llm = read(text).recipes.values()
     assert (game.apk, llm.files) == (apks, [tmp_path / "model.gguf"])
     digest = read(text).digest()

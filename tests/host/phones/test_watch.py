@@ -56,7 +56,7 @@ class Scene:
         events, self.events = self.events, []
         return events
 
-    def about(self, pid, age_s):
+    def about(self, *_):
         return []
 
     def status(self):

@@ -206,15 +206,15 @@ class AppWatch:
                 crashed_s += [t_s] if event.process == self._app.package else []
         while self._unreported_anrs and (last or crashed_s or now_s - self._unreported_anrs[0][0] > _ANR_REPORT_S):
             t_s, event = self._unreported_anrs.pop(0)
-            data, lines = FailureData(cause="anr", detail=event.detail), self._lines(event.pid, t_s)
+            data, lines = FailureData(cause="anr", detail=event.detail), self._lines(event.pid, t_s, True)
             self._timeline.fail(t_s, "anr", f"The app did not respond: {event.detail}", data, logcat.kept(lines))
         if crashed_s and self._launched_s is not None:
             self._restart(crashed_s[0])
 
-    def _lines(self, pid: int, t_s: float) -> list[Line]:
+    def _lines(self, pid: int, t_s: float, lives_on: bool = False) -> list[Line]:
         """An event is returned only once, so it is recorded even if the phone goes before its lines are read."""
         try:
-            return self._log.about(pid, self._timeline.now_s() - t_s)
+            return self._log.about(pid, self._timeline.now_s() - t_s, lives_on)
         except PhoneError:
             return []
 

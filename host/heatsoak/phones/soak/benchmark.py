@@ -12,7 +12,7 @@ FOLDER = f"{HOME}/benchmark"
 _IN_FOLDER = f'cd {FOLDER} && export LD_LIBRARY_PATH={FOLDER} && exec "$@"'
 # A library that an earlier command left would be loaded in place of the phone's own.
 _CLEAR_LIBRARIES = """
-mkdir -p "$1" && cd "$1" || exit
+cd "$1" || exit
 shift
 for file in *.so *.so.*; do
     for wanted; do [ "$file" = "$wanted" ] && continue 2; done
@@ -31,7 +31,7 @@ def check(phone: Phone, recipe: Recipe) -> None:
 
 def stage(phone: Phone, recipe: Recipe, say: Callable[[str], object]) -> list[str]:
     """Pushes what differs. Returns the command as the phone's agent is to run it."""
-    phone.secure_home()
+    phone.make_private_folder(FOLDER)
     targets = {path: f"{FOLDER}/{path.name}" for path in recipe.files}
     phone.script(_CLEAR_LIBRARIES, FOLDER, *(path.name for path in targets))
     found = checksums.on_phone(phone, list(targets.values()))

@@ -32,7 +32,7 @@ def install(phone: Phone, package: str, apks: Sequence[Path], reinstall: bool, s
     session = re.findall(r"\d+", created)[-1]
     try:
         for number, path in enumerate(apks):
-            phone.push(path, _STAGED)
+            phone.push(path, _STAGED, 0o600)
             # Through a pipe, since not every Android lets its package manager open the shell's files.
             write = ["sh", "-c", 'cat "$1" | pm install-write -S "$2" "$3" "$4" -', "sh", _STAGED]
             _succeed(phone, phone.run([*write, str(path.stat().st_size), session, f"{number}.apk"], _TIMEOUT_S))

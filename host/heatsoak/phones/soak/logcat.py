@@ -28,7 +28,8 @@ _EVENT_FIELDS = {
 }
 #: Who prints a report of many lines about another process: the native crash dumper, and the activity manager.
 _REPORTERS = (("F", "DEBUG"), ("E", "ActivityManager"))
-_REPORT_S = 1.0
+#: A report may start this long before the failure's event, and has no longer pause than this between its lines.
+_REPORT_LEAD_S, _REPORT_PAUSE_S = 10.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -72,26 +73,29 @@ def process_event(line: Line, package: str) -> ProcessEvent | None:
     return ProcessEvent(line.tag, line.age_s, int(fields["pid"]), fields["process"], fields["detail"][:_KEPT_CHARS])
 
 
-def about(lines: Iterable[Line], name: str, pid: int | None, age_s: float) -> list[Line]:
-    """The process's own lines, and the system's that name it, from a little before `age_s` ago. No other app's."""
+def about(lines: Iterable[Line], name: str, pid: int | None, age_s: float, lives_on: bool = False) -> list[Line]:
+    """For a failure `age_s` ago: the process's last lines, the system's report on it, and other lines that name it.
+
+    A process that `lives_on`, as after an ANR, goes on printing. What led up to the failure matters more.
+    """
     named = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
     own: list[Line] = []
-    others: list[Line] = []
-    report: Line | None = None
+    report: list[Line] = []
+    mentions: list[Line] = []
     for line in lines:
         if line.age_s > age_s + _CONTEXT_S:
             continue
-        from_reporter = (line.priority, line.tag) in _REPORTERS
+        from_reporter = (line.priority, line.tag) in _REPORTERS and line.age_s < age_s + _REPORT_LEAD_S
+        follows = bool(report) and line.thread == report[-1].thread and report[-1].age_s - line.age_s < _REPORT_PAUSE_S
         if line.pid == pid:
-            own.append(line)
+            own += [line] if not lives_on or line.age_s >= age_s else []
+        elif from_reporter and (follows or named.search(line.message)):
+            report.append(line)
         elif named.search(line.message):
-            others.append(line)
-            report = line if from_reporter else report
-        elif report and from_reporter and line.thread == report.thread and report.age_s - line.age_s < _REPORT_S:
-            others.append(line)
-    # An app that lives on after its ANR goes on printing, and what led up to it matters more.
-    own = [line for line in own if line.age_s > age_s - _REPORT_S * 10]
-    return sorted([*own[-KEPT_LINES:], *others[-KEPT_LINES:]], key=lambda line: -line.age_s)
+            mentions.append(line)
+    mentions.sort(key=lambda line: abs(line.age_s - age_s))
+    chosen = [*own[-KEPT_LINES:], *[*report[: KEPT_LINES * 3 // 4], *mentions][:KEPT_LINES]]
+    return sorted(chosen, key=lambda line: -line.age_s)
 
 
 def cause_of_death(lines: Sequence[Line], pid: int | None) -> FailureData | None:
@@ -134,8 +138,8 @@ class Logcat:
                 found.append(event)
         return found
 
-    def about(self, pid: int | None, age_s: float) -> list[Line]:
-        return about(self._dump(_TEXT), self._name, pid, age_s)
+    def about(self, pid: int | None, age_s: float, lives_on: bool = False) -> list[Line]:
+        return about(self._dump(_TEXT), self._name, pid, age_s, lives_on)
 
     def _dump(self, flags: Sequence[str]) -> list[Line]:
         return parse(self._phone.run(["sh", "-c", _DUMP, "sh", *flags]).stdout)

@@ -15,13 +15,15 @@ from pydantic import Field
 
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.soak.checksums import checksum
-from heatsoak.phones.soak.recipe import Existing, LocalPath, Mistake, Recipe, Table, Word
+from heatsoak.phones.soak.recipe import BELONGING, Existing, LocalPath, Mistake, Recipe, Table, Word
 from heatsoak.results.soak import SCENE_TAG, VARIANT_TAG
 from heatsoak_agent.errors import HeatsoakError
 
 FORMAT = 1
 MOST_RUNS = 1000
 _MOST_BYTES = 1 << 20
+#: The build report has one set of rules for all of its cells.
+_RULES = ("allow_crashes", "allow_hangs", "min_duration_s")
 _MERGED = ("tags", "extras")
 _FLAGS = {"tags": "--tag", "extras": "--extra", "script_args": "--script-arg", "command": "the command"}
 
@@ -30,9 +32,9 @@ Layer = Mapping[str, object]
 
 class _Captures(Table):
     gatord: Existing | None = None
-    duration_s: Annotated[int, Field(ge=1, le=600)] = 10
-    counters: Word = "default"
-    rate: Literal["low", "normal", "high"] = "normal"
+    duration_s: Annotated[int, Field(ge=1, le=600)] | None = None
+    counters: Word | None = None
+    rate: Literal["low", "normal", "high"] | None = None
     keep: LocalPath | None = None
 
 
@@ -170,12 +172,12 @@ def _plan(document: dict[str, object], path: Path, flags: Layer, captures: Captu
 def _layer(where: tuple[str, ...], table: Layer, folder: Path) -> Layer:
     if where and not re.fullmatch(r"[^\s,=]([^,=]{0,62}[^\s,=])?", where[-1]):
         raise Mistake(where, "a name must have 1 to 64 characters, and no comma or equals sign")
+    if where and (misplaced := table.keys() & {*_Outline.model_fields, *_RULES}):
+        raise Mistake((*where, min(misplaced)), "belongs at the top of the plan, before its first table")
     try:
         return _chosen(Recipe.checked(table, folder))
     except Mistake as mistake:
-        misplaced = where and mistake.key[0] in _Outline.model_fields
-        text = "belongs at the top of the plan, before its first table" if misplaced else mistake.text
-        raise Mistake((*where, *mistake.key), text) from None
+        raise Mistake((*where, *mistake.key), mistake.text) from None
 
 
 def _chosen(recipe: Recipe) -> Layer:
@@ -193,6 +195,9 @@ def _over(lower: Layer, upper: Layer) -> dict[str, object]:
 def _recipe(layers: Mapping[tuple[str, ...], Layer], tags: dict[str, str]) -> Recipe:
     merged: dict[str, object] = {}
     for layer in (*layers.values(), {"tags": tags}):
+        for subject, other in (("package", "command"), ("command", "package")):
+            if subject in layer:  # so that one plan can hold both an app's scenes and benchmarks
+                merged = {key: value for key, value in merged.items() if key not in (other, *BELONGING[other])}
         merged = _over(merged, layer)
     recipe = Recipe().model_copy(update=merged)
     try:
@@ -223,9 +228,9 @@ def _captures(table: _Captures | None, of_flags: CapturePlan) -> CapturePlan:
     return replace(
         of_flags,
         gatord=gatord,
-        duration_s=table.duration_s,
-        counters=table.counters,
-        rate=table.rate,
+        duration_s=table.duration_s or of_flags.duration_s,
+        counters=table.counters or of_flags.counters,
+        rate=table.rate or of_flags.rate,
         folder=table.keep or of_flags.folder,
     )
 

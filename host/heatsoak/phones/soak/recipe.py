@@ -16,7 +16,11 @@ from heatsoak_agent.running.settings import Settings
 
 #: A word of a command that starts with one of these means the phone's file, even if this machine has one too.
 _ON_THE_PHONE = ("/data/local/", "/system/", "/vendor/", "/apex/", "/bin/", "/dev/", "/proc/", "/sys/", "/sdcard/")
-_OF_AN_APP = ("apk", "reinstall", "activity", "extras", "script", "start_on_marker")
+#: The settings that mean something only beside a `package`, or only beside a `command`.
+BELONGING = {
+    "package": ("apk", "reinstall", "activity", "extras", "script", "script_args", "script_plays", "start_on_marker"),
+    "command": ("push",),
+}
 _FOR_THE_AGENT = (
     *("package", "hz", "frames", "counters", "ambient_c", "limit_c", "target_fps", "levels"),
     *("start_on_marker", "battery_floor", "throughput_pattern", "latency_pattern", "unit", "rate_from"),
@@ -233,7 +237,7 @@ class Recipe(Table):
         """What no one setting can show."""
         if bool(self.package) == bool(self.command):
             raise Mistake(("package",), "name either an app with --package, or a command after --")
-        needs = dict.fromkeys(_OF_AN_APP, "package") | {"push": "command"}
+        needs = {key: subject for subject, keys in BELONGING.items() for key in keys}
         for key, other in (needs | {"script_args": "script", "script_plays": "script", "reinstall": "apk"}).items():
             if getattr(self, key) and not getattr(self, other):
                 raise Mistake((key,), "needs a command after --" if other == "command" else f"needs --{other}")
