@@ -31,7 +31,7 @@ FPS = 60
 #: Entries in SurfaceFlinger's table, of the 200 that it can hold.
 LAYERS = 24
 DUMPSYS = """#!/bin/sh
-echo >>"$CALLS"
+echo "$*" >>"$CALLS"
 case "$*" in
 *-maxlayers*) name=busiest ;;
 *--timestats*) name=timestats ;;
@@ -97,6 +97,8 @@ def measure(folder, pythons, window_s):
     with ExitStack() as stack:
         every(stack, 0.25, drawing(folder / "dumps"))
         host = stack.enter_context(HostProcess(folder / "store"))
+        game = stack.enter_context(subprocess.Popen([GAME, "infinity"], executable="sleep"))
+        stack.callback(game.terminate)
         agents = {}
         for name, python in pythons.items():
             os.environ["CALLS"] = str(folder / f"{name}.calls")
@@ -104,7 +106,7 @@ def measure(folder, pythons, window_s):
             agents[name] = start(stack, python, "-m", "heatsoak_agent", "run", *flags)
 
         def spent(name):
-            return cpu_s(agents[name]), (folder / f"{name}.calls").stat().st_size
+            return cpu_s(agents[name]), (folder / f"{name}.calls").read_bytes().count(b"\n")
 
         time.sleep(WARM_UP_S)
         before = {name: spent(name) for name in agents}

@@ -198,13 +198,17 @@ class Sampler:
 
     def _give_turns(self, now: Clocks, now_s: float) -> None:
         pacer = self._pacer
+        pacer, pace = self._pacer, self._pace
         while self._spawning and pacer.has_turn(now_s, None):
+            saved = pacer.saved(now_s)
+            urgent = [slot for slot in self._spawning if slot.urgency(now, now_s)] if pace.allows_urgency(saved) else []
+            if not urgent and not pacer.has_turn(now_s, pace.per_minute(now_s, saved)):
+                return
             slot = max(self._spawning, key=lambda slot: slot.overdue(now, now_s))
-            saved, lateness = pacer.saved(now_s), slot.overdue(now, now_s)
-            first = max(self._spawning, key=lambda slot: slot.urgency(now, now_s))
-            if first.urgency(now, now_s) and self._pace.allows_urgency(saved):
-                slot = first if lateness < _STARVED_PERIODS else slot
-            elif lateness < 0.95 or not pacer.has_turn(now_s, self._pace.per_minute(now_s, saved)):
+            lateness = slot.overdue(now, now_s)
+            if urgent and lateness < _STARVED_PERIODS:
+                slot = max(urgent, key=lambda slot: slot.urgency(now, now_s))
+            elif lateness < 0.95:
                 return
             pacer.take_turn()
             slot.give_turn()

@@ -59,6 +59,8 @@ class Slot:
         self._options = options
         self._threaded = threaded
         self._worker: Worker | None = None
+        #: It was given a thread because it held up a tick.
+        self._demoted = False
         self._has_turn = False
         self._retry_at_s = float("-inf")
         self._failures = 0
@@ -97,6 +99,9 @@ class Slot:
     def _start(self, source: Source) -> None:
         if not source.spawns:
             self.device.pacer = None
+        self._start_worker(source)
+
+    def _start_worker(self, source: Source) -> None:
         if source.blocks and self._threaded:
             self._worker = Worker(self._work, None if source.spawns else source.period_s or 1 / self._options.hz)
 
@@ -126,6 +131,8 @@ class Slot:
         if self._worker or source.period_s or source.blocks:
             if source.needs:
                 self._needed = {name: values[name] for name in source.needs if name in values}
+            if not self._worker:
+                self._start_worker(source)
             if not self._worker and self._due(source, now, now_s):
                 self._read_aside(source, now)
             self._merge(source, reading, now, now_s)
@@ -189,13 +196,13 @@ class Slot:
             spent_s = (self.device.clocks().boot_ns - now.boot_ns) / 1e9
             period_s = source.period_s or 1 / self._options.hz
             return max(period_s - spent_s, period_s / 4)
-        if self._quick_reads >= STRIKES and self._worker:
+        if self._worker and (self._quick_reads >= STRIKES or not self._demoted):
             self._worker.stop()
-            self._worker = None
+            self._worker, self._demoted = None, False
         return max(source.period_s, DEMOTED_PERIOD_S)
 
     def move_to_background(self) -> None:
-        self._quick_reads = 0
+        self._quick_reads, self._demoted = 0, True
         self._results.clear()
         if self.source and not self.source.period_s:
             self._held, self._held_at_s = None, float("inf")
@@ -240,7 +247,7 @@ class Slot:
         if fault is None and (slow := sorted(file.path for file in self.device.slow_files())):
             more = f" and {len(slow) - 1} more" if slow[1:] else ""
             fault = Unavailable("slow", f"{slow[0]}{more} proved slow, so it is read apart and less often", _APART)
-        elif fault is None and self._worker and self.source and not self.source.blocks:
+        elif fault is None and self._demoted:
             fault = Unavailable("slow", "it held up a tick, so it is read apart and less often", _APART)
         return {
             "state": fault.state if fault else "working",

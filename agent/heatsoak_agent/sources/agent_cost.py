@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.sources.base import Reading, SampleOptions
+#: Once there is a first figure.
+_PERIOD_S = 5.0
 
 
 class AgentCost(Source):
@@ -40,6 +42,7 @@ class AgentCost(Source):
         cpu_s = time.process_time() + self._device.commands_cpu_s
         before, self._before = self._before, (now.mono_ns, cpu_s)
         if before and now.mono_ns > before[0]:
+            self.period_s = _PERIOD_S
             reading.values["agent.cpu_util"] = round((cpu_s - before[1]) * 1e9 / (now.mono_ns - before[0]), 5)
         else:
             reading.missing["agent.cpu_util"] = NEEDS_TWO_READINGS

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _TICKS_PER_S = 100  # fixed by the kernel's ABI on every processor that Android runs on
 _SEARCH_PERIOD_S = 2.0
+_RSS_PERIOD_NS = 5_000_000_000
 #: Names of an Android process that has been forked but is not yet an app.
 _UNNAMED = ("zygote", "usap", "<pre-initialized>")
 _CPUSET = re.compile(rb"cpuset:/([\w-]+)")
@@ -27,13 +28,16 @@ class _Process:
         self._stat = stat
         self._status, self._cgroup = prober.node(f"/proc/{pid}/status"), prober.node(f"/proc/{pid}/cgroup")
         self._before: tuple[int, int] | None = None
+        self._rss: re.Match[bytes] | None = None
+        self._rss_due_ns = 0
 
     def read(self, values: dict[str, float], now: Clocks) -> bytes:
         """Adds its CPU and memory, and returns its cpuset. Raises `ProcessLookupError` once it has ended."""
         try:
             fields = self._stat.read().rpartition(b")")[2].split()
             ticks = int(fields[11][:20]) + int(fields[12][:20])
-            rss = _RSS.search(self._status.read()) if self._status else None
+            if self._status and now.boot_ns >= self._rss_due_ns:
+                self._rss, self._rss_due_ns = _RSS.search(self._status.read()), now.boot_ns + _RSS_PERIOD_NS
             cpuset = _CPUSET.search(self._cgroup.read()) if self._cgroup else None
         except (FileNotFoundError, IndexError, ValueError):
             raise ProcessLookupError from None
@@ -42,8 +46,8 @@ class _Process:
         before, self._before = self._before, (now.mono_ns, ticks)
         if before and now.mono_ns > before[0] and ticks >= before[1]:
             values["app.cpu_util"] = round((ticks - before[1]) / _TICKS_PER_S * 1e9 / (now.mono_ns - before[0]), 3)
-        if rss:
-            values["app.rss_mib"] = round(int(rss[1]) / 1024, 1)
+        if self._rss:
+            values["app.rss_mib"] = round(int(self._rss[1]) / 1024, 1)
         return cpuset[1] if cpuset else b""
 
     def close(self) -> None:
@@ -57,7 +61,6 @@ class AppProcess(Source):
     name = "app"
     provides = ("app.foreground", "app.cpu_util", "app.rss_mib")
     period_s = 1.0
-    blocks = True  # a search reads a file for every process
 
     def __init__(self, device: Device, options: SampleOptions) -> None:
         self._device = device
@@ -68,6 +71,11 @@ class AppProcess(Source):
         self._others: set[str] = set()
         self._searched_s = float("-inf")
 
+    @property
+    def blocks(self) -> bool:  # type: ignore[override]
+        """A search reads a file for every process. Watching one is quick, and saves waking a thread each second."""
+        return self._process is None
+
     def resting(self, now: Clocks) -> str:
         return "" if self._given or self._hints.foreground else NO_APP_NAMED
 
@@ -75,10 +83,11 @@ class AppProcess(Source):
         package = self._given or self._hints.foreground
         if package is None:
             return
+        searching = self._process is None
         if package != self._package:
             self._forget_process()
             self._package, self._ended, self._others = package, False, set()
-        if self._process is None and now.boot_ns / 1e9 - self._searched_s >= _SEARCH_PERIOD_S:
+        if searching and now.boot_ns / 1e9 - self._searched_s >= _SEARCH_PERIOD_S:
             self._searched_s, self._process = now.boot_ns / 1e9, self._search(package)
             if self._process and self._ended:
                 self._mark(reading, f"{package} started again", running=True)

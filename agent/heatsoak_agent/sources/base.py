@@ -94,7 +94,7 @@ class Source:
     stands_in: tuple[str, ...] = ()
     #: Seconds between reads; 0 is every tick.
     period_s: float = 0.0
-    #: A read may wait (it starts a process, say), so it runs off the sampling thread.
+    #: A read may wait (it starts a process, say), so it runs off the sampling thread. This may change in a run.
     blocks: bool = False
     #: Each read starts a process, so it waits its turn and `period_s` is only the shortest wait.
     spawns: bool = False

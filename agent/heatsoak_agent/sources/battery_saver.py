@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from heatsoak_agent.sources.base import Reading, SampleOptions
 
 #: Since Android 9, and before it.
-_ENABLED = re.compile(r"\bm(?:SettingBatterySaver|LowPowerMode)Enabled=(true|false)")
+_ENABLED = re.compile(r"m(?:SettingBatterySaver|LowPowerMode)Enabled=(true|false)")
 
 
 class BatterySaver(Source):

@@ -25,6 +25,9 @@ _SYSTEM = re.compile(
 _PACKAGE = re.compile(r"(?<![\w.])([A-Za-z]\w*(?:\.\w+)+)/")
 #: A window's container is named like its buffer layer, with the window's hash in front.
 _HASHED = re.compile(r"[0-9a-f]{4,8} ")
+_PERIOD = re.compile(r"^[ \t]*(\d{1,20})[ \t]*$", re.MULTILINE)
+#: Desired, actual and ready times. Only the actual one must be known.
+_ROW = re.compile(r"^[ \t]*\d{1,20}[ \t]+(\d{1,20})[ \t]+\d{1,20}[ \t]*$", re.MULTILINE)
 _TIMESTATS_FIELD = re.compile(
     r"\n *(layerName|totalFrames|gameMode|displayOnTime|present(?:2p|ToP)resent)(?: ?= ?| histogram is as below:\n)(.*)"
 )
@@ -74,21 +77,11 @@ class Latency:
     """The vsync rate, and when each of the layer's latest frames reached the display."""
 
     def __init__(self, text: str) -> None:
-        self.vsync_hz: float | None = None
-        self.rows = 0
-        presented: set[int] = set()
-        for line in text.splitlines():
-            words = line.split()
-            if not all(word.isdecimal() and len(word) <= 20 for word in words):
-                continue
-            if len(words) == 1 and self.vsync_hz is None and 1e6 <= int(words[0]) <= 1e9:
-                self.vsync_hz = 1e9 / int(words[0])
-            # Desired, actual and ready times. Only the actual one must be known.
-            elif len(words) == 3:
-                self.rows += 1
-                if 0 < (at_ns := int(words[1])) < _PENDING_NS:
-                    presented.add(at_ns)
-        self.presented_ns = sorted(presented)
+        periods_ns = (int(found[1]) for found in _PERIOD.finditer(text))
+        self.vsync_hz = next((1e9 / period_ns for period_ns in periods_ns if 1e6 <= period_ns <= 1e9), None)
+        presented_ns = list(map(int, _ROW.findall(text)))
+        self.rows = len(presented_ns)
+        self.presented_ns = sorted({at_ns for at_ns in presented_ns if 0 < at_ns < _PENDING_NS})
 
 
 class TimeStats:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from heatsoak_agent.sources.base import Reading, SampleOptions
 
 _SERIES = ("cpu_util", "system.memory_available_mib", "system.memory_util")
+#: Memory moves slowly, and /proc/meminfo is costly for the kernel to write.
+_MEMORY_PERIOD_NS = 10_000_000_000
 _MEMORY = re.compile(rb"MemTotal: +(\d{1,15}) kB.*?MemAvailable: +(\d{1,15}) kB", re.DOTALL)
 
 
@@ -46,12 +48,17 @@ class ProcSystem(_System):
         self._stat = prober.node("/proc/stat")
         self._no_stat = prober.failure("this device has no /proc/stat", NEEDS_SHELL)
         self._meminfo = prober.node("/proc/meminfo")
+        self._memory: re.Match[bytes] | None = None
+        self._memory_due_ns = 0
         if self._stat is None and self._meminfo is None:
             raise self._no_stat
 
     def read(self, reading: Reading, now: Clocks) -> None:
-        if self._meminfo and (found := _MEMORY.search(self._meminfo.read())):
-            self._put_memory(reading, int(found[1]) / 1024, int(found[2]) / 1024)
+        if self._meminfo and now.boot_ns >= self._memory_due_ns:
+            self._memory_due_ns = now.boot_ns + _MEMORY_PERIOD_NS
+            self._memory = _MEMORY.search(self._meminfo.read())
+        if self._memory:
+            self._put_memory(reading, int(self._memory[1]) / 1024, int(self._memory[2]) / 1024)
         if self._stat is None:
             reading.missing["cpu_util"] = self._no_stat.explanation()
             return
