@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 GPU, CPU, FRAME_CAP, IDLE = "gpu", "cpu", "frame cap", "idle"
 #: Clock governors keep a GPU about `rules.BUSY` by choice. One this busy would be given a higher clock if it could.
 SATURATED = 0.96
+#: A GPU this busy draws more than a user interface.
+DRAWING = 0.15
 #: A rate under this share of the wanted one falls short of it.
 SHORT = 0.96
 #: Multiples of this are the commonest frame caps. With no GPU load to go by, a rate must be this near any other.
@@ -46,7 +48,10 @@ class Play:
         if sample.away or sample.rate == 0 or (sample.rate is None and loads and max(loads) < rules.IDLE):
             return IDLE
         draws = sample.rate_name == "fps"
-        cpu_full = (cpu.util or 0) >= rules.CPU_BUSY and not cpu.under(cpu.cap_mhz)
+        # A game that meets its frame rate loads the CPU as much as one saturated cluster does. With no rate to tell
+        # them apart, it takes more.
+        may_be_game = sample.rate is None and cpu.cap_mhz is None and (gpu.util or 0) >= DRAWING
+        cpu_full = (cpu.util or 0) >= (rules.BUSY if may_be_game else rules.CPU_BUSY) and not cpu.under(cpu.cap_mhz)
         may_be_chosen = cpu_full or gpu.under(gpu.cap_mhz or (gpu.top_mhz if draws else None))
         gpu_full = (gpu.util or 0) >= (SATURATED if may_be_chosen else rules.BUSY)
         cpu_capped = cpu_full and cpu.cap_mhz is not None and cpu.under(cpu.top_mhz)

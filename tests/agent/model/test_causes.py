@@ -82,6 +82,12 @@ def test_with_no_clock_lost_frames_are_heat_unless_as_many_cycles_are_done(cycle
     assert after({"gpu.active_mhz": cycles_mhz, "fps": 43.1}, before=before).active == throttling
 
 
+def test_a_games_changing_cpu_clock_is_not_throttling_when_no_rate_is_read():
+    before = {"gpu_mhz": 525, "gpu_util": 0.8, "cpu_mhz": 1700, "cpu_util": 0.45}
+    assert not after({"cpu_mhz": 1480}, before=before).active
+    assert after({"cpu_mhz": 1480}, before=before | {"gpu_util": 0.02}).active
+
+
 def test_a_rate_that_only_scatters_is_not_throttling():
     rates = [2.0, 2.6, 2.1, 2.7, 2.5, 2.0, 1.95, 2.6] * 12
     readings = ({"t_s": 16 * n, "battery_c": 33 + n / 16, "throughput": rate} for n, rate in enumerate(rates))
