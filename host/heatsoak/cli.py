@@ -34,6 +34,7 @@ COMMANDS = {
     "export": "write a run as CSV, Parquet, a Perfetto trace or an archive",
     "profile": "show, refit or reset a device's profile; export a budget table",
     "what-if": "predict a run's content in another room, for less time or with less work",
+    "tokens": "list, make or revoke the tokens of single devices",
     "store": "back up, move or trim the store",
 }
 

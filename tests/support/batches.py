@@ -2,7 +2,7 @@
 
 import msgpack
 
-STARTED_AT = 1_800_000_000
+STARTED_AT = 1_700_000_000
 
 
 def batch(seq=0, run="run-1", device="phone-1", rows=None, names=("temp_c",), t_s=None, **more):

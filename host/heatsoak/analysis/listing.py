@@ -1,21 +1,77 @@
-"""A run as the commands and the API show it: its record, with its summary."""
+"""A run as the commands and the API show it: its record, what to call it, and its summary."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from heatsoak.analysis.summary import cached_summary, summary
 from heatsoak.core.import_request import Imported
 from heatsoak.core.records import Run
+from heatsoak.results.runs import RunView
+from heatsoak.store import NotFound, Store, Unavailable
 
 if TYPE_CHECKING:
-    from heatsoak.store import Store
+    from heatsoak.analysis.verdict import Summary
 
 
-def describe_run(store: Store, run: Run, fresh: bool = True) -> dict[str, Any]:
-    summarised = None if run.kind == "capture" else (summary if fresh else cached_summary)(store, run)
-    return {**asdict(run), "device_name": store.device_names().get(run.device, run.device), "summary": summarised}
+def run_views(store: Store, runs: Sequence[Run], fresh: bool = False) -> list[RunView]:
+    """Unless `fresh`, a live run's summary may be a little behind."""
+    names = store.device_names()
+    shown_as = [names.get(run.device, run.device) for run in runs]
+    return [
+        RunView(**vars(run), device_name=name, title=title(run, name), label=label, summary=_summary(store, run, fresh))
+        for run, name, label in zip(runs, shown_as, labels(runs, shown_as), strict=True)
+    ]
+
+
+def run_view(store: Store, run: Run) -> RunView:
+    return run_views(store, [run], fresh=True)[0]
+
+
+def title(run: Run, device_name: str) -> str:
+    return run.name or (
+        f"{run.workload} on {device_name}" if run.workload else f"{device_name}, {started(run.started_at)}"
+    )
+
+
+def labels(runs: Sequence[Run], device_names: Sequence[str]) -> list[str]:
+    """What to call runs that are shown together. No two are alike."""
+    plain = [_label(run, name) for run, name in zip(runs, device_names, strict=True)]
+    uses = Counter(plain)
+    return [label if uses[label] == 1 else f"{label} · {run.id}" for run, label in zip(runs, plain, strict=True)]
+
+
+def _label(run: Run, device_name: str) -> str:
+    build = run.tags.get("build")
+    parts = (run.name or run.workload, build and f"build {build}", device_name, started(run.started_at))
+    return " · ".join(dict.fromkeys(filter(None, parts)))
+
+
+def started(unix_s: float) -> str:
+    """In the host's time zone."""
+    return f"{datetime.fromtimestamp(unix_s):%Y-%m-%d %H:%M}" if 1e6 < unix_s < 1e10 else "undated"
+
+
+def _summary(store: Store, run: Run, fresh: bool) -> Summary | None:
+    if run.kind == "capture":
+        return None
+    try:
+        return summary(store, run) if fresh else cached_summary(store, run)
+    except (NotFound, Unavailable):
+        # Deleted just now, or the disk is too full to keep the result; the user needs the list to make room.
+        return None
+    except Exception:
+        # One run's odd data must not hide the others, or stop its own deletion.
+        logging.getLogger("heatsoak").exception("heatsoak: cannot summarise run %s", run.id)
+        return None
+
+
+def describe_run(store: Store, run: Run) -> dict[str, Any]:
+    return run_view(store, run).model_dump(mode="json")
 
 
 def describe_import(store: Store, imported: Imported) -> dict[str, Any]:

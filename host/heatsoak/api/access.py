@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import ipaddress
+import re
 import time
 from collections.abc import Mapping
 from enum import IntEnum
@@ -11,12 +12,15 @@ from typing import NamedTuple
 
 from starlette.requests import cookie_parser
 
+from heatsoak.store import device_tokens
+from heatsoak.store.device_tokens import DeviceToken
 from heatsoak.tokens import derived
 
 SESSION_S = 30 * 86400
 _OPEN_PATHS = frozenset({"/healthz", "/v1/session"})
 # An agent gets its profile in the reply to its batches.
 _AGENT_ROUTES = frozenset({("POST", "/v1/ingest"), ("GET", "/agent.pyz"), ("GET", "/termux.sh")})
+_NEW_TOKEN = re.compile("/v1/devices/[^/]+/tokens")
 
 
 class Role(IntEnum):
@@ -39,8 +43,14 @@ class Access:
         # Cookies ignore the port, so two hosts on one machine need different names.
         self.cookie_name = "heatsoak-" + derived(self.agent_token or "", "cookie")[:4]
 
-    def refusal(self, method: str, path: str, headers: Mapping[str, str]) -> Refusal | None:
-        """`headers` has lower-case names."""
+    def device_secret(self, headers: Mapping[str, str]) -> str | None:
+        """What is offered as a device's own token. Only the store can say whether it is one."""
+        scheme, _, offered = headers.get("authorization", "").partition(" ")
+        is_one = scheme.lower() == "bearer" and device_tokens.is_secret(offered.strip())
+        return offered.strip() if is_one and not _same(offered.strip(), self._token or "") else None
+
+    def refusal(self, method: str, path: str, headers: Mapping[str, str], own: DeviceToken | None) -> Refusal | None:
+        """`headers` has lower-case names. `own` is the token that their `device_secret` belongs to, if any."""
         # A site that points its own name at 127.0.0.1 is same-origin to the browser, but cannot forge Host. With a
         # token there is nothing to check: that site has no token, and a cookie stays with the name that set it.
         if self._token is None and not is_loopback(_host_name(headers.get("host", "localhost"))):
@@ -49,11 +59,17 @@ class Access:
             return Refusal(403, "requests from another site's pages are refused")
         if path in _OPEN_PATHS or (method == "GET" and path.startswith("/static/")):
             return None
+        if own:
+            allowed = (method, path) in _AGENT_ROUTES or (method, path) == ("DELETE", f"/v1/tokens/{own.id}")
+            return None if allowed else Refusal(403, "a device's token can only send its data and fetch the agent")
+        if self.device_secret(headers):
+            return Refusal(401, "this device's token was revoked, or is another host's; deploy the agent again")
         role = self.role(headers)
         if role == Role.STRANGER:
             return Refusal(401, "this host needs its token, as 'Authorization: Bearer'; see --token-file")
-        if role == Role.AGENT and (method, path) not in _AGENT_ROUTES:
-            return Refusal(403, "an agent's token can only send data and fetch the agent")
+        enrolling = method == "POST" and _NEW_TOKEN.fullmatch(path)
+        if role == Role.AGENT and (method, path) not in _AGENT_ROUTES and not enrolling:
+            return Refusal(403, "an agent's token can only send data, fetch the agent and get a device its own token")
         return None
 
     def role(self, headers: Mapping[str, str]) -> Role:

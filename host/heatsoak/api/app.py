@@ -15,7 +15,7 @@ from heatsoak.api.access import Access
 from heatsoak.api.guard import Guard
 from heatsoak.api.intake import Intake
 from heatsoak.api.normalise_request import NormaliseRequest
-from heatsoak.store import NewerFormat, NotFound, OutOfSpace, Store, TooLarge, Unavailable
+from heatsoak.store import Conflict, Forbidden, NewerFormat, NotFound, OutOfSpace, Revoked, Store, TooLarge, Unavailable
 from heatsoak.store.text import storable
 from heatsoak_agent import __version__
 from heatsoak_agent.errors import HeatsoakError
@@ -25,6 +25,9 @@ _STATUSES: list[tuple[type[Exception], int, int | None]] = [
     (OutOfSpace, 507, 5),
     (Unavailable, 503, 1),
     (NotFound, 404, None),
+    (Revoked, 401, None),
+    (Forbidden, 403, None),
+    (Conflict, 409, None),
     (TooLarge, 413, None),
     (NewerFormat, 426, None),
     (Exception, 400, None),
@@ -59,7 +62,7 @@ def create_app(store: Store, access: Access | None = None) -> FastAPI:
         app.add_exception_handler(kind, _explain)
     app.add_exception_handler(RequestValidationError, _explain_invalid)
     app.add_exception_handler(Exception, _explain_bug)
-    app.add_middleware(Guard, access=app.state.access)
+    app.add_middleware(Guard, access=app.state.access, store=store)
     app.add_middleware(NormaliseRequest)
     return app
 

@@ -37,7 +37,9 @@ def inflate(body: bytes, encoding: str) -> bytes:
 
 def decode(data: bytes) -> list[Batch | Stray]:
     """A batch that cannot be read becomes a `Stray` and costs no other. A body with no batch at all is an error."""
-    containers = _Allowance()
+    containers = _Allowance(limits.CONTAINERS_PER_REQUEST, "lists and maps")
+    values = _Allowance(limits.VALUES_PER_REQUEST, "values")
+    columns = _Allowance(limits.COLUMNS_PER_REQUEST, "names of series")
     batches: list[Batch | Stray] = []
     for packed in _split(data):
         if len(batches) == wire.MAX_BATCHES:
@@ -49,14 +51,19 @@ def decode(data: bytes) -> list[Batch | Stray]:
                 packed,
                 strict_map_key=False,
                 unicode_errors="replace",
-                list_hook=containers.spend,
-                object_hook=containers.spend,
-                ext_hook=lambda code, payload: containers.spend(payload),
+                list_hook=containers.count,
+                object_hook=containers.count,
+                ext_hook=lambda code, payload: containers.count(payload),
             )
         except _MALFORMED:
             batches.append(Stray(None, None, "a batch is malformed, cut short or nested too deep"))
         else:
-            batches.append(check(raw))
+            batches.append(batch := check(raw))
+            for table in batch.tables if isinstance(batch, Batch) else ():
+                values.spend(table.t_s.size + table.cells.size)
+                columns.spend(len(table.names))
+    if len({batch.run for batch in batches}) > limits.RUNS_PER_REQUEST:
+        raise TooLarge(f"a request may hold batches of at most {limits.RUNS_PER_REQUEST} runs")
     if all(isinstance(batch, Stray) and batch.seq is None for batch in batches):
         cause = next((batch.reason for batch in batches if isinstance(batch, Stray)), "it is empty")
         raise HeatsoakError(f"the body must be msgpack batches: {cause}")
@@ -77,11 +84,15 @@ def _split(data: bytes) -> Iterator[bytes]:
 
 
 class _Allowance:
-    def __init__(self) -> None:
-        self._left = limits.CONTAINERS_PER_REQUEST
+    def __init__(self, most: int, what: str) -> None:
+        self._most = self._left = most
+        self._what = what
 
-    def spend(self, container: _T) -> _T:
-        self._left -= 1
+    def spend(self, amount: int) -> None:
+        self._left -= amount
         if self._left < 0:
-            raise TooLarge(f"a request may hold at most {limits.CONTAINERS_PER_REQUEST} lists and maps")
+            raise TooLarge(f"a request may hold at most {self._most} {self._what}")
+
+    def count(self, container: _T) -> _T:
+        self.spend(1)
         return container

@@ -8,7 +8,11 @@ from fastapi import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from heatsoak.api.access import Access, Refusal
+from heatsoak.api.access import Access, Refusal, Role
+from heatsoak.store import Store, Unavailable
+from heatsoak.store.device_tokens import DeviceToken
+from heatsoak.store.writers import Sender
+from starlette.concurrency import run_in_threadpool
 from heatsoak.api.routes import pages
 from heatsoak.core import limits
 from heatsoak_agent.link import wire
@@ -28,9 +32,11 @@ _SAFETY_HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, store: Store) -> None:
         self._app = app
         self._access = access
+        self._store = store
+        self._recent: dict[str, DeviceToken] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,7 +53,7 @@ class Guard:
 
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         limit = _BODY_LIMITS.get(scope["path"], limits.JSON_BODY_BYTES)
-        refusal = self._access.refusal(scope["method"], scope["path"], headers)
+        refusal = await self._admit(scope, headers)
         declared = headers.get("content-length", "")
         if refusal is None and declared.isdecimal() and int(declared) > limit:
             refusal = _too_large(limit)
@@ -55,6 +61,21 @@ class Guard:
             await self._app(scope, _BoundedBody(receive, limit), send_safely)
         else:
             await _reply(refusal, scope)(scope, receive, send_safely)
+
+    async def _admit(self, scope: Scope, headers: dict[str, str]) -> Refusal | None:
+        own = None
+        if secret := self._access.device_secret(headers):
+            # Ingest looks at the token again in its own transaction, and so can do with one that was seen before.
+            own = self._recent.get(secret) if scope["path"] == "/v1/ingest" else None
+            try:
+                own = own or await run_in_threadpool(self._store.token, secret)
+            except Unavailable:
+                return Refusal(503, "the store does not answer")
+            if own:
+                self._recent[secret] = own
+        is_user = not secret and self._access.role(headers) == Role.USER
+        scope["sender"] = Sender(is_user, own)
+        return self._access.refusal(scope["method"], scope["path"], headers, own)
 
 
 class _BoundedBody:

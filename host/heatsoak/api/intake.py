@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import shutil
 import time
 from collections import deque
 from collections.abc import AsyncIterator
@@ -19,22 +18,24 @@ from typing import NamedTuple
 from heatsoak.api import decoder
 from heatsoak.api.read_priority import ReadPriority
 from heatsoak.core import limits
-from heatsoak.store import OutOfSpace, Store, Unavailable
+from heatsoak.store import Store, Unavailable
 from heatsoak.store.ingest import Ack, Delivery
+from heatsoak.store.writers import Sender
 
 _log = logging.getLogger("heatsoak")
 _GROUP_BYTES = limits.MIB
 #: After a commit for this many requests, the next waits this long for company: a commit costs more than a batch.
 _CROWD = 3
 _LINGER_S = 0.02
-#: Deleting runs needs room too, so ingest stops before the disk is full: at this much, or 5% of a small disk.
-_SPARE_DISK_BYTES = 128 * limits.MIB
+#: Agents try again sooner than this, so an older failure says nothing about now.
+_FAILURE_STANDS_S = 15
 
 
 class _Request(NamedTuple):
     body: bytes
     encoding: str
     profile_revision: str | None
+    sender: Sender
     queued_at: float
     reply: Future[Ack]
 
@@ -47,9 +48,10 @@ class Intake:
         self._worker = ThreadPoolExecutor(1, "intake")
         self._held_bytes = 0
         self._failing = False
+        self._failed_at = 0.0
         self._crowded = False
 
-    async def accept(self, chunks: AsyncIterator[bytes], encoding: str, profile_revision: str | None) -> Ack:
+    async def accept(self, chunks: AsyncIterator[bytes], encoding: str, profile_revision: str | None, sender: Sender) -> Ack:
         """Returns once the body's batches are on disk."""
         if self._longest_wait_s() > limits.INGEST_WAIT_S:
             raise _overloaded()
@@ -60,7 +62,7 @@ class Intake:
                     raise _overloaded()
                 self._held_bytes += len(chunk)
                 body += chunk
-            request = _Request(bytes(body), encoding, profile_revision, time.monotonic(), Future())
+            request = _Request(bytes(body), encoding, profile_revision, sender, time.monotonic(), Future())
             self._queue.append(request)
             self._worker.submit(self._store_next_group)
             return await asyncio.wrap_future(request.reply)
@@ -88,7 +90,8 @@ class Intake:
                 try:
                     data = decoder.inflate(request.body, request.encoding)
                     size += len(data)
-                    group.append((Delivery(decoder.decode(data), request.profile_revision), request.reply))
+                    delivery = Delivery(decoder.decode(data), request.profile_revision, request.sender)
+                    group.append((delivery, request.reply))
                 except Exception as error:
                     request.reply.set_exception(error)
         if group:
@@ -97,12 +100,12 @@ class Intake:
 
     def _commit(self, group: list[tuple[Delivery, Future[Ack]]]) -> None:
         try:
-            self._check_disk()
             acks = self._store.ingest_together([delivery for delivery, _ in group], self.read_priority.give_way)
         except Exception as error:
-            if isinstance(error, Unavailable) and not self._failing:
-                self._failing = True
-                _log.warning("heatsoak: agents are keeping their data for now: %s", error)
+            if isinstance(error, Unavailable):
+                if not self._failing:
+                    _log.warning("heatsoak: agents are keeping their data for now: %s", error)
+                self._failing, self._failed_at = True, time.monotonic()
             for member in group:
                 if len(group) == 1 or isinstance(error, Unavailable):
                     member[1].set_exception(error)
@@ -115,15 +118,13 @@ class Intake:
             for (_, reply), ack in zip(group, acks, strict=True):
                 reply.set_result(ack)
 
-    def _check_disk(self) -> None:
-        if self._store.folder is None:
-            return
-        try:
-            disk = shutil.disk_usage(self._store.folder)
-        except OSError as error:
-            raise Unavailable(f"the store's folder is out of reach ({error.strerror}); restart the host") from None
-        if disk.free < min(_SPARE_DISK_BYTES, disk.total // 20):
-            raise OutOfSpace("the host's disk is full; free some, or see 'heatsoak store --help'")
+    def check_health(self) -> None:
+        """Raises `Unavailable` if an agent's request would fail now."""
+        self._store.check_writable()
+        if self._longest_wait_s() > limits.INGEST_WAIT_S:
+            raise _overloaded()
+        if self._failing and time.monotonic() - self._failed_at < _FAILURE_STANDS_S:
+            raise Unavailable("the last write failed")
 
 
 def _overloaded() -> Unavailable:

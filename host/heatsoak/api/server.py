@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import gc
-import logging
 import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,18 +18,14 @@ from fastapi import FastAPI
 
 from heatsoak import tokens
 from heatsoak.api import listener as listeners
-from heatsoak.api import routes
 from heatsoak.api.access import Access
 from heatsoak.api.app import create_app
 from heatsoak.api.connection import BoundedConnection
 from heatsoak.core import limits
-from heatsoak.services import discovery, retention
-from heatsoak.store import Store, Unavailable, open_store
+from heatsoak.services import discovery, jobs
+from heatsoak.store import Store, open_store
 from heatsoak_agent.errors import HeatsoakError
 
-Job = Callable[[Store, threading.Event], None]
-_log = logging.getLogger("heatsoak")
-_JOB_RETRY_S = 10
 _GRACE_S = 5
 # Every call into SQLite, zlib or numpy lets go of the GIL; at the default 5 ms, winning it back dominates a query.
 _SWITCH_INTERVAL_S = 0.0005
@@ -69,7 +64,7 @@ def serving(args: argparse.Namespace) -> Iterator[Host]:
         gc.freeze()
         stack.callback(gc.unfreeze)
         stack.enter_context(_answering(app, listener, args))
-        stack.enter_context(_running_jobs(store))
+        stack.enter_context(jobs.running(store, jobs.host_jobs()))
         stack.enter_context(discovery.advertised(folder, url, port))
         yield Host(url, port, store, access.agent_token, [f"Store: {store.location}", *notes])
 
@@ -121,33 +116,3 @@ def _answering(app: FastAPI, listener: socket.socket, args: argparse.Namespace) 
     finally:
         server.should_exit = True
         thread.join()
-
-
-@contextmanager
-def _running_jobs(store: Store) -> Iterator[None]:
-    stop = threading.Event()
-    jobs = [module.background for module in (retention, *routes.modules()) if hasattr(module, "background")]
-    threads = [
-        threading.Thread(target=_keep_running, args=(job, store, stop), name=job.__module__, daemon=True)
-        for job in jobs
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join(_GRACE_S)
-
-
-def _keep_running(job: Job, store: Store, stop: threading.Event) -> None:
-    while not stop.is_set():
-        try:
-            job(store, stop)
-            return
-        except Unavailable as error:
-            _log.warning("heatsoak: %s", error)
-        except Exception:
-            _log.exception("heatsoak: %s failed, and will start again", job.__module__)
-        stop.wait(_JOB_RETRY_S)

@@ -12,7 +12,7 @@ from heatsoak.captures.model import Capture, StartClocks
 from heatsoak.captures.placing import Clues, Placement, place
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.import_request import Imported, ImportOptions
-from heatsoak.core.records import Column, Run
+from heatsoak.core.records import Placing, Column, Run
 from heatsoak.results.imports import CaptureClocks, CaptureDocument, RecordedSeries
 from heatsoak.store import Store, new_run_id, versioned
 from heatsoak_agent.errors import HeatsoakError
@@ -111,7 +111,7 @@ def _placed(capture: Run, placement: Placement) -> Run:
     parent, alignment = placement.run, placement.alignment
     if not (parent and alignment):
         return capture
-    how = {"method": alignment.method, "uncertainty_s": alignment.uncertainty_s, "note": alignment.note}
+    how: Placing = {"method": alignment.method, "uncertainty_s": alignment.uncertainty_s, "note": alignment.note}
     return replace(
         capture,
         device=parent.device,
@@ -119,7 +119,7 @@ def _placed(capture: Run, placement: Placement) -> Run:
         started_at=parent.started_at + alignment.offset_s,
         parent=parent.id,
         offset_s=alignment.offset_s,
-        meta=capture.meta | {"alignment": how},
+        meta={**capture.meta, "alignment": how},
     )
 
 

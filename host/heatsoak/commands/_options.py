@@ -58,3 +58,13 @@ def add_action(
     add_json_option(action)
     action.set_defaults(action=name)
     return action
+
+
+def add_optional_action(
+    actions: argparse._SubParsersAction[argparse.ArgumentParser], name: str, job: str
+) -> argparse.ArgumentParser:
+    """For a command that also works with no action: --store and --json mean the same before the action and after it."""
+    action = actions.add_parser(name, help=job, description=job[0].upper() + job[1:] + ".", allow_abbrev=False)
+    action.add_argument("--store", metavar="DIR|URL", default=argparse.SUPPRESS, help="a folder or a postgresql:// URL")
+    action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON")
+    return action

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import argparse
 import math
-import time
 from functools import partial
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json
 from heatsoak.commands._options import add_action
 from heatsoak.core.wording import counted
-from heatsoak_agent.errors import HeatsoakError
 
-Result = tuple[dict[str, object], str]
-#: A phone heard from this recently is still sending to some host.
-_IN_USE_S = 5
+if TYPE_CHECKING:
+    from heatsoak.results.base import Result
+    from heatsoak.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,68 +28,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result, sentence = {"info": _info, "backup": _copy, "move": _copy, "retain": _retain}[args.action](args)
+    from heatsoak.store import open_store
+
+    with open_store(args.store, create=args.action == "retain" or (args.action == "info" and not args.store)) as store:
+        result, sentence = {"info": _info, "backup": _copy, "move": _copy, "retain": _retain}[args.action](store, args)
     if args.json:
-        print_json(result)
+        print_json(result.model_dump(mode="json", by_alias=True))
     else:
         print(sentence)
     return 0
 
 
-def _info(args: argparse.Namespace) -> Result:
-    from heatsoak.services import discovery, retention
-    from heatsoak.store import open_store
+def _info(store: Store, args: argparse.Namespace) -> tuple[Result, str]:
+    from heatsoak.services import storage
 
-    with open_store(args.store, create=not args.store) as store:
-        runs, devices, size = store.runs(kinds=None), len(store.devices()), store.size_bytes()
-        days, host = retention.retention_days(store), discovery.running_host(store)
-    samples = sum(run.samples for run in runs)
-    result: dict[str, object] = {"store": store.location, "bytes": size, "devices": devices, "runs": len(runs)}
+    info = storage.describe(store)
+    held = f"{counted(info.devices, 'device')}, {counted(info.runs, 'run')} and {counted(info.samples, 'reading')}"
     lines = [
-        f"{store.location} takes {size / 1e6:,.1f} MB.",
-        f"It has {counted(devices, 'device')}, {counted(len(runs), 'run')} and {counted(samples, 'reading')}.",
-        _retention_sentence(days),
-        f"A host serves it at {host}" if host else "No host on this machine serves it.",
+        f"{info.store} takes {info.bytes / 1e6:,.1f} MB.",
+        f"It has {held}.",
+        _retention_sentence(info.retention_days),
+        f"A host serves it at {info.host}" if info.host else "No host on this machine serves it.",
     ]
-    return result | {"samples": samples, "retention_days": days, "host": host}, "\n".join(lines)
+    return info, "\n".join(lines)
 
 
-def _copy(args: argparse.Namespace) -> Result:
-    from heatsoak.services import discovery
-    from heatsoak.store import open_store
+def _copy(store: Store, args: argparse.Namespace) -> tuple[Result, str]:
+    from heatsoak.services import storage
 
-    if not args.target:
-        raise HeatsoakError("name the folder or URL to copy to")
-    with open_store(args.store, create=False) as store:
-        if args.action == "move":
-            heard = max((device.last_seen or 0 for device in store.devices()), default=0)
-            if discovery.running_host(store) or (store.folder is None and time.time() - heard < _IN_USE_S):
-                raise HeatsoakError(
-                    "a host is using this store, and what it takes in would be left behind; "
-                    "stop it first (agents keep their data meanwhile), or use 'heatsoak store backup'"
-                )
-        with open_store(args.target) as target:
-            store.copy_to(target)
-            runs = len(target.runs(kinds=None))
-    sentence = f"Copied {counted(runs, 'run')} to {target.location}; give that as --store to use it."
+    copied = (storage.move if args.action == "move" else storage.back_up)(store, args.target)
+    sentence = f"Copied {counted(copied.runs, 'run')} to {copied.to}; give that as --store to use it."
     if args.action == "move":
-        sentence += f" {store.location} is unchanged: remove it when you are satisfied."
-    return {"from": store.location, "to": target.location, "runs": runs}, sentence
+        sentence += f" {copied.source} is unchanged: remove it when you are satisfied."
+    return copied, sentence
 
 
-def _retain(args: argparse.Namespace) -> Result:
-    from heatsoak.services import retention
-    from heatsoak.store import open_store
+def _retain(store: Store, args: argparse.Namespace) -> tuple[Result, str]:
+    from heatsoak.services import storage
 
-    with open_store(args.store) as store:
-        retention.set_retention(store, args.days)
-        store.sweep()
-        expired = list(retention.expire(store))
-        store.release_space()
-    sentence = _retention_sentence(args.days) + (
-        f" Those of {counted(len(expired), 'run')} are gone." if expired else ""
-    )
-    return {"retention_days": args.days, "expired": expired}, sentence
+    retained = storage.retain(store, args.days)
+    gone = f" Those of {counted(len(retained.expired), 'run')} are gone." if retained.expired else ""
+    return retained, _retention_sentence(args.days) + gone
 
 
 def _retention_sentence(days: float | None) -> str:

@@ -17,6 +17,13 @@ INGEST_WAIT_S = 5
 #: Lists and maps in one request. An empty one is a byte on the wire and sixty in memory.
 CONTAINERS_PER_REQUEST = 200_000
 VALUES_PER_BATCH = 2_000_000
+#: One request's share of the one ingest thread. An agent's request has one run, and half a megabyte of batches.
+RUNS_PER_REQUEST = 256
+VALUES_PER_REQUEST = 4_000_000
+#: Series in all of its runs together, and series' names in all of its blocks.
+SERIES_PER_REQUEST = 2 * wire.MAX_SERIES
+COLUMNS_PER_REQUEST = 250_000
+META_KEYS = 100
 ITEMS_PER_DOCUMENT = 100_000
 NAME_CHARACTERS = 256
 TEXT_CHARACTERS = wire.MAX_TEXT_CHARS
@@ -31,4 +38,5 @@ SERIES_PER_QUERY = 128
 POINTS_PER_SERIES = 20_000
 POINTS_PER_QUERY = 500_000
 RUNS_PER_QUERY = 5000
+SEARCH_WORDS = 32
 EVENTS_PER_QUERY = 100_000

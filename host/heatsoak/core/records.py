@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypedDict
 
 Floats = NDArray[np.float64]
 
@@ -56,6 +57,16 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Note:
+    """An event of kind `note`, with the number by which it is edited."""
+
+    id: int
+    t_s: float
+    end_s: float | None
+    text: str
+
+
+@dataclass(frozen=True)
 class ClockPair:
     """The device's clocks, read together at `t_s` of a run."""
 
@@ -77,6 +88,56 @@ class DeviceRecord:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
+class AgentMeta(TypedDict, total=False):
+    """What an agent may say about its run."""
+
+    name: str
+    tags: dict[str, str]
+    package: str
+    hz: float
+    target_fps: float
+    levels: int
+    limit_c: float
+    ambient_c: float
+    #: How long the run was meant to last.
+    planned_s: float
+    throughput_unit: str
+    device_kind: str
+    agent_version: str
+    #: What each source found out about the device. Sources add keys freely.
+    facts: dict[str, Any]
+
+
+class Placing(TypedDict):
+    """How a capture was lined up with its run."""
+
+    method: str
+    uncertainty_s: float | None
+    note: str
+
+
+class RunMeta(AgentMeta, total=False):
+    """What is known about a run beside its readings. The keys declared here are the host's: no agent can set them."""
+
+    # An agent or an archive of another release may have keys that this one does not know.
+    __pydantic_config__ = {"extra": "allow"}  # type: ignore[misc]  # noqa: RUF012
+
+    #: Why the agent ended the run.
+    end: str
+    #: How far the device's wall clock was ahead of the host's, if the run is dated by the host's.
+    clock_error_s: float
+    #: When raw values expired, and the `t_s` up to which they did.
+    raw_expired_at: float
+    raw_expired_to_s: float
+    #: Of a log: its file's name, and what its import assumed.
+    file: str
+    notes: list[str]
+    #: Of a capture: its kind, its counters' units, and how it was placed.
+    format: str
+    units: dict[str, str]
+    alignment: Placing
+
+
 @dataclass(frozen=True)
 class Run:
     """A stretch of readings from one device. A capture is a run too, placed in its `parent` at `offset_s`."""
@@ -96,5 +157,9 @@ class Run:
     pinned: bool = False
     parent: str | None = None
     offset_s: float | None = None
-    #: What the agent or importer said about the run: `package`, `target_fps`, `limit_c`, `ambient_c`, `facts`…
-    meta: dict[str, Any] = field(default_factory=dict)
+    meta: RunMeta = field(default_factory=RunMeta)
+
+    @property
+    def workload(self) -> str:
+        """What was running: the `scene` tag, or else the app. Empty if neither is known."""
+        return str(self.tags.get("scene") or self.meta.get("package") or "")

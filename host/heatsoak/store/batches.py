@@ -5,6 +5,7 @@ Fields that this release does not know are ignored, so a newer agent may add som
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from heatsoak.core import limits
-from heatsoak.core.records import ClockPair, DeviceRecord, Event, Floats
+from heatsoak.core.records import AgentMeta, ClockPair, DeviceRecord, Event, Floats, RunMeta
 from heatsoak.store.errors import NewerFormat
 from heatsoak.store.series import to_microseconds
 from heatsoak.store.text import storable
@@ -23,6 +24,7 @@ from heatsoak_agent.link import wire
 _KINDS: dict[type, str] = {dict: "a map", list: "a list", str: "text"}
 _SCALARS = (float, int, str, type(None))
 _KEYS = {*_SCALARS, bool}
+_HOSTS_META = RunMeta.__optional_keys__ - AgentMeta.__optional_keys__
 _T = TypeVar("_T")
 
 
@@ -47,8 +49,19 @@ class Batch:
     run_documents: dict[str, Any] = field(default_factory=dict)
     device_documents: dict[str, Any] = field(default_factory=dict)
     end: str | None = None
+    #: A hash of the secret by which the agent's state folder proves that a run is its own.
+    key: str | None = None
     #: Why its values were refused. Such a batch still takes its place in the run, as a gap.
     fault: str | None = None
+
+    @property
+    def tables(self) -> list[Readings]:
+        return self.readings + ([self.frames] if self.frames else [])
+
+    @property
+    def first_s(self) -> float:
+        """The time of its earliest reading, or else of its clock."""
+        return min((float(table.t_s.min()) for table in self.readings), default=self.clock.t_s)
 
 
 class Stray(NamedTuple):
@@ -80,6 +93,8 @@ def check(raw: object) -> Batch | Stray:
     except HeatsoakError as error:
         return Stray(run, seq, str(error))
     batch = Batch(*header)
+    if isinstance(secret := fields["device"].get("key"), str):
+        batch.key = hashlib.sha256(storable(secret).encode()).hexdigest()[:32]
     given = {name: value for name, value in fields.items() if value is not None}
     try:
         batch.readings, batch.frames = _values(given)
@@ -205,6 +220,7 @@ def _event(fields: dict[str, Any]) -> Event:
 
 def _meta(value: object) -> dict[str, Any]:
     meta = {name: item for name, item in _document(value, "meta").items() if item is not None}
+    meta = {name: item for name, item in meta.items() if name not in _HOSTS_META}
     if "name" in meta:
         meta["name"] = _text(meta["name"], "meta.name", limits.NAME_CHARACTERS)
     if "tags" in meta:
@@ -213,11 +229,15 @@ def _meta(value: object) -> dict[str, Any]:
             raise HeatsoakError(f"a run may have at most {limits.TAGS_PER_RUN} tags")
         meta["tags"] = {_name(key, "a tag's name"): _text(str(item), "a tag") for key, item in tags.items()}
     # The analysis relies on these types, and one agent must not be able to break everyone's list of runs.
-    for name in ("hz", "target_fps", "limit_c", "ambient_c"):
+    for name in ("hz", "target_fps", "levels", "limit_c", "ambient_c", "planned_s"):
         if name in meta and not (type(meta[name]) in (int, float) and abs(meta[name]) < 1e9):
             raise HeatsoakError(f"meta.{name} must be a number")
-    _typed(meta.get("package", ""), str, "meta.package")
-    _typed(meta.get("facts", {}), dict, "meta.facts")
+    for name in meta.keys() & {"package", "throughput_unit", "device_kind", "agent_version"}:
+        meta[name] = _text(meta[name], f"meta.{name}", limits.NAME_CHARACTERS)
+    facts = _typed(meta.get("facts", {}), dict, "meta.facts")
+    _typed(facts.get("mali", {}), dict, "meta.facts.mali")
+    for name in _typed(facts.get("estimated", []), list, "meta.facts.estimated"):
+        _typed(name, str, "each of meta.facts.estimated")
     return meta
 
 

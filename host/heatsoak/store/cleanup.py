@@ -6,9 +6,11 @@ import json
 import time
 
 from heatsoak.core.records import Event
+from heatsoak.store import devices, digests, run_index, runs, series
+from heatsoak.store import events as run_events
 from heatsoak.store import ledger as ledgers
-from heatsoak.store import runs, series
-from heatsoak.store.database import Database, placeholders
+from heatsoak.store.database import Connection, Database, Row, placeholders
+from heatsoak.store.errors import Conflict
 from heatsoak.store.schema import RUN_TABLES
 from heatsoak.store.text import storable
 
@@ -47,29 +49,67 @@ def expire(database: Database, run_id: str, age_s: float) -> bool:
             return False
         ledger = ledgers.load(db, run_id)
         series.settle(db, ledger)
+        digests.catch_up(db, ledger, to_the_end=True)
         ledger.expired = ledger.segments
-        runs.add_events(db, ledger, [Event(0.0, "warning", "Raw values have expired; charts show 10 s rollups.")])
+        run_events.add(db, ledger, [Event(0.0, "warning", "Raw values have expired; charts show 10 s rollups.")])
         ledgers.save(db, ledger, touch=False)
         [(meta,)] = db.rows("SELECT meta FROM runs WHERE run = ?", ledger.run)
-        runs.update(db, ledger.run, {"meta": json.loads(meta) | {"raw_expired_at": time.time()}})
+        expiry = {"raw_expired_at": time.time(), "raw_expired_to_s": ledger.duration_s}
+        runs.update(db, ledger.run, {"meta": json.loads(meta) | expiry})
     _drop_expired(database, ledger.run, ledger.expired)
     return True
 
 
-def delete(database: Database, run_id: str) -> None:
+def delete(database: Database, run_id: str, unless_pinned: bool = False) -> None:
     """The run and its captures vanish at once; their rows go afterwards, a slice at a time."""
     with database.writing(runs.lock_name(run_id)) as db:
-        doomed = db.rows("SELECT run, id, kind FROM runs WHERE id = ? OR parent = ?", *[storable(run_id)] * 2)
-        for key, _, _ in doomed:
-            runs.update(db, key, {"state": "deleted"})
-    for key, id, kind in doomed:
-        _purge(database, key, id, kind)
+        if unless_pinned:
+            refuse_pinned(db, run_id)
+        doomed = _doom(db, run_id)
+    for row in doomed:
+        _purge(database, *row)
+
+
+def refuse_pinned(db: Connection, run_id: str) -> None:
+    sql = f"SELECT id FROM runs WHERE (id = ? OR parent = ?) AND pinned = 1 AND {runs.VISIBLE} LIMIT 1"
+    for (pinned,) in db.rows(sql, *[storable(run_id)] * 2):
+        raise Conflict(f"run {pinned} is pinned; 'heatsoak runs unpin {pinned}' first")
+
+
+def clear_unfinished(database: Database, run_id: str, key: int | None = None) -> None:
+    """Removes what an import or a deletion left under this id; with `key`, only if it is still that import's."""
+    with database.writing(runs.lock_name(run_id)) as db:
+        sql = f"SELECT run FROM runs WHERE id = ? AND NOT ({runs.VISIBLE})"
+        left = [found for (found,) in db.rows(sql, storable(run_id)) if key in (None, found)]
+        doomed = _doom(db, run_id) if left else []
+    for row in doomed:
+        _purge(database, *row)
+
+
+def _doom(db: Connection, run_id: str) -> list[Row]:
+    doomed = db.rows("SELECT run, id, kind FROM runs WHERE id = ? OR parent = ?", *[storable(run_id)] * 2)
+    for key, _, _ in doomed:
+        runs.update(db, key, {"state": "deleted"})
+    return doomed
+
+
+def add_digests(database: Database, run_id: str) -> None:
+    """For a run that an older release stored."""
+    with database.reading() as db:
+        more = digests.is_behind(db, ledgers.load(db, run_id))
+    while more:
+        with database.writing(runs.lock_name(run_id)) as db:
+            ledger = ledgers.load(db, run_id)
+            more = digests.add_next(db, ledger)
+            ledgers.save(db, ledger, touch=False)
 
 
 def sweep(database: Database) -> None:
     """Finishes what a killed process left: imports, deletions and expiries."""
     for run_id in _idle(database, "state = 'writing'", _ABANDONED_IMPORT_S):
         delete(database, run_id)
+    with database.writing() as db:
+        run_index.add_missing(db)
     with database.reading() as db:
         unpurged = db.rows("SELECT run, id, kind FROM runs WHERE state = 'deleted' AND meta <> ?", runs.PURGED)
         undropped = db.rows(
@@ -99,9 +139,12 @@ def _purge(database: Database, key: int, run_id: str, kind: str) -> None:
         if not db.rows("SELECT 1 FROM runs WHERE run = ?", key):
             return
         db.execute("DELETE FROM documents WHERE owner = ?", f"run:{run_id}")
+        [(device_id,)] = db.rows("SELECT device FROM runs WHERE run = ?", key)
+        devices.forget_if_only_imported(db, device_id)
         if kind == "agent":
             # The bare row stays, or the agent's next batch would bring the run back without its start.
             db.execute("UPDATE runs SET name = '', tags = '{}', meta = ? WHERE run = ?", runs.PURGED, key)
+            db.execute("DELETE FROM run_tags WHERE id = ?", run_id)
             ledgers.save(db, ledgers.Ledger(key))
         else:
             runs.forget(db, key)

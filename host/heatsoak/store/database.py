@@ -38,6 +38,8 @@ class Connection(Protocol):
 class Database(ABC):
     #: Where the store is, fit to print: it holds no password.
     location: str
+    #: The same as it was given, with any password.
+    address: str
     #: The store's folder, if it is on this machine.
     folder: Path | None = None
     #: This engine's words for the schema's `{blob}` and `{keyed}`.
@@ -65,6 +67,14 @@ class Database(ABC):
     @abstractmethod
     def release_space(self) -> None:
         """Hands the space of deleted rows back to the file system, where the engine does not do so itself."""
+
+    @abstractmethod
+    def check_room(self) -> None:
+        """Raises `OutOfSpace` if the disk is nearly full, where the engine can tell."""
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Raises `Unavailable` if a write would fail now."""
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot of the store. Readers never wait for writers."""

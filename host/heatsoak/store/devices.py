@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 import time
+import zlib
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from heatsoak.core.records import DeviceRecord
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Row
-from heatsoak.store.errors import NotFound
+from heatsoak.store.errors import Conflict, NotFound
 from heatsoak.store.text import storable, to_json
 from heatsoak_agent.errors import HeatsoakError
 
@@ -21,6 +24,8 @@ from heatsoak_agent.errors import HeatsoakError
 _COMMAND_LIFE_S = 600
 #: A reply can be lost, so a command is repeated for this long. The agent knows repeats by their id.
 _COMMAND_REPEAT_S = 10
+#: An agent that was heard from this recently is still sending.
+_SENDING_S = 10
 _RECORD = "devices.id, devices.name, model, devices.simulated, last_seen"
 
 
@@ -30,10 +35,16 @@ class DeviceStatus:
 
     device: DeviceRecord
     run: str | None
-    state: str | None
+    state: Literal["live", "finished", "lost"] | None
     latest: dict[str, float]
     advice: dict[str, Any] | None
     health: dict[str, Any] | None
+    #: Unix time of the `latest` reading.
+    read_at: float | None = None
+    #: The usual time between its readings.
+    step_s: float = 1.0
+    #: The run that its agent is sending has been deleted, so nothing is being recorded.
+    refused: bool = False
 
 
 def put(db: Connection, device: DeviceRecord) -> None:
@@ -54,6 +65,10 @@ def seen(db: Connection, device: DeviceRecord, run_id: str) -> None:
         " newest_run = excluded.newest_run" + (", facts = excluded.facts" if device.facts else ""),
         *(device.id, device.name, device.model, int(device.simulated), time.time(), run_id, to_json(device.facts)),
     )
+
+
+def still_sending(db: Connection, device_id: str, run_id: str) -> None:
+    db.execute("UPDATE devices SET last_seen = ? WHERE id = ? AND newest_run = ?", time.time(), device_id, run_id)
 
 
 def _records(rows: list[Row]) -> list[DeviceRecord]:
@@ -95,9 +110,60 @@ def resolve(db: Connection, reference: str) -> DeviceRecord:
     return replace(found[0], facts=json.loads(facts))
 
 
+def imported_as(name: str, model: str) -> DeviceRecord:
+    """The record of a device that is known only by the name given to its logs."""
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
+    return DeviceRecord(f"log-{readable}-{zlib.crc32(name.encode(errors='replace')):08x}", name, model)
+
+
+def of_model(db: Connection, model: str) -> list[str]:
+    """A device with no model goes by its name, and one with no record by its id."""
+    sql = "SELECT id FROM devices WHERE model = ? OR (model = '' AND name = ?)"
+    return [id for (id,) in db.rows(sql, *[storable(model)] * 2)] or [model]
+
+
+def searchable(db: Connection) -> dict[str, tuple[str, str, str]]:
+    """Each device's model, name and name as shown, in lower case and with single spaces."""
+    rows = db.rows(f"SELECT {_RECORD} FROM devices")
+    return {
+        device.id: (_folded(device.model), _folded(row[1]), _folded(device.name))
+        for device, row in zip(_records(rows), rows, strict=True)
+    }
+
+
+def called(db: Connection, text: str, field: str) -> list[str]:
+    """The devices whose "model", or as "device" whose name or id, is this text in any case."""
+    return [
+        id
+        for id, (model, name, shown) in searchable(db).items()
+        if _folded(text) in ((model or name,) if field == "model" else (name, shown, id.casefold()))
+    ]
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def remove(db: Connection, device_id: str) -> None:
+    if db.rows("SELECT 1 FROM runs WHERE device = ? AND state <> 'deleted' LIMIT 1", device_id):
+        raise Conflict("the device still has runs; delete them first")
+    db.execute("DELETE FROM devices WHERE id = ?", device_id)
+    db.execute("DELETE FROM documents WHERE owner = ?", f"device:{device_id}")
+    for table in ("commands", "device_tokens"):
+        db.execute(f"DELETE FROM {table} WHERE device = ?", device_id)
+
+
+def forget_if_only_imported(db: Connection, device_id: str) -> None:
+    """A device that no agent has spoken for goes with its last run."""
+    if db.rows("SELECT 1 FROM devices WHERE id = ? AND last_seen IS NULL", device_id):
+        with suppress(Conflict):
+            remove(db, device_id)
+
+
 def statuses(db: Connection, device_id: str | None = None) -> list[DeviceStatus]:
     rows = db.rows(
-        f"SELECT {_RECORD}, runs.id, state, advice.body, health.body, {ledgers.COLUMNS} FROM devices"
+        f"SELECT {_RECORD}, runs.id, state, advice.body, health.body, started_at, newest_run, {ledgers.COLUMNS}"
+        " FROM devices"
         " LEFT JOIN runs ON runs.id = newest_run AND state <> 'deleted' LEFT JOIN ledgers ON ledgers.run = runs.run"
         " LEFT JOIN documents advice ON advice.owner = 'run:' || runs.id AND advice.name = 'advice'"
         " LEFT JOIN documents health ON health.owner = 'run:' || runs.id AND health.name = 'health'"
@@ -106,11 +172,13 @@ def statuses(db: Connection, device_id: str | None = None) -> list[DeviceStatus]
     )
     found = []
     for device, row in zip(_records(rows), rows, strict=True):
-        run, state, advice, health = row[5:9]
-        latest = {} if run is None else ledgers.from_row(row[9:]).latest_values()
-        found.append(
-            DeviceStatus(device, run, state, latest, advice and json.loads(advice), health and json.loads(health))
-        )
+        run, state, advice, health, started_at, newest_run = row[5:11]
+        ledger = ledgers.Ledger(0) if run is None else ledgers.from_row(row[11:])
+        latest, step_s = ledger.latest_values(), ledger.duration_s / max(ledger.samples - 1, 1)
+        advice, health = (body and json.loads(body) for body in (advice, health))
+        read_at = started_at + latest["t_s"] if latest else None
+        refused = run is None and newest_run is not None and time.time() - (device.last_seen or 0) < _SENDING_S
+        found.append(DeviceStatus(device, run, state, latest, advice, health, read_at, step_s, refused))
     return sorted(found, key=lambda status: _by_name(status.device))
 
 

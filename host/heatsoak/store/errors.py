@@ -15,6 +15,18 @@ class OutOfSpace(Unavailable):
     """The store's disk is full."""
 
 
+class Conflict(HeatsoakError):
+    """The request was sound, but the run or device is not in a state that allows it."""
+
+
+class Forbidden(HeatsoakError):
+    """The sender's token does not allow this."""
+
+
+class Revoked(Forbidden):
+    """The sender's token is no longer one."""
+
+
 class TooLarge(HeatsoakError):
     """The input is past one of `heatsoak.core.limits`."""
 

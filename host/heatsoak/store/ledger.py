@@ -40,6 +40,13 @@ class Ledger:
     segments: int = 0
     rolled: int = 0
     expired: int = 0
+    #: Segments below this are in digests.
+    digested: int = 0
+    #: The host's time less the run's, and the `t_s` since which that has held steady; see `dating`.
+    step_origin: float | None = None
+    step_s: float = 0.0
+    #: The agent processes that have written the run, as JSON; see `writers`.
+    writers: str = "null"
     #: The last clock pair that was kept, as JSON.
     kept_clock: str = "null"
     #: A series' number is its place here.

@@ -83,6 +83,7 @@ class PostgresDatabase(Database):
                 "the store's URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
                 "with any @, / or % in the password percent-encoded"
             )
+        self.address = url
         self._conninfo = psycopg.conninfo.make_conninfo("", **{**_LIVENESS, **settings})
         user = f"{settings['user']}@" if "user" in settings else ""
         port = f":{settings['port']}" if "port" in settings else ""
@@ -112,6 +113,14 @@ class PostgresDatabase(Database):
 
     def release_space(self) -> None:
         """Autovacuum makes the space free for new rows."""
+
+    def check_room(self) -> None:
+        """The server's disk cannot be seen from here."""
+
+    def check_writable(self) -> None:
+        with self.writing() as db:
+            # Refused by a standby, a read-only database and a role without the right, though it matches no row.
+            db.execute("DELETE FROM inbox WHERE false")
 
     def went_stale(self, error: Exception) -> bool:
         return isinstance(error, psycopg.OperationalError)

@@ -5,6 +5,9 @@ To change the schema or a blob's format, append a migration. Never edit one that
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
+from heatsoak.store import dating, run_index
 from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import NewerFormat
 from heatsoak_agent import __version__
@@ -51,7 +54,31 @@ CREATE TABLE commands (device TEXT, id TEXT, queued_at DOUBLE PRECISION NOT NULL
     body TEXT NOT NULL, PRIMARY KEY (device, id))
 """
 
-MIGRATIONS = [_FIRST]
+_SECOND = """
+ALTER TABLE runs ADD COLUMN words TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN changed_at DOUBLE PRECISION;
+CREATE INDEX runs_by_change ON runs (changed_at);
+DROP INDEX runs_by_state;
+CREATE INDEX runs_by_state ON runs (state, started_at, id);
+CREATE TABLE run_tags (tag BIGINT, started_at DOUBLE PRECISION, id TEXT, PRIMARY KEY (tag, started_at, id)) {keyed};
+CREATE INDEX run_tags_by_run ON run_tags (id, tag);
+ALTER TABLE ledgers ADD COLUMN digested BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ledgers ADD COLUMN step_origin DOUBLE PRECISION;
+ALTER TABLE ledgers ADD COLUMN step_s DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE ledgers ADD COLUMN writers TEXT NOT NULL DEFAULT 'null';
+CREATE TABLE digests (run BIGINT, series INTEGER, segment BIGINT, last_segment BIGINT NOT NULL,
+    from_s DOUBLE PRECISION NOT NULL, to_s DOUBLE PRECISION NOT NULL, data {blob} NOT NULL,
+    PRIMARY KEY (run, series, segment));
+CREATE TABLE device_tokens (id TEXT PRIMARY KEY, device TEXT NOT NULL, created_at DOUBLE PRECISION NOT NULL,
+    hash TEXT NOT NULL UNIQUE);
+UPDATE ledgers SET digested = expired
+"""
+
+#: Each is its statements, and what then fills in the rows that were already there.
+MIGRATIONS: list[tuple[str, Sequence[Callable[[Connection], None]]]] = [
+    (_FIRST, ()),
+    (_SECOND, (dating.correct_stored, run_index.add_missing)),
+]
 #: The tables whose rows belong to one run, each with the rest of its primary key.
 RUN_TABLES = {
     "inbox": "number",
@@ -59,26 +86,31 @@ RUN_TABLES = {
     "chunks": "series, segment",
     "segments": "segment",
     "rollups": "series, segment",
+    "digests": "series, segment",
     "events": "kind, t_s, number",
     "clocks": "t_s",
 }
-TABLES = ("devices", "runs", "ledgers", *RUN_TABLES, "documents", "commands")
+TABLES = ("devices", "runs", "run_tags", "ledgers", *RUN_TABLES, "documents", "commands", "device_tokens")
 
 
-def migrate(database: Database) -> None:
-    """Brings the store up to date in one transaction. One that is current, newer or foreign is only read."""
+def migrate(db: Connection, database: Database) -> None:
+    """Brings the store up to date, within the caller's transaction."""
+    due = MIGRATIONS[version(db, database.location) :]
+    db.execute("CREATE TABLE IF NOT EXISTS heatsoak_schema (version INTEGER NOT NULL, written_by TEXT NOT NULL)")
+    for statements, _ in due:
+        for statement in statements.format_map(database.dialect).split(";"):
+            db.execute(statement)
+    # These are today's code, so they wait for today's tables.
+    for _, fillers in due:
+        for fill in fillers:
+            fill(db)
+    db.execute("DELETE FROM heatsoak_schema")
+    db.execute("INSERT INTO heatsoak_schema VALUES (?, ?)", len(MIGRATIONS), __version__)
+
+
+def version_of(database: Database) -> int:
     with database.reading() as db:
-        if version(db, database.location) == len(MIGRATIONS):
-            return
-    database.prepare()
-    with database.writing("schema") as db:
-        current = version(db, database.location)
-        db.execute("CREATE TABLE IF NOT EXISTS heatsoak_schema (version INTEGER NOT NULL, written_by TEXT NOT NULL)")
-        for migration in MIGRATIONS[current:]:
-            for statement in migration.format_map(database.dialect).split(";"):
-                db.execute(statement)
-        db.execute("DELETE FROM heatsoak_schema")
-        db.execute("INSERT INTO heatsoak_schema VALUES (?, ?)", len(MIGRATIONS), __version__)
+        return version(db, database.location)
 
 
 def version(db: Connection, location: str) -> int:

@@ -56,16 +56,21 @@ def add_to_inbox(db: Connection, ledger: Ledger, blocks: Sequence[Block], rows: 
     ledger.cover(from_s, to_s)
     ledger.inboxed += 1
     ledger.pending += max(rows, 2, len(data) // _BYTES_A_ROW)
+
+
+def seal_if_due(db: Connection, ledger: Ledger) -> bool:
     # Phones that start together would all seal together; a different threshold for each spreads the work.
-    if ledger.pending >= _SEAL_ROWS + ledger.run % (_SEAL_ROWS // 2):
-        seal(db, ledger)
-        if ledger.segments - ledger.rolled >= _ROLL_SEGMENTS + ledger.run % (_ROLL_SEGMENTS // 3):
-            roll_up(db, ledger)
+    if ledger.pending < _SEAL_ROWS + ledger.run % (_SEAL_ROWS // 2):
+        return False
+    seal(db, ledger)
+    if ledger.segments - ledger.rolled >= _ROLL_SEGMENTS + ledger.run % (_ROLL_SEGMENTS // 3):
+        roll_up(db, ledger)
+    return True
 
 
 def seal(db: Connection, ledger: Ledger) -> None:
     if ledger.inboxed:
-        add_segment(db, ledger, Segment.of(_Inbox(db, ledger).columns()))
+        add_segment(db, ledger, Segment.of(Inbox(db, ledger).columns()))
         db.execute("DELETE FROM inbox WHERE run = ?", ledger.run)
         ledger.inboxed = ledger.pending = 0
 
@@ -111,7 +116,7 @@ def add_segment(db: Connection, ledger: Ledger, segment: Segment) -> None:
 def roll_up(db: Connection, ledger: Ledger) -> None:
     if ledger.rolled == ledger.segments:
         return
-    chunks = _Chunks(db, ledger, first_segment=ledger.rolled)
+    chunks = Chunks(db, ledger, first_segment=ledger.rolled)
     pages = []
     for series in range(len(ledger.names)):
         if len(column := joined(chunks.parts(series))):
@@ -148,8 +153,8 @@ def add_rollups(db: Connection, ledger: Ledger, rollups: Sequence[Page]) -> None
 def read(
     db: Connection, ledger: Ledger, numbers: Iterable[int], from_s: float, to_s: float, first_segment: int = 0
 ) -> dict[int, Column]:
-    chunks = _Chunks(db, ledger, from_s, to_s, max(first_segment, ledger.expired))
-    inbox = _Inbox(db, ledger, from_s, to_s)
+    chunks = Chunks(db, ledger, from_s, to_s, max(first_segment, ledger.expired))
+    inbox = Inbox(db, ledger, from_s, to_s)
     return {series: joined(chunks.parts(series) + inbox.parts(series)).between(from_s, to_s) for series in numbers}
 
 
@@ -180,16 +185,22 @@ def _rollups(db: Connection, ledger: Ledger, series: int, from_s: float, to_s: f
     return [page._replace(t_s=page.t_s.clip(from_s, to_s)) for page in pages]
 
 
-class _Chunks:
+class Chunks:
     """The sealed values of a window. Each time axis is decoded once, when a series first needs it."""
 
     def __init__(
-        self, db: Connection, ledger: Ledger, from_s: float = -math.inf, to_s: float = math.inf, first_segment: int = 0
+        self,
+        db: Connection,
+        ledger: Ledger,
+        from_s: float = -math.inf,
+        to_s: float = math.inf,
+        first_segment: int = 0,
+        last_segment: int = 2**62,
     ) -> None:
         self._db, self._run = db, ledger.run
-        sql = "SELECT min(segment), max(segment) FROM segments WHERE run = ? AND segment >= ?"
+        sql = "SELECT min(segment), max(segment) FROM segments WHERE run = ? AND segment BETWEEN ? AND ?"
         sql += " AND to_s >= ? AND from_s <= ?"
-        [self._range] = db.rows(sql, ledger.run, first_segment, from_s, to_s)
+        [self._range] = db.rows(sql, ledger.run, first_segment, last_segment, from_s, to_s)
         self._axes: dict[tuple[int, int], Floats] = {}
 
     def parts(self, series: int) -> list[Column]:
@@ -209,7 +220,7 @@ class _Chunks:
                     self._axes[segment, axis] = codec.decode(data)
 
 
-class _Inbox:
+class Inbox:
     """The unsealed values of a window, with blocks of the same series stacked into one."""
 
     def __init__(self, db: Connection, ledger: Ledger, from_s: float = -math.inf, to_s: float = math.inf) -> None:
@@ -243,3 +254,32 @@ def joined(parts: Sequence[Column]) -> Column:
         order = np.argsort(t_s, kind="stable")
         return Column(t_s[order], values[order])
     return Column(t_s, values)
+
+
+class StoredTimes:
+    """Tells whether a run has a reading at a time. It reads each segment's times at most once."""
+
+    def __init__(self, db: Connection, ledger: Ledger) -> None:
+        self._db, self._ledger = db, ledger
+        self._inboxed = 0
+        self._unsealed: set[float] = set()
+        self._sealed: dict[int, Floats] = {}
+
+    def has(self, t_s: float) -> bool:
+        db, ledger = self._db, self._ledger
+        if self._inboxed < ledger.inboxed:
+            for (data,) in db.rows("SELECT data FROM inbox WHERE run = ? AND number >= ?", ledger.run, self._inboxed):
+                for _, times, _ in msgpack.unpackb(data):
+                    self._unsealed.update(np.frombuffer(times, "<f8").tolist())
+            self._inboxed = ledger.inboxed
+        if t_s in self._unsealed:
+            return True
+        sql = "SELECT segment FROM segments WHERE run = ? AND from_s <= ? AND to_s >= ?"
+        for (segment,) in db.rows(sql, ledger.run, t_s, t_s):
+            if segment not in self._sealed:
+                axes = db.rows("SELECT data FROM axes WHERE run = ? AND segment = ?", ledger.run, segment)
+                self._sealed[segment] = np.unique(np.concatenate([_NOTHING.t_s, *(codec.decode(a) for (a,) in axes)]))
+            times = self._sealed[segment]
+            if t_s in times[np.searchsorted(times, t_s) :][:1]:
+                return True
+        return False

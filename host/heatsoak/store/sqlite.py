@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,13 +18,18 @@ from heatsoak_agent.errors import HeatsoakError
 
 FILE_NAME = "heatsoak.db"
 _PAGES_RELEASED_AT_ONCE = 2000
+#: Deleting runs needs room too, so ingest stops before the disk is full: at this much, or 5% of a small disk.
+_SPARE_DISK_BYTES = 128 << 20
+
+
+def _is_sealed(path: Path) -> bool:
+    """Even reading needs a log beside the file. A backup on a read-only disk has none, and none can be made."""
+    return not os.access(path.parent, os.W_OK) and os.path.exists(path) and not os.path.exists(f"{path}-wal")
 
 
 class _Connection:
     def __init__(self, path: Path) -> None:
-        # Even reading needs a log beside the file. Where there is none and none can be made, as with a backup on a
-        # read-only disk, SQLite has to be told that the file will not change.
-        sealed = not os.access(path.parent, os.W_OK) and os.path.exists(path) and not os.path.exists(f"{path}-wal")
+        sealed = _is_sealed(path)
         name = f"{path.absolute().as_uri()}?mode=ro&immutable=1" if sealed else path
         self.raw = sqlite3.connect(name, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False, uri=sealed)
 
@@ -65,12 +72,13 @@ class SqliteDatabase(Database):
         except OSError as error:
             raise HeatsoakError(f"cannot make the store's folder {folder}: {error.strerror}") from None
         self.folder = folder
-        self.location = str(folder)
+        self.location, self.address = str(folder), str(folder.absolute())
         self.dialect = {"blob": "BLOB", "keyed": "WITHOUT ROWID"}
         self._path = folder / FILE_NAME
         # SQLite's own waiting polls, and can starve a writer; threads of one process queue here instead.
         self._writer = threading.Lock()
         self._opened: os.stat_result | None = None
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
 
     def connect(self) -> _Connection:
         self._check_file()
@@ -94,7 +102,26 @@ class SqliteDatabase(Database):
                 return
         raise Unavailable(f"{self._path} was deleted, moved or replaced while in use; start heatsoak again")
 
+    def check_room(self) -> None:
+        try:
+            disk = shutil.disk_usage(self._path.parent)
+        except OSError as error:
+            raise Unavailable(f"the store's folder is out of reach ({error.strerror}); restart the host") from None
+        if disk.free < min(_SPARE_DISK_BYTES, disk.total // 20):
+            raise OutOfSpace("the host's disk is full; free some, or see 'heatsoak store --help'")
+
+    def check_writable(self) -> None:
+        self._check_file()
+        self.check_room()
+        if _is_sealed(self._path) or self._copy:
+            raise Unavailable(f"the store at {self.location} is read-only")
+
     def prepare(self) -> None:
+        if _is_sealed(self._path):
+            # An older release's backup on a read-only disk cannot be migrated where it is, so a copy is read.
+            self.close()
+            self._copy = tempfile.TemporaryDirectory(prefix="heatsoak-", ignore_cleanup_errors=True)
+            self._path, self._opened = Path(shutil.copyfile(self._path, Path(self._copy.name, FILE_NAME))), None
         deadline = time.monotonic() + PATIENCE_S
         with self.explained(), closing(self.connect()) as db:
             while True:
@@ -111,6 +138,8 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def writing(self, *locks: str) -> Iterator[Connection]:
+        if self._copy and locks != ("schema",):
+            raise Unavailable(f"the store at {self.location} is read-only")
         if not self._writer.acquire(timeout=PATIENCE_S):
             raise Unavailable(f"the store at {self.location} is too busy; try again")
         try:
@@ -119,6 +148,11 @@ class SqliteDatabase(Database):
                 yield db
         finally:
             self._writer.release()
+
+    def close(self) -> None:
+        super().close()
+        if self._copy:
+            self._copy.cleanup()
 
     def release_space(self) -> None:
         with self.explained(), closing(self.connect()) as db:

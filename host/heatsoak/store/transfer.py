@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from heatsoak.store.database import Database, placeholders
-from heatsoak.store.schema import TABLES
+from heatsoak.store.schema import MIGRATIONS, TABLES, migrate, version_of
 from heatsoak_agent.errors import HeatsoakError
 
 
-def copy(source: Database, target: Database) -> int:
-    """Reads one snapshot and writes one transaction, so the copy is whole or absent. Returns the rows copied."""
-    copied = 0
+def copy(source: Database, target: Database) -> None:
+    """Reads one snapshot and writes one transaction, tables and all, so a failed copy leaves no store."""
+    if version_of(target) < len(MIGRATIONS):
+        target.prepare()
     with target.writing("schema") as to:
+        migrate(to, target)
         if any(to.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in TABLES):
             raise HeatsoakError(f"{target.location} already holds data; copy to a new folder or an empty database")
         with source.reading() as db:
@@ -19,5 +21,3 @@ def copy(source: Database, target: Database) -> int:
                     # Otherwise the source would take the target's failure for its own.
                     with target.explained():
                         to.execute_many(f"INSERT INTO {table} VALUES ({placeholders(len(rows[0]))})", rows)
-                    copied += len(rows)
-    return copied

@@ -12,7 +12,8 @@ import numpy as np
 
 from heatsoak.core import limits
 from heatsoak.core.records import ClockPair, Column, Event, Run
-from heatsoak.store import documents, runs, series
+from heatsoak.store import digests, documents, runs, series
+from heatsoak.store import events as run_events
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import NotFound, TooLarge
@@ -57,11 +58,11 @@ class RunWriter:
         rest = iter(events)
         while some := list(islice(rest, _EVENTS_AT_ONCE)):
             with self._writing() as db:
-                runs.add_events(db, self._ledger, some)
+                run_events.add(db, self._ledger, some)
 
     def add_clock_pairs(self, pairs: Iterable[ClockPair]) -> None:
         with self._writing() as db:
-            runs.add_clock_pairs(db, self._ledger.run, pairs)
+            run_events.add_clock_pairs(db, self._ledger.run, pairs)
 
     def put_document(self, name: str, document: object) -> None:
         with self._writing() as db:
@@ -91,12 +92,16 @@ class RunWriter:
         rollups = series.rollups_of(columns.items())
         with self._writing() as db:
             series.add_rollups(db, self._ledger, rollups)
+        more = True
+        while more:
+            with self._writing() as db:
+                more = digests.add_next(db, self._ledger)
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
         with self._database.writing(runs.lock_name(self._id)) as db:
             if db.rows("SELECT state FROM runs WHERE run = ?", self._ledger.run) != [("writing",)]:
-                raise NotFound("the import stalled for so long that the host cleared it away; run it again")
+                raise NotFound("this import was cleared away: it stalled for hours, or another of the same run began")
             ledgers.save(db, self._ledger)
             yield db
 

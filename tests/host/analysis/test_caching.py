@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from heatsoak.analysis import refresh
+from heatsoak.services import jobs
 from heatsoak.analysis import summary as summaries
 from heatsoak.analysis.summary import cached_summary, summary
 from heatsoak.core.records import Event
@@ -57,20 +57,11 @@ def test_a_later_releases_summary_is_left_untouched(store):
     assert store.document(f"run:{run.id}", "summary") == {"v": 99}
 
 
-def test_the_background_job_summarises_each_run_once(store, computed, monkeypatch):
-    monkeypatch.setattr(refresh, "ROUND_S", 0.01)
-    monkeypatch.setattr(refresh, "CPU_SHARE", 1)
+def test_the_background_jobs_summarise_each_run_once(store, computed):
     runs = [put_run(store, steady(60), state=state).id for state in ("live", "finished")]
-    stop = threading.Event()
-    job = threading.Thread(target=refresh.keep_fresh, args=(store, stop))
-    job.start()
-    try:
-        while not all(store.document(f"run:{run}", "summary") for run in runs):
-            time.sleep(0.01)
-        store.update_run(runs[0], state="finished")
-        while store.document(f"run:{runs[0]}", "summary")["live"]:
-            time.sleep(0.01)
-    finally:
-        stop.set()
-        job.join()
+    live, stored = jobs.LiveSummaries(), jobs.StoredSummaries()
+    for state in ("live", "live", "finished", "finished"):
+        store.update_run(runs[0], state=state)
+        for _, step in (*live.due(store), *stored.due(store)):
+            step()
     assert sorted(computed) == sorted([*runs, runs[0]])

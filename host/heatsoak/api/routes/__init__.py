@@ -1,4 +1,4 @@
-"""Every module here with a `router` is served, and every `background(store, stop)` runs in a thread of the host."""
+"""Every module here with a `router` is served."""
 
 from __future__ import annotations
 

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query
 from heatsoak.analysis.comparison import compare
 from heatsoak.analysis.panels import panels
 from heatsoak.analysis.recording import throughput_unit
-from heatsoak.analysis.refresh import keep_fresh
 from heatsoak.analysis.stats import window_statistics
 from heatsoak.analysis.trends import trends
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
@@ -21,7 +20,6 @@ from heatsoak.services.verdicts import shown_summary
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["analysis"])
-background = keep_fresh
 
 
 @router.get("/v1/runs/{id}/summary")

@@ -1,100 +1,66 @@
-"""The fleet as it is now."""
+"""The fleet as it is now, and devices' tokens."""
 
 from __future__ import annotations
 
-import time
-from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Query
 
 from heatsoak.api.deps import StoreDep
+from heatsoak.results.devices import Device, DeviceDetail, NewToken, Token
+from heatsoak.services import fleet
 from heatsoak.store import NotFound
-from heatsoak.store.devices import DeviceStatus
+from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["devices"])
 
-#: Of the dotted series, a fleet's list has only these: a phone can have hundreds.
-_AT_A_GLANCE = ("advice.", "agent.", "app.", "battery.", "screen.", "thermal.")
-
-
-class Device(BaseModel):
-    id: str
-    name: str
-    model: str
-    simulated: bool
-    last_seen: float | None = Field(description="Unix time, by the host's clock, of its last batch.")
-    age_s: float | None
-    run: str | None = Field(description="Its newest agent run.")
-    state: str | None = Field(description="That run's state: live, finished or lost.")
-    live_run: str | None
-    latest: dict[str, float] = Field(description="That run's newest reading.")
-    advice: dict[str, Any] | None
-    health: dict[str, Any] | None = Field(description="The state of each of the agent's sources.")
-
-
-class DeviceDetail(Device):
-    facts: dict[str, Any]
-    missing: dict[str, Any] = Field(description="Why each absent series is absent.")
-    doctor: Any
-
 
 @router.get("/v1/devices")
-def list_devices(store: StoreDep) -> list[Device]:
-    """Every device, by name, with its newest values and advice."""
-    return [Device(**_fields(status, everything=False)) for status in store.statuses()]
+def list_devices(store: StoreDep, order: Literal["name", "trouble"] = "name") -> list[Device]:
+    """Every device, with its newest values and advice."""
+    return fleet.devices(store, by_trouble=order == "trouble")
 
 
 @router.get("/v1/devices/{id}")
 def get_device(store: StoreDep, id: str) -> DeviceDetail:
     """One device, by id or name, with every newest value and what is known about it."""
-    device = store.device(id)
-    [status] = store.statuses(device.id)
-    return DeviceDetail(
-        **_fields(replace(status, device=device), everything=True),
-        facts=device.facts,
-        missing=(status.run and store.document(f"run:{status.run}", "missing")) or {},
-        doctor=store.document(f"device:{device.id}", "doctor"),
-    )
+    return fleet.device(store, id)
+
+
+@router.delete("/v1/devices/{id}", status_code=204)
+def remove_device(
+    store: StoreDep,
+    id: str,
+    with_runs: Annotated[bool, Query(description="Delete its runs too; otherwise any run makes it 409.")] = False,
+) -> None:
+    """Remove a device with its profile and tokens. 409 if its agent is still sending, or one of its runs is pinned."""
+    if id != (whole := store.device(id).id):
+        raise HeatsoakError(f"to remove a device, give its id: {whole}")
+    fleet.remove(store, id, with_runs)
 
 
 @router.get("/v1/devices/{id}/budget")
 def get_budget(store: StoreDep, id: str) -> dict[str, Any]:
     """The newest advice that the device's agent has sent. `age_s` counts from its last batch."""
-    [status] = store.statuses(store.device(id).id)
-    if status.advice is None:
+    device = fleet.device(store, id)
+    if device.advice is None:
         raise NotFound(f"no agent on {id!r} has sent advice yet")
-    return status.advice | {
-        "age_s": _age_s(status),
-        "run": status.run,
-        "live": status.state == "live",
-        "simulated": status.device.simulated,
-    }
+    live = device.state == "live"
+    return device.advice | {"age_s": device.age_s, "run": device.run, "live": live, "simulated": device.simulated}
 
 
-def _fields(status: DeviceStatus, everything: bool) -> dict[str, Any]:
-    device = status.device
-    return {
-        "id": device.id,
-        "name": device.name,
-        "model": device.model,
-        "simulated": device.simulated,
-        "last_seen": device.last_seen,
-        "age_s": _age_s(status),
-        "run": status.run,
-        "state": status.state,
-        "live_run": status.run if status.state == "live" else None,
-        "latest": {
-            name: value
-            for name, value in status.latest.items()
-            if everything or "." not in name or name.startswith(_AT_A_GLANCE)
-        },
-        "advice": status.advice,
-        "health": status.health,
-    }
+@router.post("/v1/devices/{id}/tokens", status_code=201)
+def issue_token(store: StoreDep, id: str) -> NewToken:
+    """A token that writes only the open runs of the device with this id. The agents' shared token may ask for one."""
+    return fleet.issue_token(store, id)
 
 
-def _age_s(status: DeviceStatus) -> float | None:
-    seen = status.device.last_seen
-    return None if seen is None else round(max(time.time() - seen, 0.0), 3)
+@router.get("/v1/tokens")
+def list_tokens(store: StoreDep) -> list[Token]:
+    return fleet.tokens(store)
+
+
+@router.delete("/v1/tokens/{id}", status_code=204)
+def revoke_token(store: StoreDep, id: str) -> None:
+    """Revoke a device's token. A device's token may revoke itself."""
+    store.revoke_token(id)

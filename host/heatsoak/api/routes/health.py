@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from heatsoak.api.deps import StoreDep
 from heatsoak.store import Unavailable
 from heatsoak_agent import __version__
 
@@ -18,10 +17,10 @@ class Health(BaseModel):
 
 
 @router.get("/healthz")
-def health(store: StoreDep) -> Health:
-    """200 if the store answers, 503 if not."""
+def health(request: Request) -> Health:
+    """200 if agents' data can be stored now, 503 if not."""
     try:
-        store.ping()
+        request.app.state.intake.check_health()
     except Unavailable:
-        raise Unavailable("the store does not answer") from None
+        raise Unavailable("the store does not answer, or cannot be written") from None
     return Health(status="ok", version=__version__)

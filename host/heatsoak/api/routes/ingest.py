@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from heatsoak import zipapp
 from heatsoak.store.text import to_json
@@ -20,6 +20,20 @@ class Refused(BaseModel):
     run: str | None
     seq: int | None
     reason: str
+    stop: bool = Field(default=False, description="No later batch of this agent will be added to that run either.")
+
+
+class Command(BaseModel):
+    """Something for the agent to do. Each kind has further fields of its own."""
+
+    model_config = ConfigDict(extra="allow")
+    id: str
+    kind: str
+
+
+class Offer(BaseModel):
+    revision: int | str | None
+    document: dict[str, Any] | None = Field(description="The profile, as the agent's model keeps it.")
 
 
 class Acknowledgement(BaseModel):
@@ -27,8 +41,8 @@ class Acknowledgement(BaseModel):
 
     acked: dict[str, int]
     refused: list[Refused]
-    commands: list[dict[str, Any]]
-    profile: dict[str, Any] | None = None
+    commands: list[Command]
+    profile: Offer | None = None
 
 
 @router.post(
@@ -39,7 +53,8 @@ class Acknowledgement(BaseModel):
 async def ingest(request: Request) -> Response:
     """Store msgpack batches. The reply comes once they are on disk, and any of them may be sent again."""
     encoding = request.headers.get("content-encoding", "").strip().lower()
-    ack = await request.app.state.intake.accept(request.stream(), encoding, request.headers.get(wire.PROFILE_HEADER))
+    revision = request.headers.get(wire.PROFILE_HEADER)
+    ack = await request.app.state.intake.accept(request.stream(), encoding, revision, request.scope["sender"])
     return Response(to_json(ack), media_type="application/json")
 
 

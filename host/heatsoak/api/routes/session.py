@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
@@ -12,7 +12,9 @@ from heatsoak.api.access import SESSION_S, Access, Role
 router = APIRouter(tags=["host"])
 
 _FORM = "application/x-www-form-urlencoded"
-_BODY = {"schema": {"type": "object", "properties": {"token": {"type": "string"}}, "required": ["token"]}}
+_NEXT = {"type": "string", "description": "In a form, the dashboard's page to go on to, such as `#/trends`."}
+_BODY = {"schema": {"type": "object", "properties": {"token": {"type": "string"}, "next": _NEXT}, "required": ["token"]}}
+_LONGEST_PAGE = 4000
 
 
 @router.post(
@@ -26,15 +28,18 @@ async def sign_in(request: Request) -> Response:
     access: Access = request.app.state.access
     body = (await request.body()).decode(errors="replace")
     is_form = request.headers.get("content-type", "").startswith(_FORM)
-    if access.role_of(parse_qs(body).get("token", [""])[0] if is_form else _json_token(body)) != Role.USER:
+    form = parse_qs(body) if is_form else {}
+    page = _page(form.get("next", [""])[0])
+    if access.role_of(form.get("token", [""])[0] if is_form else _json_token(body)) != Role.USER:
         if is_form:
-            return Response(status_code=303, headers={"Location": "../?refused"})
+            return Response(status_code=303, headers={"Location": "../?refused" + page})
         raise HTTPException(401, "that is not this host's token")
-    response = Response(status_code=303, headers={"Location": "../"}) if is_form else Response(status_code=204)
+    response = Response(status_code=303, headers={"Location": "../" + page}) if is_form else Response(status_code=204)
     # Behind a proxy, only the browser's own word tells that it came over TLS.
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
+    # Lax, so that a link from another site opens signed in. The guard refuses all else that another site sends.
     response.set_cookie(
-        access.cookie_name, access.new_session(), SESSION_S, httponly=True, samesite="strict", secure=secure
+        access.cookie_name, access.new_session(), SESSION_S, httponly=True, samesite="lax", secure=secure
     )
     return response
 
@@ -42,7 +47,12 @@ async def sign_in(request: Request) -> Response:
 @router.delete("/v1/session", status_code=204)
 async def sign_out(request: Request, response: Response) -> None:
     """Remove the cookie from this browser."""
-    response.delete_cookie(request.app.state.access.cookie_name, httponly=True, samesite="strict")
+    response.delete_cookie(request.app.state.access.cookie_name, httponly=True, samesite="lax")
+
+
+def _page(asked: str) -> str:
+    """Only a fragment is taken, so that no link can send a user on to another site."""
+    return "#" + quote(asked[1:_LONGEST_PAGE], safe="/?&=%,:;+@!$'()*") if asked.startswith("#") else ""
 
 
 def _json_token(body: str) -> str:

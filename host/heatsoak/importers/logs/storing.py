@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heatsoak.core.import_request import Imported, ImportOptions
-from heatsoak.core.records import DeviceRecord, Run
+from heatsoak.core.records import RunMeta, DeviceRecord, Run
 from heatsoak.importers.logs.log import read_log
 from heatsoak.importers.logs.replay import replay
 from heatsoak.store import NotFound, Store, new_run_id
@@ -29,7 +29,11 @@ def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
     device, is_new = _device(store, model or name, model)
     started_at = log.started_at if options.started_at is None else options.started_at
     notes = log.notes + ["The log gives no date, so the run is dated by the file."] * (started_at is None)
-    meta = {"file": path.name, "notes": notes, "ambient_c": ambient_c, "limit_c": goal.limit_c}
+    meta = RunMeta(file=path.name, notes=notes, facts={"temp_source": log.temp_source})
+    if ambient_c is not None:
+        meta["ambient_c"] = ambient_c
+    if goal.limit_c is not None:
+        meta["limit_c"] = goal.limit_c
     run = Run(
         id=new_run_id(),
         device=device.id,
@@ -38,8 +42,7 @@ def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
         simulated=log.simulated or device.simulated,
         started_at=path.stat().st_mtime - log.duration_s if started_at is None else started_at,
         tags=options.tags,
-        meta={key: value for key, value in meta.items() if value is not None}
-        | {"facts": {"temp_source": log.temp_source}},
+        meta=meta,
     )
     with store.new_run(run) as writer:
         writer.append(log.series | advice, samples=log.rows)

@@ -1,0 +1,55 @@
+"""The fleet, one device, and devices' tokens."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from heatsoak.results.base import Result
+from heatsoak.results.runs import AsSent, SourceHealth, State
+
+Level = Literal["not_recording", "lost", "silent", "throttling", "blind", "warming", "fine", "idle"]
+
+
+class Trouble(Result):
+    level: Level = Field(description="From the worst, `not_recording`, to `idle`.")
+    text: str
+    rank: int = Field(description="The device's place in the fleet, from 0 for the one in most trouble.")
+
+
+class Device(Result):
+    id: str
+    name: str
+    model: str
+    simulated: bool
+    last_seen: float | None = Field(description="Unix time, by the host's clock, of its last batch.")
+    age_s: float | None = Field(description="Seconds since `last_seen`.")
+    run: str | None = Field(description="Its newest agent run.")
+    state: State | None = Field(description="That run's state.")
+    live_run: str | None
+    latest: dict[str, float] = Field(description="That run's newest reading. A series that it lacks is left out.")
+    latest_age_s: float | None = Field(description="The age of each value in `latest`; more than `age_s` in a backlog.")
+    stale: str | None = Field(
+        description="The age in words, once `latest` and `advice` no longer describe the present."
+    )
+    trouble: Trouble
+    advice: dict[str, Any] | None
+    health: AsSent[dict[str, SourceHealth] | None] = Field(description="The state of each of the agent's sources.")
+
+
+class DeviceDetail(Device):
+    facts: dict[str, Any] = Field(description="What the agent's sources found out. Each source adds its own keys.")
+    missing: AsSent[dict[str, str]] = Field(description="Why each absent series is absent.")
+    doctor: dict[str, Any] | None = Field(description="As `heatsoak-agent doctor --json` prints it.")
+
+
+class Token(Result):
+    id: str
+    device: str = Field(description="The id of the device whose open runs it may write.")
+    device_name: str
+    created_at: float
+
+
+class NewToken(Token):
+    token: str = Field(description="The secret. The host keeps only its hash, so it cannot be shown again.")
