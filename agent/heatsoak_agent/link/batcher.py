@@ -9,18 +9,17 @@ from heatsoak_agent.link import wire
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
 
 
 class Batcher:
-    def __init__(self, run_id: str, device: dict[str, Any], first_seq: int) -> None:
+    def __init__(self, run_id: str, device: wire.Identity, first_seq: int) -> None:
         self.next_seq = first_seq
-        self.events: list[dict[str, Any]] = []
-        self.documents: dict[str, Any] = {}
+        self.events: list[wire.Event] = []
+        self.documents: dict[str, object] = {}
         self._run_id = run_id
         self._device = device
-        self._blocks: list[dict[str, Any]] = []
-        self._frames: dict[str, list[float]] = {"t_s": [], "ms": []}
+        self._blocks: list[wire.Block] = []
+        self._frames: wire.Frames = {"t_s": [], "ms": []}
         self._last_frame_s = 0.0
 
     def __bool__(self) -> bool:
@@ -46,7 +45,7 @@ class Batcher:
                 self._frames["t_s"].append(t_s)
                 self._frames["ms"].append(ms)
 
-    def take(self, clock: dict[str, Any]) -> dict[str, Any]:
+    def take(self, clock: wire.Clock) -> wire.Batch:
         batch = wire.empty_batch(self._run_id, self.next_seq, self._device, clock)
         self.next_seq += 1
         batch["blocks"], self._blocks = self._blocks, []

@@ -25,17 +25,18 @@ def stand_in_before(record: Record, previous: Record | None, cause: str) -> Reco
     """For whatever is missing between two records of a run, or before its first."""
     count, from_s = missing_before(record, previous), previous.to_s if previous else 0.0
     lost = Record(record.run, b"", record.seq - 1, record.total - record.count, count, from_s, record.from_s)
-    return _stand_in(lost, record, cause, "", keep=())
+    return _stand_in(lost, record, cause, "", keep_end=False)
 
 
 def stand_in_for(record: Record, detail: str) -> Record:
-    return _stand_in(record, record, "refused", f" ({detail})", keep=("end",))
+    return _stand_in(record, record, "refused", f" ({detail})", keep_end=True)
 
 
-def _stand_in(lost: Record, model: Record, cause: str, detail: str, keep: tuple[str, ...]) -> Record:
+def _stand_in(lost: Record, model: Record, cause: str, detail: str, keep_end: bool) -> Record:
     original = wire.unpack(model.payload)
     batch = wire.empty_batch(lost.run, lost.seq, original["device"], original["clock"])
     text = f"{lost.count} {'reading was' if lost.count == 1 else 'readings were'} lost: {CAUSES[cause]}{detail}."
     batch["events"] = [wire.gap_event(lost.from_s, lost.to_s, cause, text, lost.count)]
-    batch.update({key: original[key] for key in keep if key in original})
+    if keep_end and "end" in original:
+        batch["end"] = original["end"]
     return lost.with_payload(wire.pack(batch))

@@ -17,7 +17,6 @@ from heatsoak_agent.link import wire
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
 VERSION = 1
 #: No UTF-8 text holds these bytes, so no marker can pass for a record.
@@ -44,7 +43,7 @@ class Record:
         self.after_full_disk = full
 
     @classmethod
-    def of(cls, batch: dict[str, Any], total_before: int) -> Record:
+    def of(cls, batch: wire.Batch, total_before: int) -> Record:
         blocks = batch["blocks"]
         count = sum(len(block["rows"]) for block in blocks)
         from_s = to_s = batch["clock"]["t_s"]

@@ -20,7 +20,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from io import FileIO
-    from typing import Any
+
+    from heatsoak_agent.link.wire import Batch
 
 DEFAULT_LIMIT_BYTES = 512 << 20
 MEMORY_BYTES = 1 << 20
@@ -64,9 +65,11 @@ class Spool:
                 return acknowledged if acknowledged and acknowledged.seq > record.seq else record
         return acknowledged
 
-    def append(self, batch: dict[str, Any]) -> None:
+    def append(self, batch: Batch) -> None:
         with self._lock:
-            previous = self._last(batch["run"])
+            # A run that is taken up again after another counts afresh, as `_extend` will have forgotten it by then.
+            latest = self._newest or (self._segments[-1] if self._segments else None)
+            previous = self._last(batch["run"]) if latest is None or latest.run == batch["run"] else None
             self._newest = record = Record.of(batch, previous.total if previous else 0)
             if "end" in batch:
                 self._seal()  # in a segment of its own, the end outlasts the run's data, and says how much that was

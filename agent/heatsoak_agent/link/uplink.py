@@ -54,6 +54,8 @@ class _Failure(Exception):
 
 class Uplink:
     def __init__(self, connection: Connection, spool: Spool, recorder: Recorder, say: Callable[[str], None]) -> None:
+        #: Set, with the host's words, once it has said that it will add nothing of this process to the run.
+        self.turned_away: tuple[wire.Stop, str] | None = None
         self._connection = connection
         self._spool = spool
         self._recorder = recorder
@@ -140,12 +142,17 @@ class Uplink:
         self._most_records = min(wire.MAX_BATCHES, self._most_records * 2)
         refused = ack.get("refused")
         for refusal in refused if isinstance(refused, list) else ():
-            if isinstance(refusal, dict) and (reason := self._quote(refusal.get("reason"))) != self._last_refusal:
+            if not isinstance(refusal, dict):
+                continue
+            reason, run = self._quote(refusal.get("reason")), self._recorder.run
+            if "stop" in refusal and records[0].run == run.id and handled[-1].seq >= run.first_seq:
+                self.turned_away = refusal["stop"], reason
+            elif reason != self._last_refusal:
                 self._last_refusal = reason
                 self._say(f"the host refused readings of run {records[0].run}: {reason}")
         self._recorder.accept(ack)
 
-    def _post(self, records: list[Record]) -> dict[str, Any]:
+    def _post(self, records: list[Record]) -> wire.Ack:
         url = self._connection.address.url
         body = b"".join([record.payload for record in records])
         headers = f"Content-Type: {wire.CONTENT_TYPE}\r\n"
@@ -167,7 +174,7 @@ class Uplink:
             raise _Failure(f"{url} {meaning} (HTTP {reply.status}{detail})", reply.status, _retry_after_s(reply))
         if not isinstance(document.get("acked"), dict):
             raise _Failure(f"{url} does not answer as a heatsoak host does", status=200)
-        return document
+        return document  # type: ignore[return-value]  # its readers check each field
 
     def _quote(self, value: object) -> str:
         text = self._connection.without_token(str(value))[:300]

@@ -1,26 +1,7 @@
 """What the agent sends to `POST /v1/ingest`, and the limits that both ends keep.
 
-A body is one or more msgpack maps, back to back, optionally with `Content-Encoding: deflate` (zlib). Each is a batch:
-
-    v          the format's version
-    run, seq   the run's id and the batch's number. Numbers start at 0 and are sent in rising order. They jump where
-               the agent restarted or dropped data, and the agent says so in a `gap` event
-    device     {id, name, model, simulated}
-    clock      {t_s, boot_id, raw_ns, mono_ns, boot_ns, wall_ns}: the device's clocks, read together
-    blocks     [{names: ["t_s", ...], rows: [[...], ...]}]: one row a reading, with no nulls. May be empty
-
-and, when there is something to say:
-
-    frames     {t_s: [...], ms: [...]}: one frame time per frame, at the time that it reached the display
-    events     [{t_s, kind, text, end_s?, data?}]
-    advice     the latest advice; `health` and `missing` likewise replace what was sent before
-    meta       {name, tags, package, hz, target_fps, limit_c, ambient_c, facts, agent_version}: repeated now and then,
-               so that no one batch is essential
-    documents  {doctor?, profile?}
-    end        why the run ended
-
-The reply is JSON: `{acked: {run: highest seq handled}, refused: [{run, seq, reason}], profile?: {revision, document},
-commands: [{id, kind, ...}]}`. Both ends ignore keys that they do not know, so the version rises only with a change
+A body is one or more msgpack maps, back to back, optionally with `Content-Encoding: deflate` (zlib). Each is a `Batch`,
+and the reply is an `Ack` in JSON. Both ends ignore keys that they do not know, so the version rises only with a change
 that an older host would misread. Such a host refuses the whole request, and the agent keeps its data.
 """
 
@@ -32,7 +13,93 @@ import msgpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal, NotRequired, Required, TypedDict
+
+    class Identity(TypedDict):
+        id: str
+        name: str
+        model: str
+        simulated: bool
+        #: The state folder's secret. A run that began with one takes no batch without it.
+        key: NotRequired[str]
+
+    class Clock(TypedDict):
+        """The run's clock and the device's, read together."""
+
+        t_s: float
+        boot_id: str
+        raw_ns: int
+        mono_ns: int
+        boot_ns: int
+        wall_ns: int
+
+    class Block(TypedDict):
+        """One row a reading, with no nulls. The first name is `t_s`."""
+
+        names: list[str]
+        rows: list[list[float]]
+
+    class Frames(TypedDict):
+        """One frame time for each frame, at the time that it reached the display."""
+
+        t_s: list[float]
+        ms: list[float]
+
+    class Event(TypedDict):
+        t_s: float
+        kind: str
+        text: str
+        end_s: NotRequired[float]
+        data: NotRequired[dict[str, Any]]
+
+    class Batch(TypedDict, total=False):
+        v: Required[int]
+        run: Required[str]
+        #: Starts at 0 and rises. It jumps where the agent restarted or dropped data, and a `gap` event says so.
+        seq: Required[int]
+        device: Required[Identity]
+        clock: Required[Clock]
+        blocks: Required[list[Block]]
+        frames: Frames
+        events: list[Event]
+        #: These three replace what was sent before.
+        advice: object
+        health: object
+        missing: object
+        #: The keys of the host's `AgentMeta`. It is repeated now and then, so that no one batch is essential.
+        meta: object
+        #: `doctor` and `profile`.
+        documents: dict[str, object]
+        #: Why the run ended.
+        end: str
+
+    #: Why the host will add nothing more of this process to the run: its id is another run's, a token may not reopen
+    #: it, or an agent with a copy of this state folder is writing it.
+    Stop = Literal["taken", "finished", "copied"]
+
+    class Refused(TypedDict):
+        run: str | None
+        seq: int | None
+        reason: str
+        stop: NotRequired[Stop]
+
+    class Command(TypedDict, total=False):
+        id: str
+        kind: str
+        run: str
+        event: Event
+
+    class Offer(TypedDict):
+        revision: object
+        document: Any
+
+    class Ack(TypedDict):
+        #: For each run, the highest `seq` that the agent may forget.
+        acked: dict[str, int]
+        refused: list[Refused]
+        commands: list[Command]
+        profile: NotRequired[Offer]
+
 
 VERSION = 1
 CONTENT_TYPE = "application/msgpack"
@@ -61,23 +128,23 @@ def is_id(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(ID_PATTERN, text) is not None
 
 
-def empty_batch(run_id: str, seq: int, device: dict[str, Any], clock: dict[str, Any]) -> dict[str, Any]:
+def empty_batch(run_id: str, seq: int, device: Identity, clock: Clock) -> Batch:
     return {"v": VERSION, "run": run_id, "seq": seq, "device": device, "clock": clock, "blocks": []}
 
 
-def gap_event(from_s: float, to_s: float, cause: str, text: str, samples: int | None = None) -> dict[str, Any]:
+def gap_event(from_s: float, to_s: float, cause: str, text: str, samples: int | None = None) -> Event:
     """`samples` is how many readings were taken and lost; it is left out where none were taken."""
-    data = {"cause": cause} if samples is None else {"cause": cause, "samples": samples}
+    data: dict[str, Any] = {"cause": cause} if samples is None else {"cause": cause, "samples": samples}
     return {"t_s": from_s, "end_s": max(from_s, to_s), "kind": "gap", "text": text, "data": data}
 
 
-def pack(batch: dict[str, Any]) -> bytes:
+def pack(batch: Batch) -> bytes:
     # A name from a file system or a command line may hold bytes that are not UTF-8.
     packed: bytes = msgpack.packb(batch, unicode_errors="replace")
     return packed
 
 
-def unpack(packed: bytes) -> dict[str, Any]:
+def unpack(packed: bytes) -> Batch:
     """A batch that `pack` made. Input from the network needs the host's decoder, which keeps the limits."""
-    batch: dict[str, Any] = msgpack.unpackb(packed, strict_map_key=False)
+    batch: Batch = msgpack.unpackb(packed, strict_map_key=False)
     return batch

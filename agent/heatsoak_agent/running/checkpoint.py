@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import threading
 
 from heatsoak_agent.link import wire
 from heatsoak_agent.running import resume
 from heatsoak_agent.running.recorder import Recorder, RunInfo
 from heatsoak_agent.running.run_window import RunWindow
+from heatsoak_agent.running.state import DEVICE_FILE, PROFILE_FILE, RUN_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from heatsoak_agent.device import Device
     from heatsoak_agent.link.spool import Spool
     from heatsoak_agent.running.settings import Settings
-    from heatsoak_agent.running.state import State
+    from heatsoak_agent.running.state import DeviceFile, RunFile, State
     from heatsoak_agent.sampling.sampler import Sampler
 
 SAVE_EVERY_S = 120.0
@@ -34,13 +36,20 @@ class Checkpoint:
     ) -> None:
         self._state = state
         facts = sampler.facts()
-        device_id = settings.device_id or self._device_id(settings.device_name or str(facts.get("model") or ""))
+        serial = facts.get("serial")
+        is_copy = state.is_copy(serial)
+        if is_copy:
+            say(f"{state.folder} is a copy of another agent's state, so this one starts afresh as a device of its own")
+            state.device, state.run, state.profile = {}, {}, {}
+        device_id, key = self._identify(settings, settings.device_name or str(facts.get("model") or ""), serial)
         self._purpose = resume.purpose(settings, device_id)
-        saved_run, saved_profile = state.documents.pop("run.json"), state.documents.pop("profile.json")
-        if saved_profile.get("device") != device_id:
-            saved_profile = {}
+        saved_run, saved_profile = state.run, state.profile if state.profile.get("device") == device_id else {}
+        state.run, state.profile = {}, {}  # to free their memory
         boot_id = str(facts.get("boot_id") or "")
-        start = resume.choose_start(saved_run, spool, settings, device_id, device.clocks(), boot_id)
+        start = resume.choose_start(
+            saved_run, None if is_copy else spool, settings, device_id, device.clocks(), boot_id
+        )
+        self._earlier = start.earlier
         run = RunInfo(
             start.run_id,
             device_id,
@@ -52,6 +61,7 @@ class Checkpoint:
             ambient_c=settings.ambient_c,
             start_s=start.t_s,
             first_seq=start.first_seq,
+            key=start.key or key,
         )
         self.recorder = Recorder(device, sampler, run, settings.goal, saved_profile.get("document"))
         self.recorder.profile_revision = saved_profile.get("revision")
@@ -63,12 +73,22 @@ class Checkpoint:
         self._saver: threading.Thread | None = None
         self.save_run(ended=False)
 
-    def _device_id(self, name: str) -> str:
-        device_id = self._state.documents["device.json"].get("id")
-        if not wire.is_id(device_id):
-            device_id = resume.new_device_id(name)
-            self._state.save("device.json", {"id": device_id})
-        return str(device_id)
+    def _identify(self, settings: Settings, name: str, serial: str | None) -> tuple[str, str]:
+        """The device's id and the folder's key, which are made at the first start."""
+        found = self._state.device
+        known: DeviceFile = {**found, "folder": self._state.folder, "serial": serial or found.get("serial")}
+        if not isinstance(known.get("key"), str):
+            known["key"] = os.urandom(12).hex()
+        if not (settings.device_id or wire.is_id(known.get("id"))):
+            known["id"] = resume.new_device_id(name)
+        if known != found:
+            self._state.save(DEVICE_FILE, known)
+        return settings.device_id or known["id"], known["key"]
+
+    def forget_device(self) -> None:
+        """The next start is then a new device."""
+        for name in (DEVICE_FILE, RUN_FILE, PROFILE_FILE):
+            self._state.remove(name)
 
     def _gist(self) -> tuple[object, object]:
         return self.window.began_s, self.recorder.profile_revision
@@ -92,12 +112,12 @@ class Checkpoint:
 
     def _write_run(self, ended: bool) -> None:
         recorder = self.recorder
-        run = {"id": recorder.run.id, "device": recorder.identity, "clock": recorder.clock(), "ended": ended}
-        saved = self._state.save("run.json", {**run, "purpose": self._purpose, "progress": self.window.progress()})
-        if ended and not saved:
-            self._state.remove("run.json")  # or the next start would take this run for a killed one
+        run: RunFile = {"id": recorder.run.id, "device": recorder.identity, "clock": recorder.clock(), "ended": ended}
+        run.update({"purpose": self._purpose, "progress": self.window.progress(), "earlier": self._earlier})
+        if not self._state.save(RUN_FILE, run) and ended:
+            self._state.remove(RUN_FILE)  # or the next start would take this run for a killed one
 
     def save_profile(self) -> None:
         recorder = self.recorder
-        profile = {"device": recorder.run.device_id, "revision": recorder.profile_revision}
-        self._state.save("profile.json", {**profile, "document": recorder.profile()})
+        device, revision = recorder.run.device_id, recorder.profile_revision
+        self._state.save(PROFILE_FILE, {"device": device, "revision": revision, "document": recorder.profile()})

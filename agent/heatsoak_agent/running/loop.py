@@ -14,7 +14,7 @@ import time
 from heatsoak_agent import __version__
 from heatsoak_agent.annotate import Annotator
 from heatsoak_agent.app.endpoint import Endpoint
-from heatsoak_agent.errors import InvalidRun
+from heatsoak_agent.errors import HeatsoakError, InvalidRun
 from heatsoak_agent.link.connection import Connection
 from heatsoak_agent.link.spool import Spool
 from heatsoak_agent.link.uplink import Uplink
@@ -86,6 +86,8 @@ class Agent:
             reason = self._record(stop)
         finally:
             self._finish(reason, give_up or threading.Event())
+        if self._uplink and self._uplink.turned_away:
+            raise HeatsoakError(f"the host did not take run {self.run_id}: {self._uplink.turned_away[1]}")
         if self._workload and self._workload.failed:
             raise InvalidRun(f"run {self.run_id} ended early: {reason}")
         return reason
@@ -140,6 +142,8 @@ class Agent:
                 self._window.hear_marker(t_s, text)
         if self.recorder.stop_requested:
             return "the host stopped it"
+        if self._uplink and self._uplink.turned_away:
+            return "the host turned it away"
         if self._workload and self._window.cooled and not reason:
             return self._workload.step(values)
         return reason
@@ -179,6 +183,8 @@ class Agent:
             if self._uplink:
                 self._uplink.drain(self._settings.drain_s, give_up)
             self._checkpoint.save_profile()
+            if self._uplink and self._uplink.turned_away and self._uplink.turned_away[0] == "copied":
+                self._checkpoint.forget_device()
             self._report_backlog(*self._spool.close())
             if reason:
                 self._state.remove(READY_FILE)

@@ -21,7 +21,7 @@ from heatsoak_agent.running.model_runner import ModelRunner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
@@ -52,6 +52,7 @@ class RunInfo:
         ambient_c: float | None = None,
         start_s: float = 0.0,
         first_seq: int = 0,
+        key: str | None = None,
     ) -> None:
         self.id = id
         self.device_id = device_id
@@ -63,6 +64,7 @@ class RunInfo:
         self.ambient_c = ambient_c
         self.start_s = start_s
         self.first_seq = first_seq
+        self.key = key
 
 
 class Recorder:
@@ -89,7 +91,9 @@ class Recorder:
         model = str(facts.get("model") or "")[: wire.MAX_NAME_CHARS]
         self._simulated = device.kind == "simulated"
         name = run.device_name or model or run.device_id
-        self.identity = {"id": run.device_id, "name": name, "model": model, "simulated": self._simulated}
+        self.identity: wire.Identity = {"id": run.device_id, "name": name, "model": model, "simulated": self._simulated}
+        if run.key:
+            self.identity["key"] = run.key
         self._boot_id = str(facts.get("boot_id") or "")
         self._origin_ns = device.clocks().boot_ns - round(run.start_s * 1e9)
         self._batcher = Batcher(run.id, self.identity, run.first_seq)
@@ -109,10 +113,17 @@ class Recorder:
     def next_seq(self) -> int:
         return self._batcher.next_seq
 
-    def clock(self) -> dict[str, Any]:
+    def clock(self) -> wire.Clock:
         """The device's clocks and the run's at the latest reading. It is known even once the device has gone."""
         now = self.latest or self._device.clocks()
-        return {"t_s": self._t_s(now), "boot_id": self._boot_id, **{name: getattr(now, name) for name in now.__slots__}}
+        return {
+            "t_s": self._t_s(now),
+            "boot_id": self._boot_id,
+            "raw_ns": now.raw_ns,
+            "mono_ns": now.mono_ns,
+            "boot_ns": now.boot_ns,
+            "wall_ns": now.wall_ns,
+        }
 
     def _t_s(self, now: Clocks) -> float:
         return (now.boot_ns - self._origin_ns) / 1e9
@@ -132,7 +143,8 @@ class Recorder:
                 frames = ((t_s + (mono_ns - now.mono_ns) / 1e9, ms) for mono_ns, ms in reading.frames)
                 self._batcher.add_frames(frame for frame in frames if frame[0] >= self.run.start_s)
             for event in reading.events:
-                self._add({"t_s": t_s, **event})
+                fields: dict[str, Any] = {"t_s": t_s, **event}
+                self.add_event(**fields)
             values.update(self._model.observe(values))
             self._sampler.follow_advice(self._model.advice["throttling"], self._model.advice["time_to_throttle_s"])
             self._batcher.add_row(values)
@@ -164,8 +176,8 @@ class Recorder:
         end_s: float | None = None,
         data: dict[str, Any] | None = None,
     ) -> None:
-        event: dict[str, Any] = {"t_s": self._t_s(self._device.clocks()) if t_s is None else t_s, "kind": kind}
-        event["text"] = text[: wire.MAX_TEXT_CHARS]
+        t_s = self._t_s(self._device.clocks()) if t_s is None else t_s
+        event: wire.Event = {"t_s": t_s, "kind": kind, "text": text[: wire.MAX_TEXT_CHARS]}
         if end_s is not None:
             event["end_s"] = end_s
         if data:
@@ -173,7 +185,7 @@ class Recorder:
         with self._lock:
             self._add(event)
 
-    def _add(self, event: dict[str, Any]) -> None:
+    def _add(self, event: wire.Event) -> None:
         self._batcher.events.append(event)
         if event["kind"] in ("marker", "advice", "warning"):
             self.notices.append((event["t_s"], event["kind"], event["text"]))
@@ -191,7 +203,7 @@ class Recorder:
             self._app.add(report, now.t_s)
             self._batcher.add_frames(self._app.frames)
             for event in self._app.events:
-                self._add(event)
+                self.add_event(**event)
             self._app.frames, self._app.events = [], []
             if report.calibrate and self._calibrations.take(now.t_s):
                 self._model.adviser.calibrate()
@@ -216,7 +228,7 @@ class Recorder:
         with self._lock:
             return self._model.adviser.profile()
 
-    def take_batch(self, end: str | None = None) -> dict[str, Any] | None:
+    def take_batch(self, end: str | None = None) -> wire.Batch | None:
         """Everything since the last batch, or None if there is nothing. `end` says why the run is over."""
         with self._lock:
             if not self._batcher and end is None:
@@ -243,7 +255,9 @@ class Recorder:
                 batch["end"] = end
             return batch
 
-    def _describe(self, batch: dict[str, Any], key: str, value: object, gist: object = None) -> None:
+    def _describe(
+        self, batch: wire.Batch, key: Literal["advice", "missing", "health", "meta"], value: object, gist: object = None
+    ) -> None:
         """Add `value` to the batch if its gist has changed since it was last sent."""
         gist = value if gist is None else gist
         if self._sent.get(key) != gist:
@@ -270,7 +284,7 @@ class Recorder:
         }
         return {key: value for key, value in meta.items() if value is not None}
 
-    def accept(self, ack: dict[str, Any]) -> None:
+    def accept(self, ack: wire.Ack) -> None:
         """Act on the host's reply. What this version does not understand is ignored."""
         offer, commands = ack.get("profile"), ack.get("commands")
         with self._lock:
@@ -288,13 +302,13 @@ class Recorder:
         covered_s = offered.get("observed_s")
         return isinstance(covered_s, (int, float)) and self.profile().get("observed_s", 0) > covered_s + _UNMISSED_S
 
-    def _obey(self, command: dict[str, Any]) -> None:
+    def _obey(self, command: wire.Command) -> None:
         kind = command.get("kind")
         if kind == "calibrate":
             self._model.adviser.calibrate()
         elif kind == "stop" and command.get("run") in (None, self.run.id):
             self.stop_requested = True
         elif kind == "event" and isinstance(event := command.get("event"), dict):
-            t_s, end_s = (event[key] if type(event.get(key)) in (int, float) else None for key in ("t_s", "end_s"))
+            t_s, end_s = (at if type(at) in (int, float) else None for at in (event.get("t_s"), event.get("end_s")))
             if event.get("kind") in _HOST_EVENT_KINDS and isinstance(event.get("text"), str):
                 self.add_event(event["kind"], event["text"], t_s, end_s)

@@ -14,16 +14,19 @@ from heatsoak_agent.link import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.link.spool import Spool
+    from heatsoak_agent.running.run_window import Progress
     from heatsoak_agent.running.settings import Settings
+    from heatsoak_agent.running.state import PastRun, RunFile
 
 #: Unless `--run-id` insists, a run that has been dead for longer than this is over.
 RESUME_WITHIN_S = 3600.0
 #: A wall clock that says a reboot took longer than this was not set.
 _LONGEST_REBOOT_S = 7 * 86_400.0
+#: How many earlier runs `--run-id` can carry on. The host turns away an older one's id.
+_REMEMBERED_RUNS = 50
+_MADE_UP_ID = r"\d{8}-\d{6}-[0-9a-f]{8}"
 _CLOCK_TYPES = {"t_s": float, "boot_id": str, "raw_ns": int, "mono_ns": int, "boot_ns": int, "wall_ns": int}
 
 
@@ -32,9 +35,12 @@ class Start:
         self.run_id = run_id
         self.t_s = 0.0
         self.first_seq = 0
-        self.gap: dict[str, Any] | None = None
+        self.gap: wire.Event | None = None
+        #: The key with which the run began, if it is carried on.
+        self.key: str | None = None
+        self.earlier: list[PastRun] = []
         #: What `RunWindow.progress` last saved, if the same window carries on.
-        self.progress: dict[str, Any] = {}
+        self.progress: Progress = {}
 
 
 def purpose(settings: Settings, device_id: str) -> list[object]:
@@ -49,42 +55,53 @@ def new_device_id(name: str) -> str:
 
 
 def choose_start(
-    saved: dict[str, Any], spool: Spool, settings: Settings, device_id: str, now: Clocks, boot_id: str
+    saved: RunFile, spool: Spool | None, settings: Settings, device_id: str, now: Clocks, boot_id: str
 ) -> Start:
-    """`saved` is run.json. A killed run that is not carried on gets its end here."""
-    if _is_sound(saved):
-        start, dead_s = _carry_on(saved, spool, now, boot_id)
+    """A killed run that is not carried on gets its end here. `spool` is None if its runs are another agent's."""
+    earlier = [run for run in saved["earlier"] if _is_sound(run)] if isinstance(saved.get("earlier"), list) else []
+    start = None
+    if spool and _is_sound(saved) and isinstance(saved.get("progress"), dict):
+        to_s = last.to_s if (last := spool.last(saved["id"])) else 0.0
+        latest: PastRun = {"id": saved["id"], "device": saved["device"], "clock": saved["clock"], "to_s": to_s}
+        again, dead_s = _carry_on(latest, spool, now, boot_id)
         killed = not saved.get("ended")
         same = saved.get("purpose") == purpose(settings, device_id)
-        if settings.run_id == start.run_id or (not settings.run_id and killed and same and dead_s < RESUME_WITHIN_S):
-            return start
-        if killed:
-            batch = wire.empty_batch(start.run_id, start.first_seq, saved["device"], saved["clock"])
-            spool.append({**batch, "end": "the agent was killed"})
-    start = Start(settings.run_id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}")
-    if last := spool.last(start.run_id):  # run.json is lost, but the spool remembers
-        _place(start, last.to_s, last.to_s + 1, last.seq, "restart", "The agent was not running for an unknown time.")
+        if settings.run_id == again.run_id or (not settings.run_id and killed and same and dead_s < RESUME_WITHIN_S):
+            start = again
+            start.progress = saved["progress"] if killed else {}
+        else:
+            if killed:
+                batch = wire.empty_batch(again.run_id, again.first_seq, saved["device"], saved["clock"])
+                spool.append({**batch, "end": "the agent was killed"})
+            if not re.fullmatch(_MADE_UP_ID, again.run_id):
+                earlier.insert(0, latest)
+    if spool and start is None:
+        start = next((_carry_on(run, spool, now, boot_id)[0] for run in earlier if run["id"] == settings.run_id), None)
+    if start is None:
+        start = Start(settings.run_id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}")
+        if spool and (last := spool.last(start.run_id)):  # run.json is lost, but the spool remembers
+            text = "The agent was not running for an unknown time."
+            _place(start, last.to_s, last.to_s + 1, last.seq, "restart", text)
+    start.earlier = [run for run in earlier if run["id"] != start.run_id][:_REMEMBERED_RUNS]
     return start
 
 
-def _is_sound(saved: dict[str, Any]) -> bool:
-    clock = saved.get("clock")
+def _is_sound(saved: object) -> bool:
     return (
-        wire.is_id(saved.get("id"))
+        isinstance(saved, dict)
+        and wire.is_id(saved.get("id"))
         and isinstance(saved.get("device"), dict)
-        and isinstance(saved.get("progress"), dict)
-        and isinstance(clock, dict)
+        and isinstance(saved.get("to_s", 0.0), float)
+        and isinstance(clock := saved.get("clock"), dict)
         and all(isinstance(clock.get(name), kind) for name, kind in _CLOCK_TYPES.items())
     )
 
 
-def _carry_on(saved: dict[str, Any], spool: Spool, now: Clocks, boot_id: str) -> tuple[Start, float]:
+def _carry_on(run: PastRun, spool: Spool, now: Clocks, boot_id: str) -> tuple[Start, float]:
     """The start that would carry the run on, and for how long the run has been dead."""
-    start, clock = Start(saved["id"]), saved["clock"]
-    if not saved.get("ended"):
-        start.progress = saved["progress"]
+    start, clock, from_s = Start(run["id"]), run["clock"], run.get("to_s", 0.0)
+    start.key = run["device"].get("key")
     last = spool.last(start.run_id)
-    from_s = last.to_s if last else 0.0
     known_s = max(from_s, clock["t_s"])
     by_wall_s = clock["t_s"] + (now.wall_ns - clock["wall_ns"]) / 1e9
     if boot_id == clock["boot_id"] and now.boot_ns >= clock["boot_ns"]:

@@ -1,6 +1,6 @@
 """The state folder, which one agent at a time owns.
 
-    device.json   this device's id              run.json      the latest run, to carry on after a kill
+    device.json   who this device is            run.json      the latest runs, to carry one on
     profile.json  what the model has learned    spool/        batches that the host does not have yet
     agent.pid, ready.json                       present while an agent runs, and after it was killed
 
@@ -19,12 +19,48 @@ from heatsoak_agent.errors import HeatsoakError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypedDict
+
+    from heatsoak_agent.link.wire import Clock, Identity
+    from heatsoak_agent.running.run_window import Progress
+
+    class DeviceFile(TypedDict, total=False):
+        id: str
+        #: The secret that shows the host that a batch is from this folder.
+        key: str
+        #: Where the folder was, and in which device. By these a copy knows that it is one.
+        folder: str
+        serial: str | None
+
+    class PastRun(TypedDict):
+        id: str
+        device: Identity
+        clock: Clock
+        #: The time of its last reading.
+        to_s: float
+
+    class RunFile(TypedDict, total=False):
+        id: str
+        device: Identity
+        clock: Clock
+        ended: bool
+        #: What must be the same for a start to carry it on unasked.
+        purpose: list[object]
+        progress: Progress
+        #: The runs before it that were given their ids, newest first.
+        earlier: list[PastRun]
+
+    class ProfileFile(TypedDict, total=False):
+        device: str
+        #: That of the host's profile which the model was last offered.
+        revision: object
+        document: Any
+
 
 VERSION = 1
 PID_FILE = "agent.pid"
 READY_FILE = "ready.json"
-_DOCUMENTS = ("device.json", "run.json", "profile.json")
+DEVICE_FILE, RUN_FILE, PROFILE_FILE = "device.json", "run.json", "profile.json"
 _LARGEST_DOCUMENT = 4 << 20
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -57,13 +93,28 @@ class State:
                 cause = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
                 raise HeatsoakError(f"cannot keep state in {self.folder}: {cause}; choose another --state") from None
         try:
-            self.documents = {name: self._read(name) for name in _DOCUMENTS}
+            #: As they were found; a damaged one is empty. Their fields are checked where they are used.
+            self.device: DeviceFile = self._read(DEVICE_FILE)
+            self.run: RunFile = self._read(RUN_FILE)
+            self.profile: ProfileFile = self._read(PROFILE_FILE)
         except HeatsoakError:
             self.release()
             raise
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+    def is_copy(self, serial: str | None) -> bool:
+        """Whether the folder was made in another device, or its original is still where it was. A move is no copy."""
+        was_in, was_at = self.device.get("serial"), self.device.get("folder")
+        if serial and was_in and serial != was_in:
+            return True
+        try:
+            with open(os.path.join(str(was_at), DEVICE_FILE), "rb") as file:
+                same_key = json.loads(file.read(_LARGEST_DOCUMENT))["key"] == self.device["key"]
+            return bool(same_key) and not os.path.samefile(str(was_at), self.folder)
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+            return False
 
     def _owner(self) -> str:
         try:
@@ -72,7 +123,7 @@ class State:
         except (OSError, ValueError):
             return ""
 
-    def _read(self, name: str) -> dict[str, Any]:
+    def _read(self, name: str) -> Any:
         try:
             with open(self.path(name), "rb") as file:
                 document: dict[str, Any] = json.loads(file.read(_LARGEST_DOCUMENT))
@@ -86,7 +137,7 @@ class State:
             raise HeatsoakError(f"{self.folder} was written by a newer agent; upgrade this one, or use another --state")
         return document
 
-    def save(self, name: str, document: dict[str, Any]) -> bool:
+    def save(self, name: str, document: DeviceFile | RunFile | ProfileFile) -> bool:
         return self.write(name, json.dumps({"v": VERSION, **document}), durable=True)
 
     def write(self, name: str, text: str, durable: bool = False) -> bool:

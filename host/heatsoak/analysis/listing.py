@@ -6,16 +6,14 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from heatsoak.analysis.summary import cached_summary, summary
+from heatsoak.analysis.summary import listed_summary, run_summary
 from heatsoak.core.import_request import Imported
 from heatsoak.core.records import Run
 from heatsoak.results.runs import RunView
+from heatsoak.results.summary import Summary
 from heatsoak.store import NotFound, Store, Unavailable
-
-if TYPE_CHECKING:
-    from heatsoak.analysis.verdict import Summary
 
 
 def run_views(store: Store, runs: Sequence[Run], fresh: bool = False) -> list[RunView]:
@@ -60,7 +58,7 @@ def _summary(store: Store, run: Run, fresh: bool) -> Summary | None:
     if run.kind == "capture":
         return None
     try:
-        return summary(store, run) if fresh else cached_summary(store, run)
+        return run_summary(store, run) if fresh else listed_summary(store, run)
     except (NotFound, Unavailable):
         # Deleted just now, or the disk is too full to keep the result; the user needs the list to make room.
         return None

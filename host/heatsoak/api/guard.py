@@ -5,16 +5,16 @@ from __future__ import annotations
 import asyncio
 
 from fastapi import HTTPException
+from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from heatsoak.api.access import Access, Refusal, Role
+from heatsoak.api.routes import pages
+from heatsoak.core import limits
 from heatsoak.store import Store, Unavailable
 from heatsoak.store.device_tokens import DeviceToken
 from heatsoak.store.writers import Sender
-from starlette.concurrency import run_in_threadpool
-from heatsoak.api.routes import pages
-from heatsoak.core import limits
 from heatsoak_agent.link import wire
 
 _BODY_LIMITS = {"/v1/ingest": wire.MAX_BODY_BYTES, "/v1/imports": limits.UPLOAD_BODY_BYTES}

@@ -13,14 +13,17 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from heatsoak.api import decoder
 from heatsoak.api.read_priority import ReadPriority
 from heatsoak.core import limits
 from heatsoak.store import Store, Unavailable
-from heatsoak.store.ingest import Ack, Delivery
+from heatsoak.store.ingest import Delivery
 from heatsoak.store.writers import Sender
+
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Ack
 
 _log = logging.getLogger("heatsoak")
 _GROUP_BYTES = limits.MIB
@@ -51,7 +54,9 @@ class Intake:
         self._failed_at = 0.0
         self._crowded = False
 
-    async def accept(self, chunks: AsyncIterator[bytes], encoding: str, profile_revision: str | None, sender: Sender) -> Ack:
+    async def accept(
+        self, chunks: AsyncIterator[bytes], encoding: str, profile_revision: str | None, sender: Sender
+    ) -> Ack:
         """Returns once the body's batches are on disk."""
         if self._longest_wait_s() > limits.INGEST_WAIT_S:
             raise _overloaded()

@@ -12,7 +12,7 @@ from heatsoak.captures.model import Capture, StartClocks
 from heatsoak.captures.placing import Clues, Placement, place
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.import_request import Imported, ImportOptions
-from heatsoak.core.records import Placing, Column, Run
+from heatsoak.core.records import Column, Placing, Run
 from heatsoak.results.imports import CaptureClocks, CaptureDocument, RecordedSeries
 from heatsoak.store import Store, new_run_id, versioned
 from heatsoak_agent.errors import HeatsoakError

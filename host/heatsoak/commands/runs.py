@@ -109,5 +109,5 @@ def _row(run: RunView) -> list[object]:
         run.device_name + " (simulated)" * run.simulated,
         " ".join(filter(None, [run.name or run.meta.get("package"), *(f"[{mark}]" for mark in marks)])) or None,
         " ".join(f"{key}={value}" for key, value in run.tags.items()) or None,
-        run.summary["verdict"] if run.summary else run.parent and f"A capture in run {run.parent}.",
+        run.summary.verdict if run.summary else run.parent and f"A capture in run {run.parent}.",
     ]

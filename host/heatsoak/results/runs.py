@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from heatsoak.core import limits
 from heatsoak.core.records import RunMeta
 from heatsoak.results.base import Result
+from heatsoak.results.summary import Summary
 
 _T = TypeVar("_T")
 #: Described in the schema, but passed on as it was stored: an agent of another release must not break a reply.
@@ -50,7 +51,7 @@ class RunView(Result):
     parent: str | None = Field(description="For a capture, the run in which it was taken, `offset_s` after its start.")
     offset_s: float | None
     meta: AsSent[RunMeta]
-    summary: dict[str, Any] | None
+    summary: Summary | None
 
 
 class RunDetail(RunView):

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.profiles.refit import ensure_fitted
 from heatsoak.services import retention
 from heatsoak.store import NotFound, RunQuery, Store, Unavailable
@@ -97,7 +97,7 @@ def _take(what: str, step: Callable[[], object]) -> float:
 
 
 def _summarising(store: Store, run_id: str) -> Step:
-    return f"summarise run {run_id}", lambda: summary(store, store.run(run_id))
+    return f"summarise run {run_id}", lambda: run_summary(store, store.run(run_id))
 
 
 class LiveSummaries:

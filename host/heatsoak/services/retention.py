@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.store import NotFound, Store
 
 LOST_AFTER_S = 60
@@ -31,7 +31,7 @@ def expire(store: Store, run_id: str) -> bool:
     """False if the run has been pinned, reopened or deleted meanwhile, or the period changed."""
     with suppress(NotFound):
         if (run := store.run(run_id)).kind != "capture":
-            summary(store, run)  # It is stored, and cannot be worked out as well afterwards.
+            run_summary(store, run)  # It is stored, and cannot be worked out as well afterwards.
         days = retention_days(store)
         return days is not None and store.expire_raw_values(run_id, days * _DAY_S)
     return False

@@ -63,4 +63,4 @@ class Session:
 
     def _send(self, end: str | None = None) -> None:
         if batch := self._recorder.take_batch(end):
-            self._recorder.accept(dict(self._store.ingest([wire.unpack(wire.pack(batch))])))
+            self._recorder.accept(self._store.ingest([wire.unpack(wire.pack(batch))]))

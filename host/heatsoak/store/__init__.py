@@ -11,7 +11,7 @@ from heatsoak.store.engines import database_at
 from heatsoak.store.errors import Conflict, Forbidden, NewerFormat, NotFound, OutOfSpace, Revoked, TooLarge, Unavailable
 from heatsoak.store.query import RunQuery
 from heatsoak.store.runs import new_run_id
-from heatsoak.store.schema import MIGRATIONS, migrate, version_of
+from heatsoak.store.schema import is_current, migrate, version_of
 from heatsoak.store.store import Store
 from heatsoak.store.writer import RunWriter
 
@@ -44,7 +44,7 @@ def open_store(location: str | os.PathLike[str] | None = None, create: bool = Tr
         version = version_of(database)
         if not (create or version):
             raise NotFound(f"there is no store in {database.location}")
-        if version < len(MIGRATIONS):
+        if not is_current(version):
             database.prepare()
             with database.writing("schema") as db:
                 migrate(db, database)

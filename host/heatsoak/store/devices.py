@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from heatsoak.core.records import DeviceRecord
 from heatsoak.store import ledger as ledgers
@@ -19,6 +19,9 @@ from heatsoak.store.database import Connection, Row
 from heatsoak.store.errors import Conflict, NotFound
 from heatsoak.store.text import storable, to_json
 from heatsoak_agent.errors import HeatsoakError
+
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Command
 
 #: A command that its phone has not fetched by then would come as a surprise.
 _COMMAND_LIFE_S = 600
@@ -190,7 +193,7 @@ def queue_command(db: Connection, device_id: str, command: Mapping[str, Any]) ->
     return id
 
 
-def take_commands(db: Connection, device_id: str, run_id: str) -> list[dict[str, Any]]:
+def take_commands(db: Connection, device_id: str, run_id: str) -> list[Command]:
     """What this run's agent should do now. A repeat goes only to the run that got it first."""
     now, due = time.time(), []
     sql = "SELECT id, queued_at, sent_at, body FROM commands WHERE device = ? ORDER BY queued_at"

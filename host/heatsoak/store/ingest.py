@@ -10,6 +10,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event
@@ -19,7 +20,9 @@ from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import Forbidden, Revoked, TooLarge
 from heatsoak.store.stream import Refusal, Stream
 from heatsoak.store.writers import Sender, origin_ns
-from heatsoak_agent.link.wire import Ack as Ack
+
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Ack
 
 _REFUSALS_REPORTED = 100
 
@@ -72,7 +75,7 @@ class _Receipt:
             if refusal and len(ack["refused"]) < _REFUSALS_REPORTED:
                 ack["refused"].append({"run": batch.run, "seq": batch.seq, "reason": refusal.reason})
                 if refusal.stop:
-                    ack["refused"][-1]["stop"] = True
+                    ack["refused"][-1]["stop"] = refusal.stop
             if batch.run is not None and batch.seq is not None:
                 ack["acked"][batch.run] = max(batch.seq, ack["acked"].get(batch.run, 0))
         if newest is not None:

@@ -108,6 +108,10 @@ def migrate(db: Connection, database: Database) -> None:
     db.execute("INSERT INTO heatsoak_schema VALUES (?, ?)", len(MIGRATIONS), __version__)
 
 
+def is_current(found: int) -> bool:
+    return found == len(MIGRATIONS)
+
+
 def version_of(database: Database) -> int:
     with database.reading() as db:
         return version(db, database.location)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from heatsoak.core.distribution import Spread
 from heatsoak.core.frames import FrameSummary
@@ -32,12 +32,15 @@ from heatsoak.store.database import Database
 from heatsoak.store.device_tokens import DeviceToken
 from heatsoak.store.devices import DeviceStatus
 from heatsoak.store.errors import Unavailable
-from heatsoak.store.ingest import Ack, Delivery
+from heatsoak.store.ingest import Delivery
 from heatsoak.store.query import RunQuery
 from heatsoak.store.run_index import Tag
 from heatsoak.store.text import storable
 from heatsoak.store.writer import RunWriter
 from heatsoak_agent.errors import HeatsoakError
+
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Ack
 
 
 class Store:

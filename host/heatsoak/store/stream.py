@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import astuple, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,16 @@ from heatsoak.store.database import Connection
 from heatsoak.store.errors import TooLarge
 from heatsoak.store.writers import Sender, Writer, Writers, origin_ns
 
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Stop
+
 # Clock pairs are kept this far apart, and at once when the clocks move against each other: suspend, reboot, NTP.
 _CLOCK_PAIR_S = 30
 _CLOCK_SHIFT_NS = 500_000
 #: A killed agent's last word can be this much later than its last batch with nothing lost between them.
 _UNSPOOLED_S = 2.0
-_REUSED = "an earlier run has this id"
-_FINISHED = "a finished run has this id, and an agent's token cannot change it"
-_COPIED = "another agent, with a copy of this one's state folder, is writing this run"
+#: After a power cut with no wall clock, an agent can only guess where its run had got to, by this much.
+_POWER_CUT_S = 300.0
 _MISSING = "These readings never reached this store: it was restored from a backup, or another host took them."
 
 
@@ -33,7 +35,16 @@ class Refusal(NamedTuple):
     #: The batch is sound but is a second agent's, and belongs in a run of its own.
     elsewhere: bool = False
     #: No later batch of its agent will be taken either, and it should not go on.
-    stop: bool = False
+    stop: Stop | None = None
+
+
+def _turned_away(cause: Stop) -> Refusal:
+    reasons = {
+        "taken": "an earlier run has this id",
+        "finished": "a finished run has this id, and an agent's token cannot change it",
+        "copied": "another agent, with a copy of this one's state folder, is writing this run",
+    }
+    return Refusal(reasons[cause], elsewhere=True, stop=cause)
 
 
 class Stream:
@@ -42,8 +53,10 @@ class Stream:
     def __init__(self, db: Connection, first: Batch, sender: Sender) -> None:
         self._db = db
         self._id = first.run
-        sql = f"SELECT device, kind, state, started_at, {ledgers.COLUMNS} FROM runs JOIN ledgers USING (run) WHERE id = ?"
-        #: The run as it should be left, once its row has been read for a change.
+        sql = (
+            f"SELECT device, kind, state, started_at, {ledgers.COLUMNS} FROM runs JOIN ledgers USING (run) WHERE id = ?"
+        )
+        #: The run as it was stored, and its fields as they should be left; read only when one changes.
         self._edited: tuple[Run, dict[str, Any]] | None = None
         if rows := db.rows(sql, first.run):
             self._owner, self._kind, self._stored_state, self._started_at = rows[0][:4]
@@ -62,7 +75,7 @@ class Stream:
         self._facts: dict[str, Any] = {}
         self._documents: dict[tuple[str, str], object] = {}
         self._newest_clock: ClockPair | None = None
-        self._turned_away = False
+        self._has_rejected = False
 
     def take(self, batch: Batch, sender: Sender) -> Refusal | None:
         if self._state == "deleted":
@@ -70,12 +83,12 @@ class Stream:
             return Refusal("this run was deleted on the host; start a new one")
         if self._kind != "agent" or self._state == "writing" or self._owner != batch.device.id:
             reason = "another device's run has this id; start a new run, with a state folder of its own"
-            return Refusal(reason, stop=True)
+            return Refusal(reason, stop="taken")
         if not self._writers.admits(batch.key, sender):
-            return Refusal(_REUSED, elsewhere=True, stop=True)
+            return _turned_away("taken")
         writer = self._writers.find(batch.clock)
         if writer and writer.rejected:
-            return Refusal(writer.rejected, elsewhere=True, stop=True)
+            return _turned_away(writer.rejected)
         before = writer or self._writers.current
         if before and self._is_repeat(batch, before) and (writer or self._writers.shares_a_clock(batch.clock)):
             return Refusal(batch.fault) if batch.fault else None
@@ -84,10 +97,10 @@ class Stream:
             writer.rejected = self._objection_to_newcomer(batch, sender)
             self._writers.known.append(writer)
             if writer.rejected:
-                self._turned_away = True
-                return Refusal(writer.rejected, elsewhere=True, stop=True)
-        elif self._state == "finished" and not sender.is_user and (writer.ended or writer is self._writers.current):
-            return Refusal(f"{_FINISHED}; start a new run", stop=True)
+                self._has_rejected = True
+                return _turned_away(writer.rejected)
+        elif self._state == "finished" and not sender.is_user and not self._writers.was_ended_for(writer):
+            return _turned_away("finished")._replace(elsewhere=not writer.ended)
         else:
             self._oust_rivals(writer, batch)
         self._note_hole(batch, before)
@@ -101,7 +114,7 @@ class Stream:
             return
         ledger.writers = self._writers.to_json()
         if self._device is None:
-            if self._turned_away:
+            if self._has_rejected:
                 ledgers.save(db, ledger, touch=False)
             return
         if self._state == "finished":
@@ -139,21 +152,27 @@ class Stream:
         names = {name for table in batch.tables for name in table.names}
         return len(names.union(self.ledger.names)) > limits.SERIES_PER_RUN
 
-    def _objection_to_newcomer(self, batch: Batch, sender: Sender) -> str | None:
+    def _objection_to_newcomer(self, batch: Batch, sender: Sender) -> Stop | None:
         if (current := self._writers.current) is None:
             return None
-        if batch.first_s < current.clock_s and batch.readings:
-            return _COPIED if batch.seq else _REUSED
-        return _FINISHED if self._state == "finished" and not sender.is_user else None
+        overlap_s = current.clock_s - batch.first_s
+        if self._writers.shares_a_clock(batch.clock):
+            if overlap_s > 0 and batch.readings:
+                return "copied"
+        elif overlap_s > (_POWER_CUT_S if batch.seq and batch.clock.boot_id != current.boot_id else 0):
+            return "taken"
+        return "finished" if self._state == "finished" and not sender.is_user else None
 
     def _oust_rivals(self, writer: Writer, batch: Batch) -> None:
         """A writer that goes on after another has taken over was never dead, so the other was no restart of it."""
         for rival in self._writers.after(writer):
             if batch.readings and (batch.clock.t_s > rival.first_s or rival.ended):
-                rival.rejected = _COPIED
+                rival.rejected = "copied"
                 text = "Another agent, with a copy of the state folder, wrote to the run here."
                 span = (rival.first_s, rival.clock_s + _UNSPOOLED_S)
-                events.add(self._db, self.ledger, [Event(span[0], kind, text, span[1]) for kind in ("excluded", "warning")])
+                events.add(
+                    self._db, self.ledger, [Event(span[0], kind, text, span[1]) for kind in ("excluded", "warning")]
+                )
 
     def _note_hole(self, batch: Batch, before: Writer | None) -> None:
         """A jump in the numbers that the agent does not explain is of batches that this store never got."""
@@ -175,7 +194,8 @@ class Stream:
         self._keep_clock(batch.clock)
         self._merge_meta(batch)
         # Not the highest so far: one false batch with a high number must not make repeats of all that follow.
-        writer.next_seq, writer.clock_s, writer.ended = batch.seq + 1, batch.clock.t_s, batch.end is not None
+        writer.next_seq, writer.ended = batch.seq + 1, batch.end is not None
+        writer.clock_s = batch.clock.t_s if batch.readings else max(writer.clock_s, batch.clock.t_s)
         ledger.next_seq = max(ledger.next_seq, batch.seq + 1)
         ledger.clock_s = max(ledger.clock_s or 0.0, batch.clock.t_s)
         if batch.readings:

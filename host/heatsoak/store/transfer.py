@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from heatsoak.store.database import Database, placeholders
-from heatsoak.store.schema import MIGRATIONS, TABLES, migrate, version_of
+from heatsoak.store.schema import TABLES, is_current, migrate, version_of
 from heatsoak_agent.errors import HeatsoakError
 
 
 def copy(source: Database, target: Database) -> None:
     """Reads one snapshot and writes one transaction, tables and all, so a failed copy leaves no store."""
-    if version_of(target) < len(MIGRATIONS):
+    if not is_current(version_of(target)):
         target.prepare()
     with target.writing("schema") as to:
         migrate(to, target)

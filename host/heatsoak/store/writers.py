@@ -9,10 +9,14 @@ from __future__ import annotations
 
 import json
 from dataclasses import astuple, dataclass, field
+from typing import TYPE_CHECKING
 
 from heatsoak.core.records import ClockPair
 from heatsoak.store.device_tokens import DeviceToken
 from heatsoak.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    from heatsoak_agent.link.wire import Stop
 
 #: One process's origin is the same to the rounding of a double.
 _SAME_PROCESS_NS = 2000
@@ -40,7 +44,7 @@ class Writer:
     next_seq: int = 0
     ended: bool = False
     #: Why it was turned away, if it was.
-    rejected: str | None = None
+    rejected: Stop | None = None
 
 
 @dataclass
@@ -82,6 +86,10 @@ class Writers:
         if self.key is not None:
             return key == self.key
         return not self.has_own_token or sender.is_user or sender.token is not None
+
+    def was_ended_for(self, writer: Writer) -> bool:
+        """Whether a stranger may have ended this writer's run, which only a run with no key allows."""
+        return self.key is None and not writer.ended and bool(self.after(writer))
 
     def after(self, writer: Writer) -> list[Writer]:
         """Those that took the run over from this one."""

@@ -1,12 +1,9 @@
-import threading
-import time
-
 import pytest
 
-from heatsoak.services import jobs
 from heatsoak.analysis import summary as summaries
 from heatsoak.analysis.summary import cached_summary, summary
 from heatsoak.core.records import Event
+from heatsoak.services import jobs
 from heatsoak.store import open_store
 from support.soaks import put_run, steady
 

@@ -18,15 +18,15 @@ from support.postgres import PASSWORD
 
 
 def migrations_with(monkeypatch, *more):
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, *more])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, *((statements, ()) for statements in more)])
 
 
-def test_a_store_written_in_format_1_still_reads_and_takes_batches(store, tmp_path):
+def test_a_store_written_in_format_1_still_reads_and_takes_batches(store, location, tmp_path):
     (tmp_path / "old").mkdir()
     with closing(sqlite3.connect(tmp_path / "old" / "heatsoak.db")) as db:
         db.executescript(Path(__file__).with_name("format_1.sql").read_text(encoding="utf-8"))
     with open_store(tmp_path / "old") as old:
-        old.copy_to(store)
+        old.copy_to(location)
     store.ingest([batch(3, rows=[[4000.0, 40.0]]), batch(4, rows=[[4001.0, 41.0]])])
     found = store.read("run-1", ["temp_c", "ratio", "mali.Cy"])
     assert found["temp_c"].t_s.tolist() == [0.000001, 1, 2, 4000, 4001]

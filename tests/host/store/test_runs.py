@@ -5,9 +5,15 @@ import pytest
 
 from heatsoak.core.records import ClockPair, Column, DeviceRecord, Event, Run
 from heatsoak.store import NotFound, open_store
+from heatsoak.store.schema import TABLES
 from heatsoak_agent.errors import HeatsoakError
 from support import reference_mix
 from support.batches import batch
+
+
+def rows_in(store):
+    with store._database.reading() as db:
+        return sum(db.rows(f"SELECT count(*) FROM {table}")[0][0] for table in TABLES)
 
 
 def add_run(store, id, columns=None, **fields):
@@ -48,13 +54,12 @@ def test_an_import_is_invisible_until_it_ends_and_does_not_hold_up_phones(store,
     assert store.clock_pairs("log") == [ClockPair(0, "boot", 1, 2, 3, 2**62)]
 
 
-def test_a_failed_import_leaves_nothing(store, tmp_path):
+def test_a_failed_import_leaves_nothing(store):
     with pytest.raises(KeyboardInterrupt), store.new_run(Run("log", "phone", "log")) as writer:
         writer.add_events([Event(0, "marker", "start")])
         writer.put_document("missing", {})
         raise KeyboardInterrupt
-    with open_store(tmp_path / "copy") as copy:
-        assert store.copy_to(copy) == 0
+    assert rows_in(store) == 0
 
 
 def test_an_id_is_free_again_only_after_its_run_is_deleted(store):
@@ -91,7 +96,7 @@ def test_runs_are_listed_newest_first_and_filtered(store):
     assert ids(kinds=None) == ["bb3", "aa2"]
 
 
-def test_events_are_found_by_kind_and_overlap_and_deleted_in_slices(store, tmp_path):
+def test_events_are_found_by_kind_and_overlap_and_deleted_in_slices(store):
     with store.new_run(Run("capture", "phone", "capture")) as writer:
         writer.add_events(Event(n / 100, "span", f"pass {n}", n / 100 + 0.02, {"track": "gpu"}) for n in range(5500))
         writer.add_events([Event(30, "marker", "b"), Event(30, "marker", "a")])
@@ -104,8 +109,7 @@ def test_events_are_found_by_kind_and_overlap_and_deleted_in_slices(store, tmp_p
     ]
     assert store.events("capture", limit=2)[1] == Event(0, "span", "pass 0", 0.02, {"track": "gpu"})
     store.delete_run("capture")
-    with open_store(tmp_path / "copy") as copy:
-        assert store.copy_to(copy) == 0
+    assert rows_in(store) == 0
 
 
 def test_devices_and_documents_round_trip(store):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,7 +20,9 @@ class Refused(BaseModel):
     run: str | None
     seq: int | None
     reason: str
-    stop: bool = Field(default=False, description="No later batch of this agent will be added to that run either.")
+    stop: Literal["taken", "finished", "copied"] | None = Field(
+        default=None, description="Why no later batch of this agent will be added to that run either."
+    )
 
 
 class Command(BaseModel):

@@ -13,7 +13,9 @@ router = APIRouter(tags=["host"])
 
 _FORM = "application/x-www-form-urlencoded"
 _NEXT = {"type": "string", "description": "In a form, the dashboard's page to go on to, such as `#/trends`."}
-_BODY = {"schema": {"type": "object", "properties": {"token": {"type": "string"}, "next": _NEXT}, "required": ["token"]}}
+_BODY = {
+    "schema": {"type": "object", "properties": {"token": {"type": "string"}, "next": _NEXT}, "required": ["token"]}
+}
 _LONGEST_PAGE = 4000
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heatsoak.core.import_request import Imported, ImportOptions
-from heatsoak.core.records import RunMeta, DeviceRecord, Run
+from heatsoak.core.records import DeviceRecord, Run, RunMeta
 from heatsoak.importers.logs.log import read_log
 from heatsoak.importers.logs.replay import replay
 from heatsoak.store import NotFound, Store, new_run_id
