@@ -67,7 +67,7 @@ class Checkpoint:
         self.recorder.profile_revision = saved_profile.get("revision")
         if start.gap:
             self.recorder.add_event(**start.gap)
-        self.window = RunWindow(settings, self.recorder, start.progress, say)
+        self.window = RunWindow(settings, self.recorder, start.progress or {}, say)
         self._saved_s = start.t_s
         self._saved_gist = self._gist()
         self._saver: threading.Thread | None = None

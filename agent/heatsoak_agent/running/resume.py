@@ -40,7 +40,7 @@ class Start:
         self.key: str | None = None
         self.earlier: list[PastRun] = []
         #: What `RunWindow.progress` last saved, if the same window carries on.
-        self.progress: Progress = {}
+        self.progress: Progress | None = None
 
 
 def purpose(settings: Settings, device_id: str) -> list[object]:
@@ -68,7 +68,7 @@ def choose_start(
         same = saved.get("purpose") == purpose(settings, device_id)
         if settings.run_id == again.run_id or (not settings.run_id and killed and same and dead_s < RESUME_WITHIN_S):
             start = again
-            start.progress = saved["progress"] if killed else {}
+            start.progress = saved["progress"] if killed else None
         else:
             if killed:
                 batch = wire.empty_batch(again.run_id, again.first_seq, saved["device"], saved["clock"])

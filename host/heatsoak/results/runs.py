@@ -14,7 +14,7 @@ from heatsoak.results.summary import Summary
 
 _T = TypeVar("_T")
 #: Described in the schema, but passed on as it was stored: an agent of another release must not break a reply.
-AsSent = Annotated[_T, SkipValidation, SerializeAsAny]
+AsSent = Annotated[_T, SkipValidation(), SerializeAsAny()]
 Kind = Literal["agent", "log", "capture"]
 State = Literal["live", "finished", "lost"]
 Name = Annotated[str, StringConstraints(max_length=limits.NAME_CHARACTERS)]

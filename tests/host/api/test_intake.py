@@ -9,6 +9,7 @@ import pytest
 from heatsoak.api.intake import Intake
 from heatsoak.core import limits
 from heatsoak.store import Unavailable, open_store
+from heatsoak.store.writers import Sender
 from support.batches import batch, body
 from support.host import api_client
 
@@ -17,7 +18,7 @@ class Stalled:
     """A store whose commits wait for `go`, and which has a bug that one run trips."""
 
     def __init__(self, store):
-        self.store, self.folder, self.groups = store, None, []
+        self.store, self.groups = store, []
         self.entered, self.go = threading.Event(), threading.Event()
 
     def ingest_together(self, deliveries, pause):
@@ -43,7 +44,7 @@ def send_during_a_commit(stalled, runs):
         async def chunks():
             yield body(batch(0, run))
 
-        return await intake.accept(chunks(), "", None)
+        return await intake.accept(chunks(), "", None, Sender())
 
     async def scenario():
         requests = [asyncio.create_task(send("first"))]
