@@ -45,7 +45,7 @@ def pixel7(store):
     path = folder / "pixel7-3d-stock-amb10.csv"
     run = importer_for(path).load(path, store, ImportOptions(device="Pixel 7", ambient_c=10)).run
     refit.set_included(store, run, True)  # it was heated beforehand, which makes it invalid
-    result = what_if(store, run, Question(ambient_c=30))
+    result = what_if(store, run, Question(ambient_c=30)).model_dump()
     fps, unchanged = result["answer"]["fps"], result["as_run"]["fps"]["value"]
     print(f"  predicted {fps['value']:.1f} ({fps['low']:.1f} to {fps['high']:.1f}); at 10 °C {unchanged:.1f}")
     print("  predicted draw {value:.2f} W ({low:.2f} to {high:.2f})".format(**result["answer"]["power_w"]))
@@ -71,7 +71,7 @@ def one_phone(store, group, seed):
         session.finish()
     before = truth(design, game, ROOM_C)
     for label, question in QUESTIONS.items():
-        answer = what_if(store, store.run(name), question)["answer"]
+        answer = what_if(store, store.run(name), question).answer.model_dump()
         lighter = replace(game, frame_mcycles=game.frame_mcycles * (question.gpu_work or 1))
         # A governor swings, so the rate at a given minute is the mean over the 8 minutes about it.
         length = (round(60 * question.minutes) + 240, 480) if question.minutes else (7200, 1920)

@@ -12,11 +12,11 @@ from heatsoak_agent.errors import HeatsoakError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from io import BufferedReader
-    from typing import Any
 
     from heatsoak_agent.model import Adviser
+    from heatsoak_agent.model.profile import ProfileDocument
 
 LONGEST_LINE = 1 << 20
 LARGEST_PROFILE = 4 << 20
@@ -64,7 +64,7 @@ def _lines(stream: BufferedReader) -> Iterator[str | None]:
         yield None
 
 
-def _answer(adviser: Adviser, number: int, line: str | None) -> dict[str, Any]:
+def _answer(adviser: Adviser, number: int, line: str | None) -> Mapping[str, object]:
     """A bad line gets the standing advice with an `error`, so that questions and answers stay paired."""
     try:
         adviser.observe(_reading(line))
@@ -110,7 +110,7 @@ def _load_profile(adviser: Adviser, path: str) -> None:
         raise HeatsoakError(f"{path}: {error}") from None
 
 
-def _save_profile(profile: dict[str, Any], path: str) -> None:
+def _save_profile(profile: ProfileDocument, path: str) -> None:
     """Through a rename, so that a kill or a full disk leaves the old profile whole."""
     target = os.path.realpath(path)
     partial = f"{target}.{os.getpid()}.tmp"

@@ -1,199 +1,165 @@
-"""The app's load: what it asks of the chip now, what it asks as a rule, and what each level would ask."""
+"""Learns the app's `Demand` from the seconds in which it plays."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
 
+from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import Ladder
+from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.physics import Load, cpu_share
+from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from heatsoak_agent.model.sense import Sample
 
-#: Clock governors keep a GPU about this busy.
-USUAL_UTIL = 0.85
-#: Taken as the top clock until the device shows a higher one, or shows that it has none.
-USUAL_TOP_MHZ = 850.0
-SATURATED = 0.96
-RECENT_S = 10.0
-TYPICAL_S = 300.0
-#: An earlier run of the same app says as much about its typical scene as this many seconds of this one.
+#: The present scene is a mean over the first, the typical scene over the second, and all else over the third.
+SCENE_S, TYPICAL_S, USUAL_S = 4.0, 300.0, 60.0
+#: What an earlier run or a prior says counts for as much as this many seconds of this run.
 REMEMBERED_S = 30.0
+#: The spread of the logarithm of a game's cycles for a frame, until its own is seen.
+USUAL_SCATTER = 0.08
 #: Work that stays this far (as a logarithm) from the typical is other content, not another scene.
-OTHER_CONTENT = 0.3
+OTHER_CONTENT = 0.35
+#: A level's cost is measured over this many readings either side of a change.
+READINGS_A_SIDE = 3
 
 
-class Mean:
-    """A running mean that, once it spans `memory_s`, forgets at that rate."""
-
-    __slots__ = ("memory_s", "span_s", "value")
-
-    def __init__(self, memory_s: float, value: float = 0.0, span_s: float = 0.0) -> None:
-        self.memory_s = memory_s
-        self.value = value
-        self.span_s = span_s
-
-    def add(self, value: float, dt_s: float) -> None:
-        self.span_s = min(self.span_s + dt_s, max(self.memory_s, dt_s))
-        self.value += (value - self.value) * dt_s / self.span_s
-
-    def restart(self, value: float, span_s: float) -> None:
-        self.value, self.span_s = value, min(span_s, self.memory_s)
-
-
-class Clocks:
-    """The range of the GPU's and the CPU's clocks, as far as the device has shown it."""
-
-    def __init__(self) -> None:
-        self.gpu_top_mhz = 0.0  # stated by the device, or seen as a cap
-        self.gpu_highest_mhz = 0.0
-        self.gpu_lowest_mhz = math.inf
-        self.cpu_highest_mhz = 0.0
-
-    @property
-    def ceiling_mhz(self) -> float | None:
-        if self.gpu_top_mhz:
-            return max(self.gpu_top_mhz, self.gpu_highest_mhz)
-        return max(self.gpu_highest_mhz, USUAL_TOP_MHZ) if self.gpu_highest_mhz else None
-
-    def watch(self, values: Mapping[str, float]) -> None:
-        self.gpu_top_mhz = values.get("gpu_max_mhz") or max(self.gpu_top_mhz, values.get("gpu_cap_mhz", 0.0))
-        self.cpu_highest_mhz = max(self.cpu_highest_mhz, values.get("cpu_mhz", 0.0))
-        mhz = values.get("gpu_mhz")
-        self.gpu_highest_mhz = max(self.gpu_highest_mhz, mhz or values.get("gpu.active_mhz", 0.0))
-        if mhz and mhz < self.gpu_lowest_mhz:
-            self.gpu_lowest_mhz = mhz
+def load_of(sample: Sample, clocks: Clocks, full_rate: float, quality: float) -> Load:
+    """What the chip does in one sample. Where the GPU is hidden, the rate and the level stand in for it."""
+    gpu, cpu, values = sample.gpu, sample.cpu, sample.values
+    load = Load(cpu=cpu.util or 0.0, nx=values.get("nx_util", 0.0) + values.get("npu_util", 0.0))
+    if cpu.mhz:
+        load.cpu = cpu_share(min(1.0, cpu.mhz / clocks.top(CPU)), 0.7 if cpu.util is None else cpu.util)
+    if gpu.busy_mhz is not None:
+        load.gpu_mhz, load.busy_mhz = gpu.mhz or max(1.0, gpu.busy_mhz / USUAL_UTIL), gpu.busy_mhz
+    elif gpu.mhz:
+        load.gpu_mhz, load.busy_mhz = gpu.mhz, gpu.mhz * USUAL_UTIL
+    elif sample.rate:
+        load.pace, load.quality = min(1.2, sample.rate / (full_rate or sample.rate)), quality
+    else:
+        load.pace = gpu.util or 0.0
+    return load
 
 
 class Content:
-    def __init__(self, clocks: Clocks, levels: int | None, target_fps: float | None) -> None:
-        self.ladder = Ladder(levels)
-        self.level: int | None = None
-        self.level_reported = False
-        self.level_since_s = -math.inf
-        self.rate_name: str | None = None
-        #: The rate that it runs at when nothing holds it back.
-        self.rate = Mean(30.0)
-        #: The last few frame rates at this level, with their times.
-        self.frames: deque[tuple[float, float]] = deque(maxlen=12)
-        self.sees_gpu = False
-        #: The logarithm of busy GPU megacycles for each frame or unit of work, less the level's cost.
-        self.work = Mean(TYPICAL_S)
-        self.recent_work = Mean(RECENT_S)
-        self.util = Mean(TYPICAL_S, USUAL_UTIL, 5.0)
-        self.cpu = Mean(60.0)
-        self.nx = Mean(60.0)
-        self.full_rate = target_fps or 0.0
-        self._clocks = clocks
-        self._strayed_s = 0.0
-        #: What is held came from a profile, and gives way to the first seconds of the real thing.
-        self.remembered = False
+    """`remembered` is the app's demand in an earlier run. It stands until the app is seen to play."""
 
-    @property
-    def known(self) -> bool:
-        return bool(self.cpu.span_s)
+    def __init__(self, levels: int | None, target_fps: float | None, remembered: Demand | None) -> None:
+        self.remembered = remembered
+        self.level = remembered.level if remembered else None
+        self.ladder = remembered.ladder if remembered else Ladder(1)
+        self.ladder = self.ladder.with_levels(levels or self.ladder.levels)
+        self.full_rate = target_fps or (remembered.full_rate if remembered else 0.0)
+        #: Seconds of play so far.
+        self.played_s = 0.0
+        self._shows: tuple[str | None, bool] | None = None
+        self._latest: deque[float] = deque(maxlen=READINGS_A_SIDE)
+        #: The level before a change, and the work at it, until the work at the new one has been measured.
+        self._step: tuple[int, float] | None = None
+        self._start_over()
 
-    @property
-    def feels_levels(self) -> bool:
-        """Whether anything shows what a level does: the GPU, or at least the rate."""
-        return self.known and (self.sees_gpu or self.rate_name is not None)
+    def _start_over(self) -> None:
+        self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (Mean(USUAL_S) for _ in range(6))
+        #: Logarithms of the busy GPU megacycles for a frame, at the present level.
+        self._work, self._scene = Mean(TYPICAL_S), Mean(SCENE_S)
+        self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, 4 * REMEMBERED_S)
+        self._util = Mean(TYPICAL_S, USUAL_UTIL, SCENE_S)
 
-    def break_off(self) -> None:
-        self.frames.clear()
-        self.level_since_s = -math.inf
+    def watch_level(self, level: int | None) -> bool:
+        """True if it changed, so that this reading may span two levels."""
+        old = self.level
+        if level is None or level == old:
+            return False
+        self.ladder = self.ladder.with_levels(max(self.ladder.levels, level + 1))
+        self._shift_work(self.ladder.cost(level) - self.ladder.cost(old))
+        self._step = (old, sum(self._latest) / len(self._latest)) if old is not None and self._latest else None
+        self._latest.clear()
+        self.level = level
+        return bool(self.played_s)
 
-    def load_now(self, values: Mapping[str, float]) -> Load:
-        nx = values.get("nx_util", 0.0) + values.get("npu_util", 0.0)
-        cpu_mhz, cpu = values.get("cpu_mhz"), values.get("cpu_util", 0.0)
-        if cpu_mhz:
-            top_mhz = max(values.get("cpu.max_mhz", 0.0), self._clocks.cpu_highest_mhz)
-            cpu = cpu_share(cpu_mhz / top_mhz, values.get("cpu_util", 0.7))
-        mhz, util, busy_mhz = values.get("gpu_mhz"), values.get("gpu_util"), values.get("gpu.active_mhz")
-        if mhz and (util is not None or busy_mhz is None):
-            return Load(mhz, mhz * (USUAL_UTIL if util is None else util), cpu, nx)
-        if busy_mhz is not None:
-            return Load(mhz or max(1.0, busy_mhz / USUAL_UTIL), busy_mhz, cpu, nx)
-        rate = values.get("fps", values.get("throughput"))
-        if not rate:
-            return Load(cpu=cpu, nx=nx, pace=util or 0.0)
-        self.full_rate = max(self.full_rate, self.rate.value) or rate
-        return Load(cpu=cpu, nx=nx, pace=min(1.2, rate / self.full_rate), quality=self.ladder.quality(self.level))
-
-    def watch_level(self, t_s: float, level: int) -> None:
-        if self.level is not None and self.level_reported:
-            self.ladder.begin_step(self.level, level)
-            self.level_since_s = t_s
-        self.level, self.level_reported = level, True
-        self.ladder.admit(level)
-        self.frames.clear()
-
-    def watch(self, t_s: float, dt_s: float, values: Mapping[str, float], load: Load, held_back: bool) -> None:
-        """One reading of the app at work. While it is `held_back`, what it gets is not what it asks for."""
-        name = "fps" if "fps" in values else "throughput" if "throughput" in values else None
-        rate = values[name] if name else 1.0
-        if name == "fps":
-            self.frames.append((t_s, rate))
-        if self.remembered and self.rate_name and not (name and rate):
-            return  # the app has not started, and an idle device says nothing about its load
-        if self.remembered or name != self.rate_name or bool(load.gpu_mhz) != self.sees_gpu:
-            self._start_over(name, bool(load.gpu_mhz))
-        if not held_back or not self.rate.span_s:
-            self.rate.add(rate, dt_s)
-            self.cpu.add(load.cpu, dt_s)
-            self.nx.add(load.nx, dt_s)
-        if not load.gpu_mhz or not rate or (held_back and not name and self.work.span_s):
+    def watch(self, sample: Sample, load: Load, held_back: bool, clocks: Clocks) -> None:
+        """One reading. While the app is `held_back`, what it gets is not what it asks for."""
+        if not sample.comparable or (self.remembered and self.remembered.rate_name and not sample.rate):
+            self._latest.clear()
+            self._step = None
             return
-        work = math.log(max(load.busy_mhz, 1.0) / rate)
-        if self.ladder.watch(work):
-            return
-        work -= self.ladder.cost(self.level)
-        self.work.add(work, dt_s)
-        self.recent_work.add(work, dt_s)
-        strays = abs(self.recent_work.value - self.work.value) > OTHER_CONTENT
-        self._strayed_s = self._strayed_s + dt_s if strays else 0.0
-        if self._strayed_s > RECENT_S:
-            self.work.restart(work, RECENT_S)
-        if not held_back and load.gpu_mhz > self._clocks.gpu_lowest_mhz:
-            self.util.add(max(0.3, load.busy_mhz / load.gpu_mhz), dt_s)
+        dt_s, rate = sample.dt_s, sample.rate or 1.0
+        self.played_s += dt_s
+        if self._shows != (sample.rate_name, bool(load.gpu_mhz)):
+            self._begin((sample.rate_name, bool(load.gpu_mhz)))
+        if not held_back or not self._rate.span_s:
+            self._rate.add(rate, dt_s)
+            self._cpu.add(load.cpu, dt_s)
+            self._cpu_mhz.add(sample.cpu.mhz or 0.0, dt_s)
+            self._nx.add(load.nx, dt_s)
+            self._paced.add(sample.bound == FRAME_CAP, dt_s)
+            self.full_rate = max(self.full_rate, self._rate.value) if sample.rate else self.full_rate
+        self._cpu_bound.add(sample.bound == CPU, dt_s)
+        if load.gpu_mhz and (sample.rate or not held_back or not self._work.span_s):
+            self._watch_work(math.log(max(load.busy_mhz, 1.0) / rate), dt_s)
+        if not held_back and load.gpu_mhz > clocks.gpu_step_mhz:
+            self._util.add(max(0.3, load.busy_mhz / load.gpu_mhz), dt_s)
 
-    def megacycles(self, level: int | None, recency: float = 0.0) -> float:
-        """Busy GPU cycles for one frame or unit of work. `recency` 1 is this scene, 0 the typical one."""
-        work = self.work.value + recency * (self.recent_work.value - self.work.value)
-        return math.exp(work + self.ladder.cost(level))
+    def demand(self, clocks: Clocks, levels: int | None) -> Demand | None:
+        """For an app that has this many levels. None until it has been seen to play, in this run or an earlier one."""
+        old = self.remembered
+        if self._shows is None and old is None:
+            return None
+        ladder = self.ladder.with_levels(max(levels or self.ladder.levels, (self.level or 0) + 1))
+        if self._shows is None and old:
+            demand = Demand(clocks, ladder, old.level, old.rate_name, old.rate)
+            for name in ("full_rate", "paced", "unit", "megacycles", "scatter", "gpu_util", "cpu", "nx", "cpu_mhz"):
+                setattr(demand, name, getattr(old, name))
+            return demand
+        assert self._shows
+        demand = Demand(clocks, ladder, self.level, self._shows[0], self._rate.value)
+        demand.full_rate, demand.paced = self.full_rate or demand.rate, self._paced.value > 0.5
+        demand.cpu, demand.cpu_mhz, demand.nx = self._cpu.value, self._cpu_mhz.value, self._nx.value
+        if self._work.span_s:
+            demand.megacycles, demand.gpu_util = math.exp(self._work.value), self._util.value
+            demand.scene, demand.scatter = math.exp(self._scene.value - self._work.value), self._variance.value**0.5
+        demand.unit = unit_of(demand, self._cpu_bound.value > 0.5)
+        return demand
 
-    def load_at(self, level: int | None, rate: float | None = None, recency: float = 0.0) -> Load:
-        """What the app would ask for at a level and a rate (default: its own)."""
-        own_rate = self.rate.value
-        rate = own_rate if rate is None else rate
-        share = min(4.0, rate / own_rate) if own_rate else 1.0
-        cpu, nx = self.cpu.value * share, self.nx.value * share
-        if not self.sees_gpu:
-            pace = rate / self.full_rate if self.rate_name and self.full_rate else 0.0
-            return Load(cpu=cpu, nx=nx, pace=min(pace, 4.0), quality=self.ladder.quality(level))
-        busy_mhz = self.megacycles(level, recency) * rate
-        top_mhz = self._clocks.ceiling_mhz or USUAL_TOP_MHZ
-        lowest_mhz = self._clocks.gpu_lowest_mhz
-        mhz = min(top_mhz, max(busy_mhz / self.util.value, lowest_mhz if lowest_mhz < math.inf else 1.0))
-        return Load(max(mhz, busy_mhz), busy_mhz, cpu, nx)
-
-    def wanted_rate(self, target_fps: float | None) -> float:
-        return target_fps if target_fps and self.rate_name == "fps" else self.rate.value
-
-    def slow_for_s(self, target_fps: float) -> float:
-        """How long the frame rate has been under the target at this level; 0 for a single slow reading."""
-        since_s = None
-        for t_s, fps in reversed(self.frames):
-            if fps >= 0.96 * target_fps:
-                break
-            since_s = t_s
-        return 0.0 if since_s is None else self.frames[-1][0] - since_s
-
-    def _start_over(self, rate_name: str | None, sees_gpu: bool) -> None:
-        same = self.remembered and (rate_name, sees_gpu) == (self.rate_name, self.sees_gpu)
-        self.work.span_s = REMEMBERED_S if same else 0.0
-        self.rate.span_s = self.recent_work.span_s = self.cpu.span_s = self.nx.span_s = 0.0
-        if self.rate_name not in (None, rate_name) and rate_name:
+    def _begin(self, shows: tuple[str | None, bool]) -> None:
+        """With the first play, and again if the series that show it change."""
+        old, self.remembered = self.remembered, None
+        if self._shows and self._shows[0] != shows[0]:
             self.full_rate = 0.0
-        self.rate_name, self.sees_gpu, self.remembered = rate_name, sees_gpu, False
+        self._shows = shows
+        self._start_over()
+        if old and old.megacycles and shows == (old.rate_name, True):
+            work = math.log(old.megacycles) + self.ladder.cost(self.level) - self.ladder.cost(old.level)
+            self._work = Mean(TYPICAL_S, work, 4 * REMEMBERED_S)
+
+    def _watch_work(self, work: float, dt_s: float) -> None:
+        self._latest.append(work)
+        if self._step and self.level is not None:
+            if len(self._latest) < READINGS_A_SIDE:
+                return
+            (old, before), guessed, self._step = self._step, self.ladder, None
+            self.ladder = guessed.with_step(old, self.level, sum(self._latest) / READINGS_A_SIDE - before)
+            self._shift_work(
+                self.ladder.cost(self.level) - self.ladder.cost(old) - guessed.cost(self.level) + guessed.cost(old)
+            )
+        self._scene.add(work, dt_s)
+        apart = self._scene.value - self._work.value
+        if abs(apart) > OTHER_CONTENT:
+            self._work.span_s = min(self._work.span_s, REMEMBERED_S / 2)
+        elif self._work.span_s:
+            self._variance.add(apart**2, dt_s)
+        self._work.add(work, dt_s)
+
+    def _shift_work(self, by: float) -> None:
+        self._work.value += by
+        self._scene.value += by
+
+
+def unit_of(demand: Demand, cpu_bound: bool) -> str:
+    """The processor whose cap decides the rate."""
+    if demand.cpu_mhz and (cpu_bound or not demand.feels_levels):
+        return CPU
+    return HIDDEN if demand.megacycles is None else GPU

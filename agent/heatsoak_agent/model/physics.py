@@ -157,39 +157,3 @@ def solve(rising: Callable[[float], float], target: float, low: float, high: flo
         else:
             low, below, above, side = middle, error, above / 2 if side < 0 else above, -1
     return middle
-
-
-def sustainable_mhz(constants: Mapping[str, float], load: Load, watts: float, temp_c: float, top_mhz: float) -> float:
-    """The highest clock of a fully busy GPU that fits in `watts` beside the rest of `load`."""
-    # No GPU runs far below a seventh of its top clock; with less to spend, the CPU has to give way too.
-    return solve(lambda mhz: heat_w(constants, load.with_gpu(mhz, mhz), temp_c), watts, top_mhz / 7, top_mhz)
-
-
-def sustainable_pace(constants: Mapping[str, float], load: Load, watts: float, temp_c: float) -> float:
-    """The share of its speed that `load` keeps when a governor slows all of it to fit in `watts`."""
-    return solve(lambda share: heat_w(constants, load.slowed(share), temp_c), watts, 0.15, 1.0)
-
-
-def sustainable_point(
-    constants: Mapping[str, float],
-    load: Load,
-    *,
-    ambient_c: float,
-    limit_c: float,
-    top_mhz: float | None = None,
-    horizon_s: float | None = None,
-    start_c: float | None = None,
-) -> dict[str, float | None]:
-    """What a device can hold with this load in this room, starting from rest at `start_c` (default: the room's).
-
-    `pace` multiplies the load's unthrottled frame rate or throughput.
-    """
-    start_c = ambient_c if start_c is None else start_c
-    body = Body(constants, ambient_c, start_c, start_c)
-    watts = max(0.0, body.allowed_w(limit_c, None), body.allowed_w(limit_c, horizon_s))
-    return {
-        "power_w": watts,
-        "gpu_mhz": sustainable_mhz(constants, load, watts, limit_c, top_mhz) if top_mhz else None,
-        "pace": sustainable_pace(constants, load, watts, limit_c),
-        "time_to_throttle_s": body.time_to_s(limit_c, heat_w(constants, load, (start_c + 2 * limit_c) / 3)),
-    }

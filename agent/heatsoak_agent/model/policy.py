@@ -1,4 +1,4 @@
-"""Picks the quality level: up only when the higher level will last, down just before the governor would act.
+"""Picks the quality level: up only when the higher level will last, down just before the governor would cost frames.
 
 The gap between those two conditions is what keeps changes rare. A phone that is still cool can carry more
 than it can sustain, so the level may stand above the `steady_level` for the first minutes.
@@ -8,169 +8,172 @@ from __future__ import annotations
 
 import math
 
-from heatsoak_agent.model.throttle import LOAD, THERMAL, UNKNOWN
+from heatsoak_agent import rules
+from heatsoak_agent.model import solve
+from heatsoak_agent.model.curve import OVERRULED_C
+from heatsoak_agent.model.demand import HIDDEN
+from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
+from heatsoak_agent.model.governor import DEEPEST_CUT
+from heatsoak_agent.model.play import GPU, SATURATED, SHORT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from heatsoak_agent.model.outlook import Outlook
+    from heatsoak_agent.model.demand import Demand, Work
+    from heatsoak_agent.model.goal import Goal
+    from heatsoak_agent.model.sense import Sample
+    from heatsoak_agent.model.state import State
 
-#: A higher level must be expected to last this long, and a lower one that is fallen back to.
-RAISE_FOR_S = 500.0
-LOWER_FOR_S = 400.0
-#: A level is given up when the limit is this near, in fast time constants: heat under way still arrives.
-LOOK_AHEAD = 1.0
-#: Kept below the limit, in degrees of skin.
-MARGIN_C = 0.15
-RAISE_MARGIN_C = 0.3
-#: The shares of the doubt about the limit, the network and the steady state that are kept back too.
-LIMIT_DOUBT = 0.5
-MODEL_DOUBT = 0.3
-STEADY_DOUBT = 0.25
+#: A higher level must be expected to last this long, and so must a lower one that is fallen back to.
+HOLD_S = 300.0
+#: Kept below the curve, in degrees of skin; twice this before a raise. A share of the doubt is kept back too.
+MARGIN_C, DOUBT_SHARE = 0.25, 0.2
 #: Time for a level's cost, and then for its heat, to show before it is judged.
-FIRST_LOOK_S = 8.0
-RAISE_AFTER_S = 60.0
-LOWER_AFTER_S = 20.0
-#: The share of the top clock that a typical scene may take.
-FULLEST = 0.9
-#: A level that lost frames while cool is not tried again for this long; the wait doubles each time.
-RETRY_S = 300.0
-#: Frames lost with no sign of heat may be a loading screen, so the policy waits this long.
-PATIENCE_S = 4.0
+FIRST_LOOK_S, LOWER_AFTER_S, RAISE_AFTER_S = 4.0, 20.0, 60.0
+#: A governor with a slope takes little when it is met, and may have eased since. So with each second that no frame is
+#: lost, the policy dares this share of the slope more, up to `MOST_DARING`. A flatter one is never dared.
+DARING_PER_S, MOST_DARING, FLAT_SLOPE_C = 1 / 4000, 0.5, 2.0
+#: A level that wins back lost frames takes this share of the speed that is left, or the second if the cap still falls.
+REFIT_SHARE, FALLING_SHARE = 0.95, 0.8
+
+
+class Levels:
+    """What each level would do to the device as it is now."""
+
+    def __init__(self, state: State, demand: Demand, goal: Goal, daring: float = 0.0) -> None:
+        self._state, self._demand, self._daring = state, demand, daring
+        self._horizon_s = goal.horizon_s
+        self._rate = goal.target_fps if demand.rate_name == "fps" else None
+
+    def work(self, level: int | None, scale: float = 1.0) -> Work:
+        """A level changes the GPU's work, so it meets the GPU's curve even if the CPU sets the rate."""
+        return self._demand.work(level, self._rate, scale, HIDDEN if self._demand.megacycles is None else GPU)
+
+    def fits(self, level: int, cap_mhz: float | None = None) -> bool:
+        """Whether the GPU is fast enough, heat aside. One that has not shown its top clock is given the chance."""
+        demand = self._demand
+        most_mhz = SHORT * cap_mhz if cap_mhz else demand.clocks.gpu_top_mhz and demand.clocks.top(GPU)
+        if demand.megacycles is None or not most_mhz or not (self._rate or demand.paced):
+            return True
+        return self.work(level).speed <= most_mhz
+
+    def spare_c(self, level: int, ahead_s: float | None, scale: float = 1.0) -> float:
+        """How far under the curve the device will be by then, or by the horizon if that comes first."""
+        state, work = self._state, self.work(level)
+        dared_c = self._daring * max(0.0, state.curves[work.unit].slope_c - FLAT_SLOPE_C)
+        allowed_c = solve.limit_c(state, work) + dared_c - MARGIN_C * state.sensor.scale
+        ahead_s = min(filter(None, (ahead_s, self._horizon_s)), default=None)
+        return allowed_c - solve.temp_c(state, self.work(level, scale), ahead_s)
+
+    def runs_hot(self, level: int) -> bool:
+        """Over the curve once the heat under way has arrived, and not about to fall back."""
+        soon_s = FIRST_LOOK_S + self._state.heat.constants["fast_s"]
+        return self.spare_c(level, soon_s, self._demand.scene) < 0 and self.spare_c(level, 4 * soon_s) < 0
+
+    def holds(self, level: int) -> bool:
+        """To the horizon and through its heavier scenes, with a little kept back for what is not known."""
+        state, demand = self._state, self._demand
+        work, heavy = self.work(level, math.exp(demand.ladder.step_sd(demand.level, level))), math.exp(demand.scatter)
+        doubt_c = DOUBT_SHARE * solve.doubt_c(state, work, work.speed)
+        excess_c = solve.excess_c(state, work.load, solve.limit_c(state, work, heavy), self._horizon_s)
+        return excess_c + doubt_c <= 0 and self.fits(level, demand.clocks.gpu_top_mhz / heavy)
+
+    def steady(self, levels: int) -> int:
+        return _highest(0, levels - 1, self.holds)
 
 
 class Policy:
     """Remembers its advice for one goal, so that an app that is slow to follow is not told something new."""
 
     def __init__(self) -> None:
-        self.level: int | None = None
-        self._app_level: int | None = None
-        self._changed_s = -math.inf
-        self._too_heavy = math.inf
-        self._retry_s = -math.inf
-        self._wait_s = RETRY_S
+        self._level: int | None = None
+        self._playing = 0
+        self._last: Sample | None = None
+        #: Seconds of play since the level changed, since frames were last lost, and for which they are being lost.
+        self._changed_s, self._lost_s, self._short_s = RAISE_AFTER_S, 0.0, 0.0
+        self._answered_fps = 0.0
+        #: The level that was last given up, the time left until it may be tried again, and the whole of that wait.
+        self._given_up, self._retry_s, self._wait_s = 0, 0.0, HOLD_S
+        #: A cap that does not show is taken to stay until the device is this cool.
+        self._capped_c = math.inf
 
-    def decide(self, outlook: Outlook, levels: int, steady: int | None) -> int:
-        """`steady` is None if nothing shows what a level does to the heat."""
-        tracker = outlook.tracker
-        now_s = tracker.t_s
-        playing = min(levels - 1, levels - 1 if outlook.level is None else outlook.level)
-        if now_s is None or (tracker.starting and steady is not None):
-            return playing if steady is None else steady  # this query may be the only one, so its answer has to last
-        if now_s < self._changed_s:
-            self._changed_s = self._retry_s = -math.inf
-        if self.level is None or (playing != self._app_level and playing != self.level):
-            self.level = playing
-        self._app_level = playing
-        level = self._next_level(outlook, levels, playing, self.level, now_s)
-        if level != self.level:
-            self.level, self._changed_s = level, now_s
+    def decide(self, state: State, goal: Goal, levels: int, playing: int) -> int:
+        sample, last, demand = state.sample, self._last, state.demand
+        if self._level is None or playing not in (self._playing, self._level):
+            self._level = playing
+        self._playing, self._last = playing, sample
+        if sample is None or sample is last or demand is None or not demand.feels_levels:
+            return self._level
+        if state.played_s and not sample.comparable:  # a menu, a loading screen or a CPU-bound scene
+            return self._level
+        dt_s = max(0.0, sample.t_s - last.t_s) if last else 0.0
+        self._changed_s, self._lost_s, self._retry_s = self._changed_s + dt_s, self._lost_s + dt_s, self._retry_s - dt_s
+        short = _kept_share(state, demand, goal, sample)
+        self._short_s = self._short_s + sample.dt_s if short else 0.0
+        if short:
+            level = self._rescue(state, demand, sample, short)
+        elif state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
+            daring = min(MOST_DARING, DARING_PER_S * self._lost_s)
+            level = self._plan(state, Levels(state, demand, goal, daring), levels, self._level, sample)
+        else:
+            level = self._level
+        if level < self._level and self._retry_s < self._wait_s - RAISE_AFTER_S:
+            self._wait_s = min(2 * self._wait_s, 8 * HOLD_S) if self._level == self._given_up else HOLD_S
+            self._given_up, self._retry_s = self._level, self._wait_s
+        if level != self._level:
+            self._level, self._changed_s = level, 0.0
         return level
 
-    def _next_level(self, outlook: Outlook, levels: int, playing: int, level: int, now_s: float) -> int:
-        tracker = outlook.tracker
-        if tracker.throttle.idle:
+    def _plan(self, state: State, each: Levels, levels: int, level: int, sample: Sample) -> int:
+        if self._changed_s >= LOWER_AFTER_S and each.runs_hot(level):
+            return _highest(0, level - 1, lambda lower: max(each.spare_c(lower, s) for s in (HOLD_S, None)) >= 0)
+        if (sample.temp_c or 0) > self._capped_c and self._lost_s < HOLD_S:
+            self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)
+        if self._changed_s < RAISE_AFTER_S or state.throttle.cause:
             return level
-        if level >= playing and (rescue := self._rescue(outlook, playing, now_s)) is not None:
-            return rescue
-        if not tracker.has_temp or tracker.watched_s < FIRST_LOOK_S or not tracker.content.feels_levels:
-            return level
-        since_s = now_s - max(self._changed_s, tracker.content.level_since_s)
-        horizon_s = outlook.goal.horizon_s or math.inf
-        scale = tracker.network.sensor.scale
-        ceiling_c = outlook.limit.temp_c - MARGIN_C * scale - LIMIT_DOUBT * min(outlook.limit.sd_c, scale)
-        soon_s = min(horizon_s, 10 + LOOK_AHEAD * tracker.network.constants["fast_s"])
-        if since_s >= LOWER_AFTER_S and _runs_hot(outlook, level, soon_s, ceiling_c):
-            hold_s = min(horizon_s, LOWER_FOR_S)
-            return _highest(level - 1, lambda lower: _lasts(outlook, lower, hold_s, ceiling_c))
-        if since_s < RAISE_AFTER_S or tracker.throttle.cause in (LOAD, UNKNOWN) or _slow_for_s(outlook):
-            return level
-        top = levels - 1 if now_s >= self._retry_s else min(levels - 1, int(self._too_heavy) - 1)
-        hold_s = min(horizon_s, RAISE_FOR_S)
-        ceiling_c -= RAISE_MARGIN_C * scale + MODEL_DOUBT * outlook.model_sd_c
+        margin_c = MARGIN_C * state.sensor.scale + DOUBT_SHARE * state.heat.sd_c(each.work(level).load)
 
         def can_rise_to(higher: int) -> bool:
-            lasts = _lasts(outlook, higher, hold_s, ceiling_c) and not _runs_hot(outlook, higher, soon_s, ceiling_c)
-            return lasts and _fits(outlook, higher, tracker.throttle.cap_mhz)
+            fits = each.fits(higher, sample.gpu.cap_mhz)
+            return fits and min(each.spare_c(higher, s) for s in (RAISE_AFTER_S, HOLD_S)) >= margin_c
 
-        if tracker.throttle.active and tracker.throttle.cap_mhz is None:
-            return level
-        return _highest(top, can_rise_to, level + 1) if level < top and can_rise_to(level + 1) else level
+        top = self._given_up - 1 if self._retry_s > 0 else levels - 1
+        return _highest(level + 1, top, can_rise_to) if level < top and can_rise_to(level + 1) else level
 
-    def _rescue(self, outlook: Outlook, playing: int, now_s: float) -> int | None:
-        """A level that wins back lost frames, if a lighter one would."""
-        throttle, content = outlook.tracker.throttle, outlook.tracker.content
-        slow_s = _slow_for_s(outlook)
-        if not slow_s or not playing or throttle.cause not in (None, LOAD, UNKNOWN, THERMAL):
-            return None
-        if not throttle.active:
-            util = outlook.tracker.values.now.get("gpu_util")
-            if slow_s < PATIENCE_S or (util is not None and util < 0.8):  # an idle GPU is not what holds it back
-                return None
-            if now_s >= self._retry_s or playing < self._too_heavy:
-                self._wait_s = 2 * self._wait_s if playing == self._too_heavy else RETRY_S
-                self._too_heavy, self._retry_s = playing, now_s + self._wait_s
-        share = content.frames[-1][1] / (outlook.goal.target_fps or content.rate.value)
-        # A governor that has begun to cut goes on cutting until the heat turns.
-        room = math.log(max(share, 0.3) * (0.8 if throttle.active else 0.97)) + content.ladder.cost(playing)
-        return _highest(playing - 1, lambda lower: content.ladder.cost(lower) <= room)
-
-
-def steady_level(outlook: Outlook, levels: int) -> int:
-    """The highest level that can be held to the horizon, with a little kept back for what is not known."""
-    watts = outlook.allowed_w - min(STEADY_DOUBT * outlook.doubt_w, 0.1 * abs(outlook.allowed_w))
-    content = outlook.tracker.content
-    is_busy = outlook.load.busy_mhz >= 0.75 * outlook.load.gpu_mhz
-
-    def holds(level: int) -> bool:
-        load = content.load_at(level, outlook.wanted_rate)
-        dearer = math.exp(content.ladder.step_sd(content.level, level))
-        if load.gpu_mhz:
-            # A GPU that has only been seen busy has lower clocks than it has shown.
-            mhz = min(load.gpu_mhz, load.busy_mhz / content.util.value) if is_busy else load.gpu_mhz
-            load = load.with_gpu(max(1.0, mhz) * dearer, load.busy_mhz * dearer)
-        return _fits(outlook, level) and outlook.watts(load) <= watts
-
-    return _highest(levels - 1, holds)
+    def _rescue(self, state: State, demand: Demand, sample: Sample, share: float) -> int:
+        """The level that wins back the lost frames, once it is clear that they are lost."""
+        assert self._level is not None
+        # The first reading of a level may span the last one, and a frame rate that repeats may be an old one.
+        stale = self._changed_s < 2 or (sample.rate == self._answered_fps and self._changed_s < LOWER_AFTER_S)
+        if sample.gpu.util is None:
+            sure = self._short_s >= 2 and (state.throttle.active or bool(state.curves[HIDDEN].marks.denied))
+        else:
+            sure = sample.gpu.util >= SATURATED
+        if stale or not (sure or self._short_s >= FIRST_LOOK_S):
+            return self._level
+        # A governor that has cut twice goes on cutting until the heat turns.
+        share *= FALLING_SHARE if self._answered_fps and self._lost_s < LOWER_AFTER_S else REFIT_SHARE
+        self._answered_fps, self._lost_s = sample.rate or 0.0, 0.0
+        capped = state.temp_c is not None and (state.throttle.gpu_cap_mhz or sample.gpu.util is None)
+        self._capped_c = (state.temp_c or 0) - OVERRULED_C * state.sensor.scale if capped else math.inf
+        most = demand.ladder.cost(self._playing) + math.log(max(share, 0.3))
+        return _highest(0, min(self._level, self._playing - 1), lambda lower: demand.ladder.cost(lower) <= most)
 
 
-def lasts_s(outlook: Outlook, level: int) -> float | None:
-    return outlook.body.time_to_s(outlook.limit.temp_c, _watts(outlook, level))
+def _kept_share(state: State, demand: Demand, goal: Goal, sample: Sample) -> float | None:
+    """The share of the wanted frames that is left, if the rest are lost in a way that a lighter level would mend."""
+    wanted = goal.target_fps or (demand.rate if state.throttle.active else 0.0)
+    mendable = sample.bound in (GPU, None) and state.throttle.cause in (None, LOAD, UNKNOWN, THERMAL)
+    if not (wanted and mendable and sample.comparable and sample.rate_name == "fps" and sample.rate):
+        return None
+    if sample.bound is None and sample.rate < DEEPEST_CUT * wanted:
+        return None
+    enough = 1 - rules.AT_CAP if state.throttle.gpu_cap_mhz else SHORT
+    return sample.rate / wanted if sample.rate < enough * wanted else None
 
 
-def _slow_for_s(outlook: Outlook) -> float:
-    content, target_fps = outlook.tracker.content, outlook.goal.target_fps
-    if not target_fps and not outlook.tracker.throttle.active:
-        return 0.0
-    return content.slow_for_s(target_fps or content.rate.value)
-
-
-def _watts(outlook: Outlook, level: int, recency: float = 0.0) -> float:
-    return outlook.watts(outlook.tracker.content.load_at(level, outlook.wanted_rate, recency))
-
-
-def _fits(outlook: Outlook, level: int, cap_mhz: float | None = None) -> bool:
-    """Whether the GPU is fast enough, heat aside."""
-    tracker = outlook.tracker
-    top_mhz = cap_mhz or tracker.clocks.gpu_top_mhz
-    if not top_mhz or not tracker.content.sees_gpu or tracker.content.rate_name == "throughput":
-        return True
-    return tracker.content.load_at(level, outlook.wanted_rate).busy_mhz <= FULLEST * top_mhz
-
-
-def _lasts(outlook: Outlook, level: int, hold_s: float, ceiling_c: float) -> bool:
-    return outlook.body.temp_c(_watts(outlook, level), hold_s) <= ceiling_c
-
-
-def _runs_hot(outlook: Outlook, level: int, soon_s: float, ceiling_c: float) -> bool:
-    """Over the ceiling soon, and not already on the way down."""
-    watts = _watts(outlook, level, recency=0.7)
-    soon_c = outlook.body.temp_c(watts, soon_s)
-    return soon_c > ceiling_c and outlook.body.temp_c(_watts(outlook, level), 4 * soon_s) > ceiling_c
-
-
-def _highest(top: int, is_good: Callable[[int], bool], bottom: int = 0) -> int:
+def _highest(bottom: int, top: int, is_good: Callable[[int], bool]) -> int:
     """By bisection, since heavier levels are never better. `bottom` if none is good."""
     while bottom < top:
         middle = (bottom + top + 1) // 2

@@ -43,7 +43,17 @@ CONSTANTS = {
 class Sensor:
     """What follows from the kind of sensor behind `temp_c`."""
 
-    __slots__ = ("constants", "edge_c", "idle_rise_c", "kind", "label", "limit_c", "limit_sd_c", "scale")
+    __slots__ = (
+        "caps_at_limit",
+        "constants",
+        "edge_c",
+        "idle_rise_c",
+        "kind",
+        "label",
+        "limit_c",
+        "limit_sd_c",
+        "scale",
+    )
 
     def __init__(
         self,
@@ -61,6 +71,8 @@ class Sensor:
         #: Few devices let this sensor get hotter.
         self.edge_c = edge_c
         self.idle_rise_c = idle_rise_c
+        #: A kernel starts to cap at the trip that it publishes for a chip.
+        self.caps_at_limit = kind == "die"
         #: How many of its degrees mean as much as one degree of skin.
         self.scale = scale
         #: Value and spread by name.

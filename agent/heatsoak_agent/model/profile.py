@@ -8,19 +8,25 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model.coordinates import beliefs_of
-from heatsoak_agent.model.governor import SETTLED_S
-from heatsoak_agent.model.memory import EPISODE_FIELDS, MOST_EPISODES
+from heatsoak_agent.model.content import USUAL_SCATTER, unit_of
+from heatsoak_agent.model.curve import MOST_MARKS, Marks
+from heatsoak_agent.model.demand import LOWEST_SHARE, UNITS, USUAL_UTIL, Clocks, Demand
+from heatsoak_agent.model.ladder import SPAN_SD, Ladder
+from heatsoak_agent.model.play import CPU
 from heatsoak_agent.model.priors import CONSTANTS, ROOM_SD_C, SENSORS
+from heatsoak_agent.rules import frame_cap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from heatsoak_agent.model.content import Clocks, Content
-    from heatsoak_agent.model.governor import Governor
-    from heatsoak_agent.model.tracker import Tracker
+    from heatsoak_agent.model.curve import Curve
+    from heatsoak_agent.model.priors import Sensor
+
+    #: JSON that other releases also write, so its fields are open. `Profile` checks it and gives typed parts.
+    ProfileDocument = dict[str, Any]
+    Published = tuple[float | None, float | None]
 
 VERSION = 1
 UNNAMED_APP = "default"
@@ -32,22 +38,36 @@ OTHER_APP_SD = 0.25
 
 _CELSIUS, _MHZ, _COUNT = (-60.0, 200.0), (1.0, 20_000.0), (0.0, 1e12)
 _DEVICE = {"runs": _COUNT, "observed_s": _COUNT, "ambient_c": (-300.0, 300.0)}
-_GOVERNOR = {
-    **dict.fromkeys(("limit_c", "hold_c", "hottest_c", "hottest_free_c", "die_trip_c"), _CELSIUS),
-    "limit_sd_c": (0.0, 50.0),
-    "trips": _COUNT,
-    "die_k_per_w": (0.0, 50.0),
-}
-_CLOCKS = dict.fromkeys(("gpu_top_mhz", "gpu_highest_mhz", "gpu_lowest_mhz", "cpu_highest_mhz"), _MHZ)
+_GOVERNOR = {**dict.fromkeys(("limit_c", "hold_c", "hottest_free_c"), _CELSIUS), "limit_sd_c": (0.0, 50.0)}
+_PUBLISHED = dict.fromkeys(("limit_c", "first_cap_c"), _CELSIUS)
+_CLOCKS = dict.fromkeys(Clocks.__slots__, _MHZ)
 _LOAD = {
     **dict.fromkeys(("rate", "full_rate"), _COUNT),
     "megacycles": (1e-15, 1e30),
     "gpu_util": (0.05, 1.1),
-    **dict.fromkeys(("cpu", "nx"), (0.0, 10.0)),
+    **dict.fromkeys(("cpu", "nx", "scatter"), (0.0, 10.0)),
+    "cpu_mhz": _MHZ,
     "level": (0, 999),
     "levels": (1, 1000),
     "rungs_sd": (0.0, 5.0),
 }
+
+
+class Lesson:
+    """What one run has taught."""
+
+    #: Value and spread of each constant, and their correlations, in the order of `CONSTANTS`.
+    beliefs: dict[str, tuple[float, float]]
+    correlation: list[list[float]]
+    curves: Mapping[str, Curve]
+    clocks: Clocks
+    #: The mean temperature while it throttled.
+    hold_c: float | None
+    published: Published
+    demand: Demand | None
+
+    def __init__(self, sensor: Sensor, watched_s: float, ambient_c: float, has_power: bool) -> None:
+        self.sensor, self.watched_s, self.ambient_c, self.has_power = sensor, watched_s, ambient_c, has_power
 
 
 class Profile:
@@ -56,19 +76,23 @@ class Profile:
     def __init__(self, document: Mapping[str, Any] | None) -> None:
         document = {"version": VERSION} if document is None else document
         _check(document)
-        self._document = document
+        self.document = dict(document)
         self.sensor = SENSORS.get(document.get("sensor") or "")
         self.has_power = bool(document.get("has_power"))
-        self.memory: list[list[float]] = document.get("memory") or []
+        #: The limit and the first cap that the device has published.
+        self.published: Published = (
+            _part(document, "published").get("limit_c"),
+            _part(document, "published").get("first_cap_c"),
+        )
         ambient_c = document.get("ambient_c")
         self.room = None if ambient_c is None else (ambient_c, ROOM_SD_C)
 
     def beliefs(self, app: str | None) -> tuple[dict[str, tuple[float, float]], dict[tuple[str, str], float]]:
         """Value and spread of each known constant, and the correlation of their pairs."""
         own = self._app(app)
-        given = {**_part(self._document, "constants"), **_part(own, "constants")}
+        given = {**_part(self.document, "constants"), **_part(own, "constants")}
         known = {name: (entry["value"], entry["sd"]) for name, entry in given.items() if name in CONSTANTS}
-        correlation = _part(self._document, "correlation")
+        correlation = _part(self.document, "correlation")
         same_app = correlation.get("app") == (app or UNNAMED_APP)
         names = [
             (i, name)
@@ -83,107 +107,108 @@ class Profile:
             pairs = {pair: shared for pair, shared in pairs.items() if "gpu_w" not in pair}
         return known, pairs
 
-    def restore_governor(self, governor: Governor) -> None:
-        part = _part(self._document, "governor")
-        governor.hottest_free_c = max(governor.hottest_free_c, part.get("hottest_free_c", -math.inf))
-        governor.hottest_c = max(
-            governor.hottest_c, *(part.get(name, -40) for name in ("hottest_c", "limit_c", "hold_c"))
-        )
-        if "limit_c" in part:
-            governor.trips = max(1, round(part.get("trips", 1)))
-            governor.trip_c, governor.trip_sd_c = part["limit_c"], max(0.1, part.get("limit_sd_c", 0.5))
-        if "hold_c" in part:
-            governor.hold.restart(part["hold_c"], SETTLED_S)
-        if "die_trip_c" in part and "die_k_per_w" in part:
-            governor.die_trip_c, governor.watches_die = part["die_trip_c"], bool(part.get("watches_die"))
-            governor.die_k_per_w.add(part["die_k_per_w"], 60.0)
+    def clocks(self) -> Clocks:
+        return Clocks(**_within(_part(self.document, "clocks"), _CLOCKS))
 
-    def restore_content(self, clocks: Clocks, content: Content, app: str | None) -> None:
-        for name, mhz in _part(self._document, "clocks").items():
-            if name in _CLOCKS:
-                setattr(clocks, name, mhz)
-        load = _part(self._app(app), "load")
-        if not load:
-            return
-        if "levels" in load:
-            content.ladder.restore(round(load["levels"]), load.get("rungs", []), load.get("rungs_sd", 0.3))
-        level = round(load["level"]) if "level" in load else None
-        content.level = content.level if content.level_reported else level
-        content.rate_name, content.sees_gpu = load.get("rate_name"), "megacycles" in load
-        content.full_rate = content.full_rate or load.get("full_rate", 0.0)
-        if content.sees_gpu:
-            for work in (content.work, content.recent_work):
-                work.restart(math.log(load["megacycles"]) - content.ladder.cost(level), 60.0)
-        for name, mean in (("rate", content.rate), ("cpu", content.cpu), ("nx", content.nx)):
-            mean.restart(load.get(name, 1.0 if name == "rate" else 0.0), 60.0)
-        if "gpu_util" in load:
-            content.util.restart(load["gpu_util"], 60.0)
-        content.remembered = True
-
-    def updated(self, tracker: Tracker, app: str | None) -> dict[str, Any]:
-        """This profile with a run added. A run on another sensor replaces it only if it is the longer."""
-        old = self._document
-        if tracker.watched_s < max(SHORTEST_RUN_S, 0 if tracker.profiled else old.get("observed_s", 0)):
-            return dict(old)
-        old = old if tracker.profiled else {}
-        network, app = tracker.network, app or UNNAMED_APP
-        constants: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
-        beliefs, matrix = beliefs_of(network.filter)
-        for name, (value, spread) in beliefs.items():
-            constants[CONSTANTS[name].of_app][name] = {"value": _short(value), "sd": _short(spread)}
-        others = [entry for entry in _part(old, "apps").items() if entry[0] != app][1 - MOST_APPS :]
-        # Shrunk a little, so that the matrix is still a valid one after rounding.
-        matrix = [[1.0 if i == j else round(0.9995 * r, 5) for j, r in enumerate(row)] for i, row in enumerate(matrix)]
+    def marks(self) -> dict[str, Marks]:
+        """By unit. A profile with no `curves` has one limit, so its curve goes from there to where it held."""
+        if curves := _part(self.document, "curves"):
+            return {unit: Marks(*(_part(curves, unit).get(kind, ()) for kind in Marks.__slots__)) for unit in UNITS}
+        part, tops = _part(self.document, "governor"), {unit: self.clocks().top(unit) for unit in UNITS}
+        limit_c, sd_c = part.get("limit_c", part.get("hold_c")), max(0.1, part.get("limit_sd_c", 0.5))
+        if limit_c is None:
+            free_c = part.get("hottest_free_c")
+            return {} if free_c is None else {unit: Marks([(top / 2, free_c)]) for unit, top in tops.items()}
+        denied = [(0.95, limit_c + sd_c)]
+        if not part.get("watches_die"):
+            denied.append((LOWEST_SHARE, max(limit_c, part.get("hold_c", limit_c)) + sd_c))
         return {
-            "version": VERSION,
-            "sensor": network.sensor.kind,
-            "runs": old.get("runs", 0) + 1,
-            "observed_s": round(old.get("observed_s", 0) + tracker.watched_s),
-            **_within({"ambient_c": network.ambient_c}, _DEVICE),
-            "has_power": network.knows_watts,
-            "constants": constants[False],
-            "correlation": {"app": app, "names": list(CONSTANTS), "matrix": matrix} if _is_valid(matrix) else {},
-            "governor": _governor_part(tracker.governor),
-            "clocks": _within({name: getattr(tracker.clocks, name) for name in _CLOCKS}, _CLOCKS),
-            "apps": {**dict(others), app: {"constants": constants[True], "load": _load_part(tracker.content)}},
-            "memory": tracker.forecaster.memory.episodes(),
+            unit: Marks([(top, limit_c - sd_c)], [(share * top, temp_c) for share, temp_c in denied])
+            for unit, top in tops.items()
         }
 
+    def demand(self, app: str | None) -> Demand | None:
+        load = _part(self._app(app), "load")
+        if not load:
+            return None
+        level = round(load["level"]) if "level" in load else None
+        ladder = Ladder(round(load.get("levels", 1)), load.get("rungs", ()), load.get("rungs_sd", SPAN_SD / 2))
+        demand = Demand(self.clocks(), ladder, level, load.get("rate_name"), max(load.get("rate") or 1.0, 1e-6))
+        demand.full_rate = max(load.get("full_rate") or demand.rate, 1e-6)
+        demand.megacycles, demand.scatter = load.get("megacycles"), load.get("scatter", USUAL_SCATTER)
+        demand.gpu_util = load.get("gpu_util", USUAL_UTIL)
+        demand.cpu, demand.nx, demand.cpu_mhz = (load.get(name, 0.0) for name in ("cpu", "nx", "cpu_mhz"))
+        demand.paced = bool(load.get("paced", demand.rate_name == "fps" and frame_cap(demand.rate, False)))
+        demand.unit = unit_of(demand, load.get("unit") == CPU)
+        return demand
+
+    def with_lesson(self, lesson: Lesson, app: str | None) -> Profile:
+        """A run on another sensor replaces the profile only if it is the longer."""
+        same_sensor, app = lesson.sensor is self.sensor, app or UNNAMED_APP
+        if lesson.watched_s < max(SHORTEST_RUN_S, 0 if same_sensor else self.document.get("observed_s", 0)):
+            return self
+        old = self.document if same_sensor else {}
+        constants: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
+        for name, (value, spread) in lesson.beliefs.items():
+            constants[CONSTANTS[name].of_app][name] = {"value": _short(value), "sd": _short(spread)}
+        apps = dict(_part(old, "apps"))
+        known = _part(apps.pop(app, None) or {}, "load")
+        own = {"constants": constants[True], "load": _load_part(lesson.demand) if lesson.demand else known}
+        # Shrunk a little, so that the matrix is still a valid one after rounding.
+        rows = enumerate(lesson.correlation)
+        matrix = [[1.0 if i == j else round(0.9995 * r, 5) for j, r in enumerate(row)] for i, row in rows]
+        hold_c = _part(old, "governor").get("hold_c") if lesson.hold_c is None else lesson.hold_c
+        document = {
+            "version": VERSION,
+            "sensor": lesson.sensor.kind,
+            "runs": min(old.get("runs", 0) + 1, _COUNT[1]),
+            "observed_s": round(min(old.get("observed_s", 0) + lesson.watched_s, _COUNT[1])),
+            **_within({"ambient_c": lesson.ambient_c}, _DEVICE),
+            "has_power": lesson.has_power,
+            "constants": constants[False],
+            "correlation": {"app": app, "names": list(CONSTANTS), "matrix": matrix} if _is_valid(matrix) else {},
+            **governor_parts(lesson.curves, lesson.demand or self.demand(app), hold_c),
+            "published": _within(dict(zip(_PUBLISHED, lesson.published, strict=True)), _PUBLISHED),
+            "clocks": _within({name: getattr(lesson.clocks, name) for name in _CLOCKS}, _CLOCKS),
+            "apps": {**dict(list(apps.items())[1 - MOST_APPS :]), app: own},
+        }
+        return Profile(document)
+
     def _app(self, app: str | None) -> Mapping[str, Any]:
-        return _part(_part(self._document, "apps"), app or UNNAMED_APP)
+        return _part(_part(self.document, "apps"), app or UNNAMED_APP)
 
 
-def _governor_part(governor: Governor) -> dict[str, Any]:
-    part: dict[str, float | None] = {"hottest_c": governor.hottest_c, "hottest_free_c": governor.hottest_free_c}
-    if governor.trips:
-        part |= {"limit_c": governor.trip_c, "limit_sd_c": governor.trip_sd_c, "trips": governor.trips}
-    if governor.hold.span_s >= 60:
-        part["hold_c"] = governor.hold.value
-    if governor.die_trip_c is not None:
-        part |= {"die_trip_c": governor.die_trip_c, "die_k_per_w": governor.die_k_per_w.value}
-    return {**_within(part, _GOVERNOR), "watches_die": governor.watches_die}
-
-
-def _load_part(content: Content) -> dict[str, Any]:
-    if not content.known:
-        return {}
-    numbers = {
-        "rate": content.rate.value,
-        "full_rate": content.full_rate,
-        "level": content.level,
-        "megacycles": content.megacycles(content.level) if content.sees_gpu else None,
-        "gpu_util": content.util.value,
-        "cpu": content.cpu.value,
-        "nx": content.nx.value,
-        "levels": content.ladder.levels,
-        "rungs_sd": content.ladder.span_sd,
+def governor_parts(curves: Mapping[str, Curve], demand: Demand | None, hold_c: float | None) -> ProfileDocument:
+    """`curves` has the marks. `governor` sums them up as one limit, for people and for agents that know no curve."""
+    work = demand.work(demand.level) if demand else None
+    curve = curves[work.unit if work else UNITS[0]]
+    speed = work.speed if work else curve.top
+    summary = {"hold_c": hold_c, "hottest_free_c": curve.marks.allowed_c(LOWEST_SHARE * speed)}
+    if curve.marks.denied:
+        summary |= {"limit_c": curve.temp_c(speed), "limit_sd_c": curve.sd_c(speed)}
+    marks = {
+        unit: {
+            kind: [[_short(speed), round(c, 2)] for speed, c in getattr(curve.marks, kind) if _fits(c, *_CELSIUS)]
+            for kind in Marks.__slots__
+        }
+        for unit, curve in curves.items()
     }
-    return {**_within(numbers, _LOAD), "rate_name": content.rate_name, "rungs": list(map(_short, content.ladder.rungs))}
+    return {"governor": _within(summary, _GOVERNOR), "curves": marks}
+
+
+def _load_part(demand: Demand) -> dict[str, Any]:
+    ladder = demand.ladder
+    numbers = {name: getattr(demand, name, None) for name in _LOAD} | {
+        "levels": ladder.levels,
+        "rungs_sd": ladder.span_sd,
+    }
+    kinds = {"rate_name": demand.rate_name, "paced": demand.paced, "unit": demand.unit}
+    return {**_within(numbers, _LOAD), **kinds, "rungs": list(map(_short, ladder.rungs))}
 
 
 def _within(numbers: Mapping[str, float | None], ranges: Mapping[str, tuple[float, float]]) -> dict[str, float]:
     """Those that are known, so that whatever is written can be read back."""
-    return {name: _short(value) for name, value in numbers.items() if value is not None and _fits(value, *ranges[name])}
+    return {name: _short(v) for name in ranges if (v := numbers.get(name)) is not None and _fits(v, *ranges[name])}
 
 
 def _short(value: float) -> float:
@@ -215,6 +240,7 @@ def _check(document: Mapping[str, Any]) -> None:
     _check_numbers(document, _DEVICE)
     _check_numbers(_part(document, "governor"), _GOVERNOR)
     _check_numbers(_part(document, "clocks"), _CLOCKS)
+    _check_numbers(_part(document, "published"), _PUBLISHED)
     _check_constants(document)
     apps = _part(document, "apps")
     for app in (_part(apps, name) for name in apps):
@@ -222,6 +248,7 @@ def _check(document: Mapping[str, Any]) -> None:
         load = _part(app, "load")
         _check_numbers(load, _LOAD)
         _require(load.get("rate_name") in (None, "fps", "throughput"), "rate_name")
+        _require(load.get("unit") in (None, *UNITS), "unit")
         _require(_is_row(load.get("rungs", []), 0, 3), "rungs")
     if correlation := _part(document, "correlation"):
         names, rows = correlation.get("names"), correlation.get("matrix")
@@ -229,8 +256,10 @@ def _check(document: Mapping[str, Any]) -> None:
         size = len(set(correlation["names"]))
         _require(size == len(correlation["names"]) and _is_table(rows, size, 1), "correlation")
         _require(len(correlation["matrix"]) == size and _is_valid(correlation["matrix"]), "correlation")
-    memory = document.get("memory") or []
-    _require(_is_table(memory, EPISODE_FIELDS, 1e4) and len(memory) <= 4 * MOST_EPISODES, "memory")
+    curves = _part(document, "curves")
+    for marks in (_part(curves, unit).get(kind, []) for unit in UNITS for kind in Marks.__slots__):
+        _require(_is_table(marks, 2, 1e5) and len(marks) <= MOST_MARKS, "curves")
+        _require(all(speed > 0 and _fits(temp_c, *_CELSIUS) for speed, temp_c in marks), "curves")
 
 
 def _check_numbers(part: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]]) -> None:

@@ -2,54 +2,72 @@
 
 from __future__ import annotations
 
-from heatsoak_agent.model.governor import ASSUMED
-from heatsoak_agent.model.throttle import BACKGROUND, FRAME_LIMIT, LOAD, REFRESH, SAVER, SCREEN_OFF, UNKNOWN
+from heatsoak_agent.model import solve
+from heatsoak_agent.model.curve import ASSUMED
+from heatsoak_agent.model.detect import FRAME_LIMIT, LOAD, REFRESH, SAVER, UNKNOWN
+from heatsoak_agent.model.play import CPU
+from heatsoak_agent.model.policy import Levels
+from heatsoak_agent.model.sense import BACKGROUND, SCREEN_OFF
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from heatsoak_agent.model.outlook import Outlook
+    from heatsoak_agent.model.advice import Outlook
 
 _NOT_HEAT = {
     SCREEN_OFF: "The screen is off, so the budget is the one from before.",
     BACKGROUND: "The app is in the background, so the budget is the one from before.",
     SAVER: "Battery saver is holding the speed down, not heat.",
     REFRESH: "The display's refresh rate is holding the frame rate down, not heat.",
-    FRAME_LIMIT: "The frame rate is pinned to a round number, as a vendor's frame limit does.",
+    FRAME_LIMIT: "The frame rate is pinned to a round number, as in a menu or under a vendor's frame limit.",
     LOAD: "The GPU is at its top clock and still misses the frame rate; the content is too heavy, not too hot.",
     UNKNOWN: "Speed has dropped with no sign of heat: cause unknown.",
 }
 
 
-def reason(
-    outlook: Outlook, until_s: float | None, level: int | None, level_lasts_s: float | None, steady: int | None
-) -> str:
-    tracker = outlook.tracker
-    if tracker.throttle.cause in _NOT_HEAT:
-        return _NOT_HEAT[tracker.throttle.cause]
-    if tracker.t_s is None and tracker.profiled:
-        return "Nothing has been measured yet, so this comes from the device's profile."
-    if not tracker.has_temp:
-        stuck = tracker.thermometer is not None and tracker.thermometer.stuck
-        return "The temperature sensor seems stuck." if stuck else "There is no temperature to go by."
-    part, limit = tracker.network.sensor.label, f"{outlook.limit_c:.0f} °C"
-    if outlook.limit.die_k_per_w:
-        part, limit = "The chip", f"{outlook.limit.temp_c:.0f} °C"
-    if outlook.limit.source == ASSUMED:
-        limit = f"an assumed limit of {limit}"
-    if tracker.throttle.active:
-        state = f"The device is throttling at {tracker.network.sensed_c:.0f} °C"
-    elif until_s is None:
-        state = f"{part} stays under {limit} at this load"
-    elif until_s < 10:
-        state = f"{part} has reached {limit}"
-    else:
-        state = f"{part} reaches {limit} in about {duration(until_s)} at this load"
+def reason(outlook: Outlook, level: int | None, steady: int | None) -> str:
+    state, sample = outlook.state, outlook.state.sample
+    if sample is None:
+        from_profile = "Nothing has been measured yet, so this comes from the device's profile."
+        return from_profile if outlook.informed else "There is no temperature to go by."
+    if state.throttle.cause == LOAD and sample.bound == CPU:
+        return "The CPU is what holds the rate down, not heat, so a lighter level would not help."
+    if state.throttle.cause in _NOT_HEAT:
+        return _NOT_HEAT[state.throttle.cause]
+    if sample.temp_c is None:
+        return "The temperature sensor seems stuck." if sample.stuck else "There is no temperature to go by."
+    if state.demand is None:
+        return "No load has been seen yet, so there is no budget."
+    return f"{_heat(outlook, sample.temp_c)}{_remedy(outlook, level, steady)}."
+
+
+def _heat(outlook: Outlook, temp_c: float) -> str:
+    state, part = outlook.state, outlook.state.sensor.label
+    limit = f"{'an assumed limit of ' if outlook.curve.source == ASSUMED else ''}{outlook.limit_c:.0f} °C"
+    if state.throttle.active:
+        return f"The device is throttling{' its CPU' if state.throttle.unit == CPU else ''} at {temp_c:.0f} °C"
+    if outlook.until_s is None:
+        return f"{part} stays under {limit} at this load"
+    if outlook.until_s < 10:
+        return f"{part} has reached {limit}"
+    return f"{part} reaches {limit} in about {duration(outlook.until_s)} at this load"
+
+
+def _remedy(outlook: Outlook, level: int | None, steady: int | None) -> str:
+    state = outlook.state
+    assert state.demand
+    if outlook.too_hot:
+        return "; in this room no GPU load can be held beside the rest of the app's"
+    each = Levels(state, state.demand, outlook.goal)
+    if level == steady == 0 and not each.holds(0):
+        return "; not even level 0 can be held in this room"
     if level is None or level == outlook.level:
-        return f"{state}."
-    if level_lasts_s is None or level_lasts_s < 60:
-        return f"{state}; level {level} {'can be held' if level_lasts_s is None else 'lets it cool'}."
+        cpu_bound = state.throttle.active and state.throttle.unit == CPU
+        return "; the CPU sets the rate, so a lighter level would help only by cooling it" if cpu_bound else ""
+    lasts_s = solve.time_to_throttle_s(state, each.work(level))
+    if lasts_s is None or lasts_s < 60:
+        return f"; level {level} {'can be held' if lasts_s is None else 'lets it cool'}"
     then = f", and level {steady} can be held" if steady is not None and steady < level else ""
-    return f"{state}; level {level} lasts about {duration(level_lasts_s)}{then}."
+    return f"; level {level} lasts about {duration(lasts_s)}{then}"
 
 
 def duration(seconds: float) -> str:

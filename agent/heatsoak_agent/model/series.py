@@ -4,8 +4,9 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
     from typing import Any
+
+    from heatsoak_agent.model.advice import Advice
 
 _TOP_FIELDS = ("throttling", "time_to_throttle_s", "limit_c", "ambient_c")
 _BUDGET_FIELDS = ("level", "load_scale", "nx_load_scale", "gpu_cycles_per_frame", "calibrating")
@@ -26,15 +27,16 @@ _ESTIMATES = (
 )
 
 
-def advice_series(advice: Mapping[str, Any]) -> dict[str, float]:
+def advice_series(advice: Advice) -> dict[str, float]:
     """The numbers in one piece of advice, under `advice.*` names. What is not known is left out."""
     series = {}
-    for section, fields in ((advice, _TOP_FIELDS), (advice["budget"], _BUDGET_FIELDS)):
+    parts: dict[str, Any] = dict(advice)
+    for section, fields in ((parts, _TOP_FIELDS), (parts["budget"], _BUDGET_FIELDS)):
         for field in fields:
             if (value := section.get(field)) is not None:
                 series[f"advice.{field}"] = float(value)
     for part, field, *names in _ESTIMATES:
-        if estimate := advice[part].get(field):
+        if estimate := parts[part].get(field):
             for name, end in zip(names, ("value", "low", "high"), strict=False):
                 series[name] = float(estimate[end])
     return series

@@ -8,7 +8,9 @@ from heatsoak_agent.model.series import advice_series
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    from heatsoak_agent.model.advice import Advice
+    from heatsoak_agent.model.profile import ProfileDocument
 
 #: The stored advice is what the app is being told, until the app has not asked for this long.
 APP_GOAL_HOLDS_S = 30.0
@@ -19,7 +21,7 @@ class ModelRunner:
     def __init__(
         self,
         goal: Goal,
-        profile: dict[str, Any] | None,
+        profile: ProfileDocument | None,
         ambient_c: float | None,
         add_event: Callable[[str, str], None],
     ) -> None:
@@ -30,7 +32,7 @@ class ModelRunner:
         self._asked_s = 0.0
         self._failed_s = -_WARN_EVERY_S
         self._stance: tuple[object, ...] = (False, None, False)
-        self._profile: dict[str, Any] | None = None
+        self._profile: ProfileDocument | None = None
         self.adviser = self._new_adviser()
         if profile:
             self.adopt(profile)
@@ -40,7 +42,7 @@ class ModelRunner:
     def _new_adviser(self) -> Adviser:
         return Adviser(self.goal, self._profile, self._ambient_c)
 
-    def adopt(self, profile: dict[str, Any]) -> bool:
+    def adopt(self, profile: ProfileDocument) -> bool:
         try:
             if "reset_at" in profile:  # adopting would keep the limit and the load that this run began with
                 self.adviser = Adviser(self.goal, profile, self._ambient_c)
@@ -58,6 +60,7 @@ class ModelRunner:
         if self.app_goal and t_s - self._asked_s > APP_GOAL_HOLDS_S:
             self.app_goal = None
         try:
+            self.adviser.aim_at(self.app_goal.target_fps if self.app_goal else None)
             self.adviser.observe(values)
             advice = self.adviser.advise(self.app_goal)
         except Exception as error:  # the readings are worth keeping whatever the model makes of them
@@ -71,13 +74,13 @@ class ModelRunner:
             self._note_change(advice)
         return self._series
 
-    def ask(self, goal: Goal | None, t_s: float) -> dict[str, Any]:
+    def ask(self, goal: Goal | None, t_s: float) -> Advice:
         if goal and goal != Goal():
             # The level reaches the model in the readings from here on, and the app may change it before it asks again.
             self.app_goal, self._asked_s = Goal(None, goal.target_fps, goal.levels, goal.horizon_s), t_s
         return self.adviser.advise(goal)
 
-    def _note_change(self, advice: dict[str, Any]) -> None:
+    def _note_change(self, advice: Advice) -> None:
         budget = advice["budget"]
         stance = (advice["throttling"], budget["level"], budget["calibrating"])
         if stance != self._stance:

@@ -22,16 +22,15 @@ def run(args: argparse.Namespace) -> int:
         device = live_device(store, args.device)
         result = calibrate(store, device, lambda line: None if args.json else say(printable(line)))
     if args.json:
-        print_json(result)
+        print_json(result.model_dump(mode="json"))
         return 0
-    print(printable(f"{device.name}: {result['sentence']}"))
-    if result["mode"] == "stepped":
-        advice = result["advice"]
+    print(printable(f"{device.name}: {result.sentence}"))
+    if result.mode == "stepped" and (advice := result.advice):
         held = [
-            f"level {level}" if (level := advice["budget"].get("steady_level")) is not None else None,
-            estimate_text(advice["sustainable"]["gpu_mhz"], "MHz"),
-            estimate_text(advice["sustainable"]["power_w"], "W"),
+            f"level {level}" if (level := advice.budget.steady_level) is not None else None,
+            estimate_text(advice.sustainable.get("gpu_mhz"), "MHz"),
+            estimate_text(advice.sustainable.get("power_w"), "W"),
         ]
         if any(held):
-            print(f"Sustainable ({result['provenance']}): {', '.join(filter(None, held))}")
+            print(f"Sustainable ({result.provenance}): {', '.join(filter(None, held))}")
     return 0

@@ -6,7 +6,7 @@ import argparse
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json, print_table, printable
 from heatsoak.commands._estimates import estimate_text
@@ -15,7 +15,7 @@ from heatsoak.core.wording import counted
 from heatsoak.exports import whole_file
 
 if TYPE_CHECKING:
-    from heatsoak.core.records import DeviceRecord
+    from heatsoak.results.profiles import AppProfile, DeviceProfile, ProfileRun
     from heatsoak.store import Store
 
 _SUSTAINABLE = {"gpu_mhz": ("GPU clock", "MHz"), "fps": ("frame rate", "fps"), "throughput": ("throughput", "a second")}
@@ -36,85 +36,79 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak.profiles.view import describe
+    from heatsoak.services import profiles
     from heatsoak.store import open_store
 
+    on_device = {"show": profiles.show_profile, "refit": profiles.refit_profile, "reset": profiles.reset_profile}
     with open_store(args.store) as store:
         if args.action == "export":
             _export(store, args)
-        elif getattr(args, "device", "") is None:
-            _list([describe(store, _acted_on(store, device, args.action)) for device in store.devices()], args.json)
+        elif args.action not in on_device:
+            _show(profiles.choose_run(store, store.run(args.run), args.action == "include"), args.json)
+        elif args.device is None:
+            _list([on_device[args.action](store, device) for device in store.devices()], args.json)
         else:
-            profile = describe(store, _one(store, args))
-            (print_json if args.json else _show)(profile)
+            _show(on_device[args.action](store, store.device(args.device)), args.json)
     return 0
 
 
-def _one(store: Store, args: argparse.Namespace) -> DeviceRecord:
-    from heatsoak.profiles import refit
-
-    if args.action in ("exclude", "include"):
-        return refit.set_included(store, store.run(args.run), args.action == "include")
-    return _acted_on(store, store.device(args.device), args.action)
-
-
-def _acted_on(store: Store, device: DeviceRecord, action: str) -> DeviceRecord:
-    from heatsoak.profiles import refit
-
-    if action != "show":
-        {"refit": refit.refit, "reset": refit.reset}[action](store, device)
-    return device
-
-
 def _export(store: Store, args: argparse.Namespace) -> None:
-    from heatsoak.profiles.budgets import budget_table
+    from heatsoak.services.profiles import budget_table
 
     table = budget_table(store, args.simulated, args.model)
     if args.output:
         with whole_file(args.output) as partial:
-            partial.write_text(json.dumps(table, indent=1) + "\n", encoding="utf-8")
+            partial.write_text(json.dumps(table.model_dump(mode="json"), indent=1) + "\n", encoding="utf-8")
     if args.json or not args.output:
-        print_json(table)
+        print_json(table.model_dump(mode="json"))
     else:
-        print(printable(f"Wrote budgets for {counted(len(table['models']), 'model')} to {args.output}"))
+        print(printable(f"Wrote budgets for {counted(len(table.models), 'model')} to {args.output}"))
 
 
-def _list(profiles: list[dict[str, Any]], as_json: bool) -> None:
+def _list(profiles: list[DeviceProfile], as_json: bool) -> None:
     if as_json:
-        print_json(profiles)
+        print_json([profile.model_dump(mode="json") for profile in profiles])
     elif profiles:
-        print_table(["device", "model", "profile"], [[p["name"], p["model"] or None, p["sentence"]] for p in profiles])
+        print_table(["device", "model", "profile"], [[one.name, one.model or None, one.sentence] for one in profiles])
     else:
         print("The store has no devices yet.")
 
 
-def _show(profile: dict[str, Any]) -> None:
-    print(printable(f"{profile['name']}: {profile['sentence']}"))
-    if profile["figures"]:
+def _show(profile: DeviceProfile, as_json: bool) -> None:
+    if as_json:
+        print_json(profile.model_dump(mode="json"))
+        return
+    print(printable(f"{profile.name}: {profile.sentence}"))
+    if profile.figures:
         print()
-        rows = [[one["label"], estimate_text(one, one["unit"])] for one in profile["figures"]]
-        print_table([profile["provenance"], "value (90% interval)"], rows)
-    for app in profile["apps"]:
+        rows = [[one.label, estimate_text(one, one.unit)] for one in profile.figures]
+        print_table([profile.provenance, "value (90% interval)"], rows)
+    for app in profile.apps:
         _show_app(app)
-    if profile["runs"]:
+    if profile.runs:
         print()
-        print_table(["run", "name", "in the profile"], [[r["id"], r["name"] or None, _use(r)] for r in profile["runs"]])
+        print_table(["run", "name", "in the profile"], [[run.id, run.name or None, _use(run)] for run in profile.runs])
 
 
-def _show_app(app: dict[str, Any]) -> None:
-    budgets = [budget for budget in app["sustainable"] if budget["ambient_c"] % 5 == 0]
-    if known := [name for name in _SUSTAINABLE if any(one[name] for one in budgets)]:
-        print(f"\nWhat {printable(app['id'])} can hold:")
+def _show_app(app: AppProfile) -> None:
+    budgets = [budget for budget in app.sustainable if budget.ambient_c % 5 == 0]
+    if known := {name: shown for name, shown in _SUSTAINABLE.items() if any(getattr(one, name) for one in budgets)}:
+        print(f"\nWhat {printable(app.name)} can hold:")
         rows = [
-            [f"{one['ambient_c']:g} °C", one["level"], *(estimate_text(one[n], _SUSTAINABLE[n][1]) for n in known)]
+            [
+                f"{one.ambient_c} °C",
+                one.level,
+                *(estimate_text(getattr(one, n), unit) for n, (_, unit) in known.items()),
+            ]
             for one in budgets
         ]
-        print_table(["room", "level", *(_SUSTAINABLE[name][0] for name in known)], rows)
-    if too_hot := [budget["ambient_c"] for budget in app["sustainable"] if budget["too_hot"]]:
+        print_table(["room", "level", *(label for label, _ in known.values())], rows)
+    if too_hot := [budget.ambient_c for budget in app.sustainable if budget.too_hot]:
         print(f"From {too_hot[0]} °C up, less GPU work is not enough: the CPU's has to fall too.")
 
 
-def _use(run: dict[str, Any]) -> str:
-    if not run["used"]:
-        return f"no: {run['reason']}"
-    return f"yes: room {run['room_c']:.1f} °C, followed within {run['error_c']:.2f} °C"
+def _use(run: ProfileRun) -> str:
+    if not run.used:
+        return f"no: {run.reason}"
+    room = f"room {run.room_c:.1f} °C{'' if run.ambient_stated else ' (estimated)'}"
+    return f"yes: {room}, followed within {run.error_c:.2f} °C"

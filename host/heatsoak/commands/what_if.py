@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
     room = parser.add_mutually_exclusive_group()
     room.add_argument("--warmer-c", type=finite_number, metavar="C", help="a room this much warmer; negative is cooler")
-    room.add_argument("--ambient-c", type=finite_number, metavar="C", help="this room, if the run's own was stated")
+    room.add_argument("--ambient-c", type=finite_number, metavar="C", help="a room at this temperature")
     parser.add_argument("--minutes", type=finite_number, metavar="N", help="the session's length (default: endless)")
     parser.add_argument("--gpu-work", type=_factor, metavar="FACTOR", help="0.8 or 80%% is 20%% less GPU work")
     add_store_option(parser)
@@ -32,22 +32,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from heatsoak.profiles.what_if import Question, what_if
+    from heatsoak.services.profiles import Question, what_if
     from heatsoak.store import open_store
 
     question = Question(args.warmer_c, args.ambient_c, args.minutes, args.gpu_work)
     with open_store(args.store) as store:
         result = what_if(store, store.run(args.run), question)
     if args.json:
-        print_json(result)
+        print_json(result.model_dump(mode="json"))
         return 0
-    columns = {"What if": result["answer"]} | ({} if question == Question() else {"As run, endless": result["as_run"]})
-    print(result["sentence"], end="\n\n")
-    shown = [(name, label, unit) for name, label, unit in _ROWS if result["answer"][name]]
-    rows = [[label, *(estimate_text(one[name], unit) for one in columns.values())] for name, label, unit in shown]
+    columns = {"What if": result.answer} | ({} if question == Question() else {"As run, endless": result.as_run})
+    print(result.sentence, end="\n\n")
+    shown = [(name, label, unit) for name, label, unit in _ROWS if getattr(result.answer, name)]
+    rows = [
+        [label, *(estimate_text(getattr(one, name), unit) for one in columns.values())] for name, label, unit in shown
+    ]
     print_table(["", *columns], rows)
-    runs = counted(result["runs"], "simulated run" if result["provenance"] == "simulated" else "run")
-    print(f"\nEstimated from {runs}, with 90% intervals.", *map(printable, result["caveats"]), sep="\n")
+    runs = counted(result.runs, "simulated run" if result.provenance == "simulated" else "run")
+    print(f"\nEstimated from {runs}, with 90% intervals.", *map(printable, result.caveats), sep="\n")
     return 0
 
 

@@ -11,10 +11,10 @@ from collections.abc import Collection
 
 from heatsoak.core.records import DeviceRecord
 from heatsoak.profiles import device_fit, documents, observed
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles.documents import AgentJson, Offer, Reset
 from heatsoak.profiles.evidence import app_of
 from heatsoak.profiles.pools import Knowledge, Pool
-from heatsoak.store import Store
+from heatsoak.store import Store, versioned
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import profile as layout
 
@@ -34,7 +34,7 @@ def offer_to_newcomers(store: Store, device: DeviceRecord, pool: Pool) -> None:
         _put(store, f"model:{device.model}", name, unseen.profile() | {"observed_s": 0} if unseen else None)
 
 
-def agent_profile(store: Store, device_id: str) -> Document:
+def agent_profile(store: Store, device_id: str) -> AgentJson:
     """The latest that the agent sent; empty if there is none that can be read."""
     document = store.document(f"device:{device_id}", "agent_profile")
     try:
@@ -44,22 +44,22 @@ def agent_profile(store: Store, device_id: str) -> Document:
     return dict(document or {})
 
 
-def _put(store: Store, owner: str, name: str, profile: Document | None) -> None:
+def _put(store: Store, owner: str, name: str, profile: AgentJson | None) -> None:
     if profile is None:
         store.put_document(owner, name, None)
     else:
-        documents.write(store, owner, name, {"revision": documents.digest(profile), "document": profile})
+        versioned.write(store, owner, name, Offer(revision=documents.digest(profile), document=profile))
 
 
-def _offer(store: Store, device: DeviceRecord, knowledge: Knowledge | None) -> Document | None:
+def _offer(store: Store, device: DeviceRecord, knowledge: Knowledge | None) -> AgentJson | None:
     learned, chosen = agent_profile(store, device.id), device_fit.choices(store, device.id)
-    reset = documents.read(store, f"device:{device.id}", "reset")
+    reset = versioned.read(store, f"device:{device.id}", "reset", Reset)
     if knowledge is None and not chosen and not reset:
         return None
-    blank = {"version": layout.VERSION, "sensor": learned.get("sensor") or reset.get("sensor")}
+    blank = {"version": layout.VERSION, "sensor": learned.get("sensor") or (reset and reset.sensor)}
     fitted = knowledge.profile() if knowledge else blank
     if reset and not learned:  # the agent has not been heard from since
-        return fitted | {"reset_at": reset["at"]}
+        return fitted | {"reset_at": reset.at}
     runs = [run for run in store.runs(device.id) if chosen.get(run.id) != device_fit.RESET]
     excluded = [run for run in runs if chosen.get(run.id) == device_fit.EXCLUDED]
     own, observed_s = knowledge.own if knowledge else None, learned.get("observed_s", 0)
@@ -68,14 +68,13 @@ def _offer(store: Store, device: DeviceRecord, knowledge: Knowledge | None) -> D
         profile = _with_apps_of(learned, fitted)
     else:
         profile = _with_apps_of(fitted, learned, but={app_of(run) for run in excluded})
-        if not excluded and learned.get("sensor") == fitted["sensor"]:
-            profile["memory"] = learned.get("memory") or fitted.get("memory", [])
-            if "limit_c" in (learned.get("governor") or {}) and not (own and own.has_throttled):
-                profile["governor"] = learned["governor"]
+        knows_more = learned.get("sensor") == fitted["sensor"] and not (own and own.has_throttled)
+        if knows_more and not excluded and observed.has_throttled(learned):
+            profile |= {part: learned.get(part) or {} for part in ("governor", "curves")}
     return profile | {"observed_s": observed_s}
 
 
-def _with_apps_of(profile: Document, spare: Document, but: Collection[str] = ()) -> Document:
+def _with_apps_of(profile: AgentJson, spare: AgentJson, but: Collection[str] = ()) -> AgentJson:
     """Adds the apps that only `spare` knows, and any ladder that it knows better."""
     apps = dict(profile.get("apps") or {})
     for app, part in (spare.get("apps") or {}).items() if spare.get("sensor") == profile.get("sensor") else ():

@@ -2,87 +2,63 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from heatsoak.core.records import DeviceRecord
-from heatsoak.profiles import refit
-from heatsoak.profiles.documents import Document
-from heatsoak.profiles.pools import Knowledge, Pool
-from heatsoak.store import Store
-from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model import Adviser, Goal
+from heatsoak.profiles.pools import Knowledge
+from heatsoak.results.base import Interval
+from heatsoak.results.profiles import AppBudgets, BudgetRow, ModelBudgets
+from heatsoak_agent.model import Goal
+from heatsoak_agent.model.advice import Outlook, interval
+from heatsoak_agent.model.estimate import Estimator
+from heatsoak_agent.model.policy import Levels
+from heatsoak_agent.model.profile import Profile
+from heatsoak_agent.model.state import State
 
-FORMAT, VERSION = "heatsoak-budgets", 1
 ROOMS_C = (15, 20, 25, 30, 35)
 HORIZONS_S = (600, 1200, None)
 #: A level is named only for an app that has been seen to change it, so that what each costs is known this well.
 MEASURED_LADDER_SD = 0.3
-_HOPELESS_ROOM_C = 100
 
 
-def budgets(
-    profile: Document, app: str, target_fps: float | None, rooms_c: Sequence[float], horizons_s: Sequence[float | None]
-) -> list[Document]:
-    """Where the CPU's load alone is too much, the agent still names its lowest clock. A table must not."""
-    load = profile["apps"][app]["load"]
-    levels = load.get("levels") if load.get("rungs_sd", math.inf) <= MEASURED_LADDER_SD else None
-
-    def advice(room_c: float, horizon_s: float | None) -> Document:
-        return Adviser(Goal(None, target_fps, levels, horizon_s, app=app), profile, room_c).advise()
-
-    least = advice(_HOPELESS_ROOM_C, None)["sustainable"]
-    return [_row(room_c, horizon_s, advice(room_c, horizon_s), least) for room_c in rooms_c for horizon_s in horizons_s]
+def state_at_rest(profile: Profile, app: str, room_c: float) -> State:
+    goal = Goal(app=app)
+    return Estimator(goal, profile, room_c).state(goal)
 
 
-def _row(room_c: float, horizon_s: float | None, advice: Document, least: Document) -> Document:
-    held = {name: _above(estimate, least[name]) for name, estimate in advice["sustainable"].items()}
-    too_hot = held["gpu_mhz"] is None and advice["sustainable"]["gpu_mhz"] is not None
-    scales = {name: None if too_hot else advice["budget"][name] for name in ("load_scale", "gpu_cycles_per_frame")}
-    level = advice["budget"]["steady_level"]
-    return {"ambient_c": room_c, "horizon_s": horizon_s, "too_hot": too_hot, "level": level, **scales, **held}
+def budget_rows(
+    profile: Profile, app: str, target_fps: float | None, rooms_c: Iterable[int], horizons_s: Iterable[int | None]
+) -> list[BudgetRow]:
+    states = {room_c: state_at_rest(profile, app, room_c) for room_c in rooms_c}
+    return [_row(state, room_c, target_fps, horizon_s) for room_c, state in states.items() for horizon_s in horizons_s]
 
 
-def _above(estimate: Document | None, least: Document | None) -> Document | None:
-    if estimate is None or least is None:
-        return estimate
-    if estimate["value"] <= least["value"]:
-        return None
-    return estimate | {"low": estimate["low"] if estimate["low"] > least["value"] else 0}
+def model_budgets(model: str, knowledge: Knowledge) -> ModelBudgets:
+    profile = Profile(knowledge.profile())
+    apps = [
+        AppBudgets(
+            id=app,
+            target_fps=knowledge.target_fps(app),
+            levels=demand.ladder.levels if demand and demand.ladder.levels > 1 else None,
+            measured_level=demand.level if demand else None,
+            budgets=budget_rows(profile, app, knowledge.target_fps(app), ROOMS_C, HORIZONS_S),
+        )
+        for app in sorted(profile.document["apps"])
+        for demand in [profile.demand(app)]
+    ]
+    runs, learned = sum(len(unit.runs) for unit in knowledge.units), any(u.has_throttled for u in knowledge.units)
+    return ModelBudgets(id=model, units=len(knowledge.units), runs=runs, limit_learned=learned, apps=apps)
 
 
-def budget_table(store: Store, simulated: bool = False, model: str | None = None) -> Document:
-    """For a unit not seen before, since that is what a shipped game runs on."""
-    members: dict[str, list[DeviceRecord]] = defaultdict(list)
-    for device in store.devices():
-        if device.model and device.simulated == simulated and model in (None, device.model):
-            refit.ensure_fitted(store, device)
-            members[device.model].append(device)
-    known = ((name, Pool(store, members[name]).knowledge()) for name in sorted(members))
-    models = [_entry(name, knowledge) for name, knowledge in known if knowledge]
-    if not models:
-        kind, which = "simulated" if simulated else "real", f"the model {model!r}" if model else "a known model"
-        raise HeatsoakError(f"no {kind} device of {which} has a profile yet; see 'heatsoak profile show'")
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "provenance": "simulated" if simulated else "estimated",
-        "models": models,
-    }
-
-
-def _entry(model: str, knowledge: Knowledge) -> Document:
-    profile, apps = knowledge.profile(), []
-    for app, part in sorted(profile["apps"].items()):
-        fps = knowledge.target_fps(app)
-        rows = budgets(profile, app, fps, ROOMS_C, HORIZONS_S)
-        ladder = {"levels": part["load"].get("levels"), "measured_level": part["load"].get("level")}
-        apps.append({"id": app, "target_fps": fps, **ladder, "budgets": rows})
-    return {
-        "id": model,
-        "units": len(knowledge.units),
-        "runs": sum(len(unit.runs) for unit in knowledge.units),
-        "limit_learned": any(unit.has_throttled for unit in knowledge.units),
-        "apps": apps,
-    }
+def _row(state: State, room_c: int, target_fps: float | None, horizon_s: int | None) -> BudgetRow:
+    goal = Goal(target_fps=target_fps, horizon_s=horizon_s)
+    outlook, demand = Outlook(state, goal, informed=True), state.demand
+    row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=outlook.too_hot)
+    if outlook.too_hot or demand is None:
+        return row
+    for name, estimate in outlook.sustainable.items():
+        setattr(row, name, Interval(**ends) if (ends := interval(estimate)) else None)
+    row.load_scale = outlook.load_scale and round(outlook.load_scale, 2)
+    row.gpu_cycles_per_frame = outlook.gpu_cycles_per_frame
+    if demand.ladder.span_sd <= MEASURED_LADDER_SD and (each := Levels(state, demand, goal)).holds(0):
+        row.level = each.steady(demand.ladder.levels)
+    return row

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from typing import Literal
 
 from heatsoak.core.records import DeviceRecord
 from heatsoak.core.wording import duration, listed
 from heatsoak.profiles import refit
-from heatsoak.profiles.documents import Document
+from heatsoak.results.advice import Advice, Budget
+from heatsoak.results.profiles import Calibrated
 from heatsoak.store import Store
 from heatsoak.store.devices import DeviceStatus
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
@@ -40,18 +42,28 @@ def live_device(store: Store, reference: str | None) -> DeviceRecord:
 
 def calibrate(
     store: Store, device: DeviceRecord, say: Callable[[str], None], wait: Callable[[float], object] = time.sleep
-) -> Document:
+) -> Calibrated:
     [status] = store.statuses(device.id)
-    result = {"id": device.id, "run": status.run, "provenance": "simulated" if device.simulated else "estimated"}
-    if "level" not in status.latest or _budget(status).get("level") is None:
-        return result | {"mode": "passive", "sentence": PASSIVE, "advice": status.advice}
+    if "level" not in status.latest or _budget(status).level is None:
+        return _result(status, "passive", PASSIVE)
     store.queue_command(device.id, {"kind": "calibrate", "run": status.run})
     say(f"Calibrating {device.name} for {duration(DURATION_S)}. Ctrl-C only stops following it.")
     status, played = _follow(store, status, say, wait)
     if len(played) < 2:
         raise InvalidRun(f"the app on {device.name} did not follow budget.level, so the load was never stepped")
     refit.refit(store, device)
-    return result | {"mode": "stepped", "sentence": _budget(status)["reason"], "advice": status.advice}
+    return _result(status, "stepped", _budget(status).reason)
+
+
+def _result(status: DeviceStatus, mode: Literal["stepped", "passive"], sentence: str) -> Calibrated:
+    return Calibrated(
+        id=status.device.id,
+        run=status.run,
+        provenance="simulated" if status.device.simulated else "estimated",
+        mode=mode,
+        sentence=sentence,
+        advice=Advice.model_validate(status.advice) if status.advice else None,
+    )
 
 
 def _follow(
@@ -65,22 +77,22 @@ def _follow(
         if status.run != first.run or not _is_connected(status):
             raise InvalidRun(f"the run on {first.device.name} ended, or its agent went silent, during the calibration")
         budget, latest = _budget(status), status.latest
-        if not budget.get("calibrating"):
+        if not budget.calibrating:
             if asked is not None:
                 return status, played
             if latest["t_s"] - asked_s > SILENT_S:
                 raise InvalidRun(f"the agent on {first.device.name} did not begin to calibrate")
-        elif budget["level"] is not None:
+        elif budget.level is not None:
             played.add(latest.get("level", -1))
-            if budget["level"] != asked:
-                asked, heat = budget["level"], f", {latest['temp_c']:.1f} °C" if "temp_c" in latest else ""
+            if budget.level != asked:
+                asked, heat = budget.level, f", {latest['temp_c']:.1f} °C" if "temp_c" in latest else ""
                 say(f"  {duration(round(latest['t_s'] - asked_s)):>10}: level {asked}{heat}")
         else:
             raise InvalidRun(f"the app on {first.device.name} stopped asking for a level during the calibration")
 
 
-def _budget(status: DeviceStatus) -> Document:
-    return dict((status.advice or {}).get("budget") or {})
+def _budget(status: DeviceStatus) -> Budget:
+    return Advice.model_validate(status.advice or {}).budget
 
 
 def _is_connected(status: DeviceStatus) -> bool:

@@ -7,36 +7,37 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.profiles import documents, observed
-from heatsoak.profiles.documents import Document
-from heatsoak.profiles.evidence import Evidence, Unusable, app_of, evidence_of
+from heatsoak.profiles.documents import AgentJson, Choices, Fit, RunUse
+from heatsoak.profiles.evidence import METHOD, Evidence, Unusable, app_of, evidence_of
 from heatsoak.profiles.fit import fit
 from heatsoak.profiles.posterior import Belief
-from heatsoak.store import NotFound, Store
-from heatsoak_agent import __version__
+from heatsoak.results.profiles import Choice
+from heatsoak.store import NotFound, Store, versioned
 
 MOST_RUNS = 8
 #: The search for usable runs goes back this far.
 MOST_CONSIDERED = 40
 FIRST_LIVE_FIT_S = 310.0
-EXCLUDED, INCLUDED, RESET = "excluded", "included", "reset"
+EXCLUDED: Choice = "excluded"
+INCLUDED: Choice = "included"
+RESET: Choice = "reset"
 _CHOSEN = {EXCLUDED: "you excluded it", RESET: "the profile was reset after it"}
 
 
-def choices(store: Store, device_id: str) -> dict[str, str]:
-    """What users have said of each run: `EXCLUDED`, `INCLUDED` or `RESET`."""
-    return dict(documents.read(store, f"device:{device_id}", "choices").get("runs", {}))
+def choices(store: Store, device_id: str) -> dict[str, Choice]:
+    """What users have said of each run."""
+    return (versioned.read(store, f"device:{device_id}", "choices", Choices) or Choices()).runs
 
 
-def choose(store: Store, device_id: str, chosen: dict[str, str]) -> None:
-    documents.write(store, f"device:{device_id}", "choices", {"runs": choices(store, device_id) | chosen})
+def choose(store: Store, device_id: str, chosen: dict[str, Choice]) -> None:
+    versioned.write(store, f"device:{device_id}", "choices", Choices(runs=choices(store, device_id) | chosen))
 
 
-def stored_fit(store: Store, device_id: str) -> Document:
-    """`runs` says what became of each; `belief` and `habits` are there if any was used."""
-    return documents.read(store, f"device:{device_id}", "fit")
+def stored_fit(store: Store, device_id: str) -> Fit:
+    return versioned.read(store, f"device:{device_id}", "fit", Fit) or Fit()
 
 
 def stamp(store: Store, device: DeviceRecord, runs: Sequence[Run]) -> str:
@@ -46,27 +47,27 @@ def stamp(store: Store, device: DeviceRecord, runs: Sequence[Run]) -> str:
         for run in runs
     ]
     facts += [(run.id, len(store.events(run.id, ["excluded"]))) for run in runs]
-    return documents.digest([__version__, device.model, device.simulated, facts, choices(store, device.id)])
+    return documents.digest([METHOD, device.model, device.simulated, facts, choices(store, device.id)])
 
 
 def refit(store: Store, device: DeviceRecord) -> None:
     runs = store.runs(device.id, limit=MOST_CONSIDERED)
-    result: Document = {"stamp": stamp(store, device, runs), "fitted_at": time.time()}
+    result = Fit(stamp=stamp(store, device, runs), fitted_at=time.time())
     used, left_out = _select(store, device, runs)
-    result["runs"] = {run_id: {"reason": reason} for run_id, reason in left_out.items()}
+    result.runs = {run_id: RunUse(reason=reason) for run_id, reason in left_out.items()}
     if used:
-        seen = observed.merged([evidence.learned for evidence in used])
+        seen = observed.merged(used[0].sensor, [evidence.learned for evidence in used])
         prior = Belief.prior(used[0].sensor, any(one.has_power for one in used), (one.app for one in used))
         belief, fits = fit(prior, [on_one_scale(one, seen["apps"][one.app]["load"]) for one in used])
         for evidence, one in zip(used, fits, strict=True):
-            result["runs"][evidence.run] = {"seconds": evidence.seconds, "room_c": one.room[0], "error_c": one.error_c}
-        targets = {one.app: one.target_fps for one in reversed(used)}
-        result |= {"belief": belief.document(), "habits": seen, "app": used[0].app, "target_fps": targets}
-        result["ambient_c"] = fits[0].room[0]
-    documents.write(store, f"device:{device.id}", "fit", result)
+            result.runs[evidence.run] = RunUse(seconds=evidence.seconds, room_c=one.room[0], error_c=one.error_c)
+        result.belief, result.habits, result.app = belief.document(), seen, used[0].app
+        result.target_fps = {one.app: one.target_fps for one in reversed(used)}
+        result.ambient_c = fits[0].room[0]
+    versioned.write(store, f"device:{device.id}", "fit", result)
 
 
-def on_one_scale(evidence: Evidence, load: Document) -> Evidence:
+def on_one_scale(evidence: Evidence, load: AgentJson) -> Evidence:
     """A pace is a share of the app's full rate, which each run finds for itself."""
     own, common = evidence.load.get("full_rate"), load.get("full_rate")
     if not own or not common:
@@ -93,7 +94,7 @@ def _select(store: Store, device: DeviceRecord, runs: list[Run]) -> tuple[list[E
     return [one for one in used if one.run not in left_out], left_out
 
 
-def _admit(store: Store, device: DeviceRecord, run: Run, choice: str | None, used: list[Evidence]) -> None:
+def _admit(store: Store, device: DeviceRecord, run: Run, choice: Choice | None, used: list[Evidence]) -> None:
     if run.simulated != device.simulated:
         raise Unusable("it is simulated" if run.simulated else "it is real, and the device is simulated")
     if choice in _CHOSEN:
@@ -103,5 +104,6 @@ def _admit(store: Store, device: DeviceRecord, run: Run, choice: str | None, use
     # An app keeps its newest run, however many of other apps have come since.
     if len(used) >= (MOST_RUNS if any(one.app == app_of(run) for one in used) else 2 * MOST_RUNS):
         raise Unusable("there are enough newer runs")
-    if faults := summary(store, run)["invalid"]:
+    # A run that was cut short says nothing of the build, but its heat was as real as any.
+    if faults := [fault for fault in run_summary(store, run).invalid if not fault.startswith("cut short")]:
         raise Unusable(faults[0])

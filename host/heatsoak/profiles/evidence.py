@@ -5,28 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from heatsoak.analysis.recording import Recording, has_expired, number, read_recording
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.core import spans
 from heatsoak.core.records import Floats, Run
 from heatsoak.core.trace import Trace
 from heatsoak.profiles import documents
-from heatsoak.profiles.documents import Document
-from heatsoak.store import Store, Unavailable
+from heatsoak.profiles.documents import AgentJson, Gathered, KeptEvidence
+from heatsoak.store import Store, Unavailable, versioned
 from heatsoak_agent import __version__
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal
-from heatsoak_agent.model.content import Clocks, Content
+from heatsoak_agent.model.content import load_of
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.priors import SENSORS, Sensor
 from heatsoak_agent.model.profile import UNNAMED_APP, Profile
-from heatsoak_agent.model.readings import RANGES
+from heatsoak_agent.model.sense import RANGES, Sense
 from heatsoak_agent.rules import longest_step
 
+#: What was gathered or fitted in another way is done again.
+METHOD = (__version__, "curves")
 #: A device has long settled by then, so the rest of a run would cost time and teach little.
 LONGEST_S = 7200.0
 SHORTEST_STEP_S = 10.0
@@ -35,9 +36,10 @@ SHORTEST_STRETCH_S = 60.0
 FEWEST_STEPS = 4
 MOST_STRETCHES = 4
 
-#: Means over each step, by name: the parts of a `Load`, `_AS_READ` and the GPU's `mean_mhz`. NaN is what was not read.
+#: Means over each step, by name: the parts of a `Load`, `_AS_READ`, `throttled` and the GPU's `mean_mhz`.
+#: NaN is what was not read.
 Steps = dict[str, Floats]
-_AS_READ = ("temp_c", "power_w", "rate", "level", "cpu_mhz", "throttled")
+_AS_READ = ("temp_c", "power_w", "rate", "level", "cpu_mhz", "playing")
 
 
 class Unusable(HeatsoakError):
@@ -51,20 +53,18 @@ class Evidence:
     step_s: float
     stretches: list[Steps]
     #: The profile that the agent's model makes of this run alone.
-    learned: Document
+    learned: AgentJson
     stated_room_c: float | None
     target_fps: float | None
     #: The GPU's lowest step, where the device lists them.
     lowest_mhz: float | None
-    #: The temperature at which the device itself says that it throttles.
-    published_limit_c: float | None = None
 
     @property
     def sensor(self) -> Sensor:
         return SENSORS[self.learned["sensor"]]
 
     @property
-    def load(self) -> Document:
+    def load(self) -> AgentJson:
         return dict(self.learned["apps"][self.app]["load"])
 
     @property
@@ -85,24 +85,23 @@ def app_of(run: Run) -> str:
 def evidence_of(store: Store, run: Run) -> Evidence:
     """Kept beside the run: replaying it is the dear part of a fit, and its raw values may expire."""
     owner, stamp = f"run:{run.id}", _stamp(store, run)
-    kept = documents.read(store, owner, "evidence")
-    if not kept or (kept["stamp"] != stamp and not has_expired(run)):
-        kept = {"stamp": stamp, "evidence": _gather(store, run)}
+    kept = versioned.read(store, owner, "evidence", KeptEvidence)
+    if not kept or (kept.stamp != stamp and not has_expired(run)):
+        kept = KeptEvidence(stamp=stamp, evidence=_gather(store, run))
         with suppress(Unavailable):
-            documents.write(store, owner, "evidence", kept)
-    fields = kept["evidence"]
-    stretches = [{name: np.array(values, float) for name, values in steps.items()} for steps in fields["stretches"]]
-    return Evidence(run=run.id, **fields | {"stretches": stretches})
+            versioned.write(store, owner, "evidence", kept)
+    stretches = [{name: np.array(values, float) for name, values in part.items()} for part in kept.evidence.stretches]
+    return Evidence(run=run.id, stretches=stretches, **kept.evidence.model_dump(exclude={"stretches"}))
 
 
 def _stamp(store: Store, run: Run) -> str:
     # A live run is read again once a minute, not at every question.
     length = min(run.duration_s, LONGEST_S) // 60 if run.state == "live" else run.samples
     said = [run.meta.get(key) for key in ("package", "ambient_c", "target_fps", "levels")]
-    return documents.digest([__version__, length, said, len(store.events(run.id, ["excluded"]))])
+    return documents.digest([METHOD, length, said, len(store.events(run.id, ["excluded"]))])
 
 
-def _gather(store: Store, run: Run) -> Document:
+def _gather(store: Store, run: Run) -> Gathered:
     recording = read_recording(store, run, None, LONGEST_S)
     if (temperature := recording.traces.get("temp_c")) is None:
         raise Unusable("it has no temperature")
@@ -118,19 +117,16 @@ def _gather(store: Store, run: Run) -> Document:
     rows = _rows(readings, learned, goal)
     if not np.nanmax(rows["temp_c"]) > np.nanmin(rows["temp_c"]):
         raise Unusable("its temperature never moves")
-    rows["throttled"] = spans.inside(temperature.t_s, summary(store, run)["throttled_spans"]).astype(float)
-    return {
-        "app": goal.app,
-        "step_s": step_s,
-        "stretches": [
-            _in_steps(temperature.t_s[part], {n: v[part] for n, v in rows.items()}, step_s) for part in parts
-        ],
-        "learned": learned,
-        "stated_room_c": recording.ambient_c,
-        "target_fps": goal.target_fps,
-        "lowest_mhz": _lowest_mhz(recording),
-        "published_limit_c": next((one["thermal.limit_c"] for one in readings if "thermal.limit_c" in one), None),
-    }
+    rows["throttled"] = spans.inside(temperature.t_s, run_summary(store, run).throttled_spans).astype(float)
+    return Gathered(
+        app=app_of(run),
+        step_s=step_s,
+        stretches=[_in_steps(temperature.t_s[part], {n: v[part] for n, v in rows.items()}, step_s) for part in parts],
+        learned=learned,
+        stated_room_c=recording.ambient_c,
+        target_fps=goal.target_fps,
+        lowest_mhz=_lowest_mhz(recording),
+    )
 
 
 def _lowest_mhz(recording: Recording) -> float | None:
@@ -170,22 +166,20 @@ def _unbroken(temperature: Trace, excluded: list[spans.Span], shortest_s: float)
     return [slice(first, last + 1) for _, first, last in sorted(longest, key=lambda one: one[1])]
 
 
-def _rows(readings: list[dict[str, float]], learned: Document, goal: Goal) -> Steps:
-    clocks = Clocks()
-    content = Content(clocks, goal.levels, goal.target_fps)
-    Profile(learned).restore_content(clocks, content, goal.app)
-    rows = []
+def _rows(readings: list[dict[str, float]], learned: AgentJson, goal: Goal) -> Steps:
+    """The readings as the agent's model takes them, so that a glitch stays out of the fit."""
+    profile, sense, rows = Profile(learned), Sense(goal.target_fps), []
+    clocks, demand = profile.clocks(), profile.demand(goal.app)
     for reading in readings:
-        content.level = round(reading["level"]) if "level" in reading else content.level
-        load = content.load_now(reading)
-        reading["rate"] = reading.get(content.rate_name or "", np.nan)
-        if reading.get("charging"):
-            reading.pop("power_w", None)
-        rows.append([*(getattr(load, part) for part in Load.__slots__), *(reading.get(n, np.nan) for n in _AS_READ)])
+        sample = sense.take(reading["t_s"], reading)
+        full_rate, quality = (demand.full_rate, demand.ladder.quality(sample.level)) if demand else (0.0, 0.0)
+        load, temp_c = load_of(sample, clocks, full_rate, quality), sample.temp_c if sample.temp_is_new else None
+        as_read = (temp_c, sample.values.get("power_w"), sample.rate, sample.level, sample.cpu.mhz, sample.comparable)
+        rows.append([*(getattr(load, part) for part in Load.__slots__), *as_read])
     return dict(zip((*Load.__slots__, *_AS_READ), np.array(rows, float).T, strict=True))
 
 
-def _in_steps(t_s: Floats, rows: Mapping[str, Floats], step_s: float) -> dict[str, list[Any]]:
+def _in_steps(t_s: Floats, rows: Mapping[str, Floats], step_s: float) -> dict[str, list[float | None]]:
     """A reading stands for the time since the one before it, but a temperature moves evenly between two."""
     edges = np.arange(t_s[0], t_s[-1] + 1e-6, step_s)
 

@@ -160,7 +160,8 @@ def _room(evidence: Evidence) -> tuple[float, float]:
         return evidence.stated_room_c, STATED_ROOM_SD_C
     idle_room_c = float(evidence.stretches[0]["temp_c"][0]) - evidence.sensor.idle_rise_c
     warm_c = max(0.0, idle_room_c - ROOM_C - ROOM_SD_C)
-    return idle_room_c - warm_c, min(ROOM_SD_C, IDLE_RISE_SD_C * evidence.sensor.scale + warm_c)
+    likeliest_c = max(min(idle_room_c, ROOM_C), idle_room_c - 1.5 * warm_c)
+    return likeliest_c, min(1.5 * ROOM_SD_C, IDLE_RISE_SD_C * evidence.sensor.scale + warm_c)
 
 
 def _rms(values: Floats) -> float:

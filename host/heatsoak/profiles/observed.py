@@ -4,65 +4,59 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from statistics import median, pstdev, pvariance
+from statistics import median
 
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles.documents import AgentJson
+from heatsoak_agent.model.curve import Curve, Marks
+from heatsoak_agent.model.demand import UNITS
+from heatsoak_agent.model.priors import Sensor
+from heatsoak_agent.model.profile import VERSION, Profile, governor_parts
 
-#: No two units, and no two firmware builds, trip at exactly the same reading.
-UNIT_LIMIT_SD_C = 0.5
-#: Trips that spread this far on the body, and less on the die, show that the governor watches the die.
-WANDERING_TRIP_SD_C = 1.0
+#: No two units, and no two firmware builds, act at exactly the same reading.
+UNITS_DIFFER_C = 0.5
 
 
-def merged(profiles: Sequence[Document]) -> Document:
-    """From the profiles of several runs or units, newest first."""
-    loads: dict[str, list[Document]] = {}
+def merged(sensor: Sensor, profiles: Sequence[AgentJson]) -> AgentJson:
+    """From the profiles of several runs or units, newest first. Where they contradict each other, the newer wins."""
+    loads: dict[str, list[AgentJson]] = {}
     for profile in profiles:
         for app, part in profile.get("apps", {}).items():
             loads.setdefault(app, []).extend([part["load"]] if part.get("load") else [])
-    return {
-        "governor": _governor([profile.get("governor", {}) for profile in profiles]),
+    marks = {unit: Marks() for unit in UNITS}
+    for profile in reversed(profiles):
+        for unit, newer in _read(profile).marks().items():
+            for speed, temp_c in newer.allowed:
+                marks[unit] = marks[unit].allowing(speed, temp_c, sensor.scale)
+            for cap, temp_c in newer.denied:
+                marks[unit] = marks[unit].denying(cap, temp_c, sensor.scale)
+    holds_c = _all([profile.get("governor", {}) for profile in profiles], "hold_c")
+    seen = {
         "clocks": _clocks([profile.get("clocks", {}) for profile in profiles]),
         "apps": {app: {"load": load(seen)} for app, seen in loads.items()},
-        "memory": next((profile["memory"] for profile in profiles if profile.get("memory")), []),
+        "published": next((profile["published"] for profile in profiles if profile.get("published")), {}),
     }
+    return _with_marks(sensor, seen, marks, median(holds_c) if holds_c else None)
 
 
-def for_another_unit(governor: Document) -> Document:
-    """One trip of its own is enough to outweigh it."""
-    if "limit_c" not in governor:
-        return governor
-    return governor | {"limit_sd_c": math.hypot(governor["limit_sd_c"], UNIT_LIMIT_SD_C), "trips": 1}
-
-
-def _governor(seen: list[Document]) -> Document:
-    """Medians, so that one odd run cannot move the limit."""
-    found = {
-        name: values for name in ("limit_c", "hold_c", "die_trip_c", "die_k_per_w") if (values := _all(seen, name))
+def governed_as(sensor: Sensor, seen: AgentJson, source: AgentJson, is_another_unit: bool) -> AgentJson:
+    """`seen` with the governor of `source`. Another unit's marks are moved apart, to leave room for this one's."""
+    apart_c = is_another_unit * UNITS_DIFFER_C * sensor.scale
+    marks = {
+        unit: Marks(((s, c - apart_c) for s, c in one.allowed), ((s, c + apart_c) for s, c in one.denied))
+        for unit, one in _read(source).marks().items()
     }
-    governor: Document = {name: median(values) for name, values in found.items()}
-    if free := _all(seen, "hottest_free_c"):
-        governor["hottest_free_c"] = median(free) if "limit_c" in found else max(free)
-    if hottest := _all(seen, "hottest_c"):
-        governor["hottest_c"] = max(hottest)
-    if "limit_c" in found:
-        doubt = median(_all(seen, "limit_sd_c") or [0.5]) ** 2
-        governor["limit_sd_c"] = math.sqrt(doubt + pvariance(found["limit_c"]))
-        governor["trips"] = sum(_all(seen, "trips"))
-    if "die_trip_c" in found:
-        votes = [bool(one.get("watches_die")) for one in seen if "die_trip_c" in one]
-        on_body, on_die = pstdev(found.get("limit_c", [0])), pstdev(found["die_trip_c"])
-        wanders = len(votes) > 1 and on_body > max(WANDERING_TRIP_SD_C, 2 * on_die)
-        governor["watches_die"] = wanders or 2 * sum(votes) >= len(votes)
-    return governor
+    return _with_marks(sensor, seen, marks, source["governor"].get("hold_c"))
 
 
-def _clocks(seen: list[Document]) -> Document:
-    names = sorted({name for one in seen for name in one})
-    return {name: (min if "lowest" in name else max)(_all(seen, name)) for name in names}
+def has_throttled(profile: AgentJson) -> bool:
+    return any(marks.denied for marks in _read(profile).marks().values())
 
 
-def load(seen: list[Document]) -> Document:
+def curves(sensor: Sensor, seen: AgentJson) -> dict[str, Curve]:
+    return _curves(sensor, _read(seen), _read(seen).marks())
+
+
+def load(seen: list[AgentJson]) -> AgentJson:
     """The newest build's cost, on the ladder of the run that stepped through it best."""
     if not seen:
         return {}
@@ -71,5 +65,26 @@ def load(seen: list[Document]) -> Document:
     return seen[0] | {name: ladder[name] for name in ("rungs", "rungs_sd") if name in ladder}
 
 
-def _all(seen: list[Document], name: str) -> list[float]:
+def _read(parts: AgentJson) -> Profile:
+    return Profile({"version": VERSION, **parts})
+
+
+def _curves(sensor: Sensor, profile: Profile, marks: dict[str, Marks]) -> dict[str, Curve]:
+    clocks = profile.clocks()
+    return {unit: Curve(sensor, clocks.top(unit), marks.get(unit, Marks()), None, *profile.published) for unit in UNITS}
+
+
+def _with_marks(sensor: Sensor, seen: AgentJson, marks: dict[str, Marks], hold_c: float | None) -> AgentJson:
+    profile = _read(seen)
+    return seen | governor_parts(
+        _curves(sensor, profile, marks), profile.demand(next(iter(seen["apps"]), None)), hold_c
+    )
+
+
+def _clocks(seen: list[AgentJson]) -> AgentJson:
+    names = sorted({name for one in seen for name in one})
+    return {name: (min if name in ("gpu_lowest_mhz", "gpu_floor_mhz") else max)(_all(seen, name)) for name in names}
+
+
+def _all(seen: list[AgentJson], name: str) -> list[float]:
     return [one[name] for one in seen if name in one]

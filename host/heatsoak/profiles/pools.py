@@ -13,7 +13,7 @@ import numpy as np
 
 from heatsoak.core.records import DeviceRecord
 from heatsoak.profiles import device_fit, observed
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles.documents import AgentJson, Fit
 from heatsoak.profiles.posterior import DEVICE, Belief, from_scale, pooled
 from heatsoak.store import Store
 from heatsoak_agent.model import profile as layout
@@ -26,19 +26,20 @@ MOST_UNITS = 24
 class Unit:
     device: str
     belief: Belief
-    fit: Document
+    fit: Fit
 
     @property
-    def runs(self) -> list[Document]:
-        return [run for run in self.fit["runs"].values() if "seconds" in run]
+    def runs(self) -> dict[str, float]:
+        """The seconds that each run gave."""
+        return {run: use.seconds for run, use in self.fit.runs.items() if use.seconds is not None}
 
     @property
     def has_throttled(self) -> bool:
-        return bool({"limit_c", "hold_c"} & self.fit["habits"]["governor"].keys())
+        return observed.has_throttled(self.fit.habits)
 
     @property
     def seconds(self) -> float:
-        return float(sum(run["seconds"] for run in self.runs))
+        return sum(self.runs.values())
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,16 @@ class Knowledge:
         return pooled(self.own.belief if self.own else None, [unit.belief for unit in self.others], more_apps)
 
     def target_fps(self, app: str) -> float | None:
-        return next((unit.fit["target_fps"][app] for unit in self.units if app in unit.fit["target_fps"]), None)
+        return next((unit.fit.target_fps[app] for unit in self.units if app in unit.fit.target_fps), None)
 
-    def habits(self) -> Document:
-        seen = observed.merged([unit.fit["habits"] for unit in self.units])
-        if self.own and self.own.has_throttled:
-            return seen | {"governor": self.own.fit["habits"]["governor"]}
-        return seen | {"governor": observed.for_another_unit(seen["governor"])}
+    def habits(self) -> AgentJson:
+        sensor = self.units[0].belief.sensor
+        seen = observed.merged(sensor, [unit.fit.habits for unit in self.units])
+        if self.own and (self.own.has_throttled or not self.others):
+            return observed.governed_as(sensor, seen, self.own.fit.habits, is_another_unit=False)
+        return observed.governed_as(sensor, seen, seen, is_another_unit=True)
 
-    def profile(self) -> Document:
+    def profile(self) -> AgentJson:
         belief, seen, newest = self.belief(), self.habits(), self.units[0].fit
         apps = {app: part | {"constants": _constants(belief, app)} for app, part in seen["apps"].items()}
         return seen | {
@@ -72,9 +74,9 @@ class Knowledge:
             "sensor": belief.sensor.kind,
             "has_power": belief.has_power,
             "runs": len(self.own.runs) if self.own else 0,
-            "ambient_c": round(newest["ambient_c"], 2),
+            "ambient_c": round(newest.ambient_c, 2),
             "constants": _constants(belief, DEVICE),
-            "correlation": _correlation(belief, newest["app"]),
+            "correlation": _correlation(belief, newest.app),
             # The agent forgets from the front.
             "apps": dict(reversed(list(apps.items())[: layout.MOST_APPS])),
         }
@@ -83,8 +85,8 @@ class Knowledge:
 class Pool:
     def __init__(self, store: Store, members: list[DeviceRecord]) -> None:
         fits = [(device.id, device_fit.stored_fit(store, device.id)) for device in members]
-        fitted = [Unit(id, Belief.from_document(fit["belief"]), fit) for id, fit in fits if "belief" in fit]
-        self._units = sorted(fitted, key=lambda unit: -unit.fit["fitted_at"])
+        fitted = [Unit(id, Belief.from_document(fit.belief), fit) for id, fit in fits if fit.belief]
+        self._units = sorted(fitted, key=lambda unit: -unit.fit.fitted_at)
 
     @classmethod
     def of(cls, store: Store, device: DeviceRecord) -> Pool:
@@ -106,7 +108,7 @@ class Pool:
         return sum(other.seconds for other in self._units if other.belief.kind == unit.belief.kind)
 
 
-def _constants(belief: Belief, owner: str) -> Document:
+def _constants(belief: Belief, owner: str) -> AgentJson:
     return {
         name: {"value": _short(from_scale(name, belief.mean[i])), "sd": _short(math.sqrt(belief.covariance[i, i]))}
         for i, (name, app) in enumerate(belief.keys)
@@ -114,7 +116,7 @@ def _constants(belief: Belief, owner: str) -> Document:
     }
 
 
-def _correlation(belief: Belief, app: str) -> Document:
+def _correlation(belief: Belief, app: str) -> AgentJson:
     places = belief.places(app)
     covariance = belief.covariance[np.ix_(*[list(places.values())] * 2)]
     spreads = np.sqrt(np.diag(covariance))

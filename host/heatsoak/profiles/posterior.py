@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatsoak.core.records import Floats
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles.documents import KeptBelief
 from heatsoak_agent.model.priors import CONSTANTS, SENSORS, Sensor
 
 #: A constant's name, and the app that it belongs to; "" for the device.
@@ -50,14 +50,13 @@ class Belief:
         return cls(sensor, has_power, keys, mean, covariance)
 
     @classmethod
-    def from_document(cls, document: Document) -> Belief:
-        keys = [(name, app) for name, app in document["keys"]]
-        moments = np.array(document["mean"]), np.array(document["covariance"])
-        return cls(SENSORS[document["sensor"]], document["has_power"], keys, *moments)
+    def from_document(cls, kept: KeptBelief) -> Belief:
+        return cls(SENSORS[kept.sensor], kept.has_power, kept.keys, np.array(kept.mean), np.array(kept.covariance))
 
-    def document(self) -> Document:
-        moments = {"mean": self.mean.tolist(), "covariance": self.covariance.tolist()}
-        return {"sensor": self.sensor.kind, "has_power": self.has_power, "keys": list(map(list, self.keys)), **moments}
+    def document(self) -> KeptBelief:
+        mean, covariance = self.mean.tolist(), self.covariance.tolist()
+        kind = self.sensor.kind
+        return KeptBelief(sensor=kind, has_power=self.has_power, keys=self.keys, mean=mean, covariance=covariance)
 
     @property
     def kind(self) -> tuple[str, bool]:

@@ -1,4 +1,8 @@
-"""What a run's content would do in other conditions, for many draws of all that is uncertain."""
+"""What a run's content would do in other conditions: the agent's solver, for many draws of all that is uncertain.
+
+The equations say how things change. Where they start from is what the run itself did: when it first throttled, and the
+speed, heat and temperature at which it was then held.
+"""
 
 from __future__ import annotations
 
@@ -7,33 +11,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles import observed
+from heatsoak.profiles.documents import AgentJson
 from heatsoak.profiles.evidence import Evidence
 from heatsoak.profiles.fit import fit
 from heatsoak.profiles.posterior import Belief
-from heatsoak.profiles.workload import Demand, Point
-from heatsoak_agent.model.governor import ASSUMED, LEARNED, PUBLISHED, published_limit
-from heatsoak_agent.model.physics import Body, Load, heat_w, solve
+from heatsoak.profiles.workload import Point, Workload
+from heatsoak_agent.model import solve
+from heatsoak_agent.model.demand import HIDDEN, LOWEST_SHARE, Work
+from heatsoak_agent.model.physics import Body
+from heatsoak_agent.model.play import GPU
 from heatsoak_agent.model.priors import BATTERY
+from heatsoak_agent.model.profile import VERSION, Profile
+from heatsoak_agent.model.state import HeatLine, State
 
-DRAWS = 300
-#: What the equations leave out, as a share. The rate's doubt grows with its distance from what the run showed: by
-#: the second figure as a rule, the third at the GPU's lowest clock, and the fourth where the GPU is hidden.
-RATE_SD, FAR_RATE_SD, FLOOR_SD, HIDDEN_RATE_SD = 0.02, 0.25, 0.03, 0.3
+DRAWS = 200
+#: What the equations leave out, as a share of the speed. It grows with the distance from what the run showed.
+SPEED_SD, FAR_SPEED_SD = 0.02, 0.25
 TIME_SD = 0.08
 #: Governors decide every 1 to 30 s. The spread is that of the logarithm.
 REACTION_S, REACTION_SD = 5.0, 1.2
+#: How far from its usual temperature a governor may hold another load, in degrees of skin.
 HOLD_SD_C = 0.4
-DEEPEST_HOLD_C = 5.0
-#: The watts that a change of GPU work saves or adds, as a share of them.
+#: The heat that a change of GPU work saves or adds, as a share of that heat.
 WORK_SD = 0.1
-#: No governor stops an app altogether, and none is asked for more than this many times its work.
-LEAST_SPEED, MOST_WORK = 0.05, 4.0
 
 
 @dataclass(frozen=True)
-class Conditions:
+class Setting:
+    """The room is `room_c` if that is given, and else `warmer_c` above the run's."""
+
     warmer_c: float = 0.0
+    room_c: float | None = None
     horizon_s: float | None = None
     #: Multiplies the GPU's work for a frame.
     work: float = 1.0
@@ -50,151 +59,137 @@ class Outcome:
     power_w: float
     #: The most GPU work, as a multiple of the run's, that lasts to the horizon without throttling. 0 if none does.
     load_scale: float
-
-
-@dataclass(frozen=True)
-class Limit:
-    """On the body's temperature plus `die_k_per_w` times the heat."""
-
-    trip_c: float
-    sd_c: float
-    #: Where the governor then keeps it, on average.
-    hold_c: float
-    die_k_per_w: float
-    source: str = LEARNED
+    #: Even the lowest clock makes more heat than the governor allows.
+    overheats: bool
 
 
 class Predictor:
     """The run is fitted again, starting from the profile, because its room and its constants err together."""
 
-    def __init__(self, evidence: Evidence, belief: Belief, habits: Document) -> None:
+    def __init__(self, evidence: Evidence, belief: Belief, seen: AgentJson) -> None:
         _, [self.fit] = fit(belief, [evidence])
-        self.belief, self._sensor = belief, evidence.sensor
-        clocks = habits["clocks"]
-        self.demand = demand = Demand(evidence, clocks.get("gpu_top_mhz") or clocks.get("gpu_highest_mhz"))
-        governor, held = habits["governor"], demand.held
-        trip_c = -math.inf if governor.get("watches_die") else governor.get("limit_c", -math.inf)
-        #: Where the governor held this very run. Far under the trip, it was something else that slowed it.
-        self.held = held if held and held.temp_c > trip_c - DEEPEST_HOLD_C * self._sensor.scale else None
-        self.limit = self._limit(governor, evidence.published_limit_c)
+        self.belief, self.curves = belief, observed.curves(evidence.sensor, seen)
+        self.workload = Workload(evidence, Profile({"version": VERSION, **seen}).clocks())
+        self.curve = self.curves[self.workload.demand.unit]
         self.start_c = float(evidence.stretches[0]["temp_c"][0])
-        self.began_warm = self.start_c - self.fit.room[0] > 2 * self._sensor.idle_rise_c
-        likeliest = belief.constants(self.fit.places, self.fit.mean.tolist())
-        free = demand.free
-        cpu_w = likeliest["cpu_w"] * free.load.cpu
-        self.slows_cpu = demand.slows_cpu(cpu_w / max(heat_w(likeliest, free.load, free.temp_c), 1e-3))
+        self.began_warm = self.start_c - self.fit.room[0] > 2 * evidence.sensor.idle_rise_c
 
-    def outcomes(self, conditions: Conditions) -> list[Outcome]:
+    def outcomes(self, setting: Setting) -> list[Outcome]:
         """The same draws serve every question, so that two answers differ only by what was asked."""
         random = np.random.default_rng(0)
         points = random.multivariate_normal(self.fit.mean, self.fit.covariance, DRAWS // 2, method="eigh")
-        errors = random.standard_normal((DRAWS // 2, 5))
+        errors = random.standard_normal((DRAWS // 2, 4))
         mirrored = np.vstack([points, 2 * self.fit.mean - points]).tolist(), np.vstack([errors, -errors]).tolist()
-        return [_Draw(self, conditions, *draw).outcome() for draw in zip(*mirrored, strict=True)]
-
-    def _limit(self, governor: Document, published_c: float | None) -> Limit:
-        sensor = self._sensor
-        if governor.get("watches_die") and "die_k_per_w" in governor:
-            return Limit(governor["die_trip_c"], 1.0, governor["die_trip_c"], governor["die_k_per_w"])
-        hold_c = self.held.temp_c if self.held else governor.get("hold_c")
-        if "limit_c" in governor:
-            trip_c = governor["limit_c"]
-            return Limit(trip_c, max(0.15, governor["limit_sd_c"]), trip_c if hold_c is None else hold_c, 0.0)
-        if hold_c is not None:
-            return Limit(hold_c, sensor.scale, hold_c, 0.0)
-        hottest_free_c = governor.get("hottest_free_c", -math.inf)
-        if published := published_limit(sensor, published_c, hottest_free_c):
-            return Limit(published.temp_c, published.sd_c, published.temp_c, 0.0, PUBLISHED)
-        assumed_c = max(sensor.limit_c, hottest_free_c + sensor.limit_sd_c)
-        return Limit(assumed_c, sensor.limit_sd_c, assumed_c, 0.0, ASSUMED)
+        return [_Draw(self, setting, *draw).outcome() for draw in zip(*mirrored, strict=True)]
 
 
 class _Draw:
     """One device that the run could have been on, under the conditions asked about."""
 
-    def __init__(self, predictor: Predictor, conditions: Conditions, point: list[float], errors: list[float]) -> None:
-        self._predictor, self._conditions = predictor, conditions
-        self._demand, self._limit, self._sensor = predictor.demand, predictor.limit, predictor.belief.sensor
-        self._of_limit, self._of_hold, self._of_rate, self._of_time, self._of_work = errors
+    def __init__(self, predictor: Predictor, setting: Setting, point: list[float], errors: list[float]) -> None:
+        self._predictor, self._setting, self._workload = predictor, setting, predictor.workload
+        self._of_curve, self._of_speed, self._of_time, self._of_work = errors
         self._constants = predictor.belief.constants(predictor.fit.places, point)
-        room_c = point[-1] + conditions.warmer_c
-        start_c = room_c + min(predictor.start_c - point[-1], self._sensor.idle_rise_c)
-        self._body = Body(self._constants, room_c, start_c, start_c, self._limit.die_k_per_w)
-        self._trip_c = self._limit.trip_c + self._of_limit * self._limit.sd_c
-        self._steady_w = self._body.allowed_w(self._trip_c, None)
+        self._own_room_c = point[-1]
+        room_c = self._own_room_c + setting.warmer_c if setting.room_c is None else setting.room_c
+        self._warmer_c = room_c - self._own_room_c
+        rise_c = predictor.belief.sensor.idle_rise_c if predictor.began_warm else predictor.start_c - self._own_room_c
+        self._state = self._at_rest(room_c, room_c + rise_c)
+        self._resistance = self._constants["resistance_k_per_w"]
+        self._as_run = self._workload.work(1.0)
 
     def outcome(self) -> Outcome:
-        demand, body, horizon_s, work = self._demand, self._body, self._conditions.horizon_s, self._conditions.work
-        allowed_w = max(self._steady_w, body.allowed_w(self._trip_c, horizon_s))
-        load_scale = solve(self._wanted_w, allowed_w, LEAST_SPEED, demand.most_work(MOST_WORK))
-        load_scale = load_scale if load_scale > LEAST_SPEED else 0.0
-        watts, rate, mhz = self._wanted_w(work), demand.wanted_rate(work), demand.wanted_load(work).gpu_mhz
-        throttle_s = self._throttle_s(watts)
-        if math.isinf(throttle_s):
-            temp_c = body.temp_c(watts, horizon_s)
-        else:
-            temp_c = self._hold_c()
-            held_w = self._held_w(temp_c, watts, throttle_s)
-            rate, watts = self._fitted_into(held_w, rate)
-            mhz = min(mhz, demand.mean_mhz(demand.capped_load(rate, work, self._predictor.slows_cpu)))
-            if watts > held_w:  # the governor has nothing left to take
-                temp_c = max(temp_c, body.temp_c(watts, horizon_s))
-        return Outcome(throttle_s, rate, mhz, temp_c - self._limit.die_k_per_w * watts, watts, load_scale)
+        state, workload, horizon_s = self._state, self._workload, self._setting.horizon_s
+        work, curve = workload.work(self._setting.work), self._predictor.curve
+        early_c = self._early_c()
+        load_scale = self._load_scale(early_c)
+        changed_c = solve.temp_c(state, work, None) - solve.temp_c(state, self._as_run, None)
+        throttle_s = self._throttle_s(work, early_c + WORK_SD * self._of_work * changed_c / 2)
+        cap, overheats, near = math.inf, False, workload.free
+        if math.isfinite(throttle_s):
+            (cap, overheats), near = self._cap(work, early_c, throttle_s), workload.held or near
+        load = work.under(min(cap, curve.top) if work.unit == GPU else cap)
+        watts = state.heat.watts(load, curve.middle_c) * self._heat_ratio(near)
+        temp_c = max(state.heat.body.ambient_c, state.heat.body.temp_c(watts, horizon_s))
+        if math.isfinite(throttle_s) and not overheats:
+            temp_c = max(state.heat.body.ambient_c, curve.temp_c(min(cap, work.speed)) + self._held_above_c(early_c))
+        # A clock that swings averages less than the one that makes its heat.
+        held = workload.held if math.isfinite(cap) else None
+        swing = held.mean_mhz / held.load.gpu_mhz if held and held.load.gpu_mhz and work.unit != GPU else 1.0
+        # A governor hunts even at the bottom, between the lowest step and the next.
+        mhz = max(load.gpu_mhz * swing, workload.demand.clocks.gpu_step_mhz * (1 + SPEED_SD * abs(self._of_speed)))
+        return Outcome(throttle_s, work.rate * work.share(cap), mhz, temp_c, watts, load_scale, overheats)
 
-    def _heat_w(self, load: Load, near: Point) -> float:
-        """Where the draw was measured, the equations only say how it changes from there."""
-        watts = heat_w(self._constants, load, self._trip_c - self._limit.die_k_per_w * self._steady_w)
-        if not (near.power_w > 0 and self._predictor.belief.has_power):
-            return watts
-        return watts * near.power_w / max(1e-3, heat_w(self._constants, near.load, near.temp_c))
+    def _at_rest(self, room_c: float, start_c: float) -> State:
+        heat = HeatLine(self._constants, Body(self._constants, room_c, start_c, start_c), lambda load: 0.0)
+        return State(self._predictor.belief.sensor, heat, self._predictor.curves, self._workload.demand)
 
-    def _wanted_w(self, work: float) -> float:
-        demand = self._demand
-        as_run_w, scaled_w = (self._heat_w(demand.wanted_load(scale), demand.free) for scale in (1.0, work))
-        return as_run_w + (scaled_w - as_run_w) * math.exp(self._of_work * WORK_SD)
+    def _early_c(self) -> float:
+        """How far under the curve this device first throttles: as this run did, or else by the curve's doubt."""
+        predictor, onset_s = self._predictor, self._workload.onset_s
+        if onset_s is None or predictor.began_warm:
+            return self._of_curve * predictor.curve.sd_c(self._as_run.speed)
+        own = self._at_rest(self._own_room_c, predictor.start_c)
+        late_s = REACTION_S + (0.0 if own.sensor is BATTERY else self._constants["lag_s"])
+        onset_c = solve.temp_c(own, self._as_run, max(1.0, onset_s - late_s))
+        return solve.limit_c(own, self._as_run) - onset_c + self._of_curve * self._hold_sd_c()
 
-    def _throttle_s(self, watts: float) -> float:
-        if (until_s := self._body.time_to_s(self._trip_c, watts)) is None:
+    def _hold_sd_c(self) -> float:
+        otherness = min(2.5, 0.3 + abs(self._warmer_c) / 7)
+        return HOLD_SD_C * self._state.sensor.scale * otherness
+
+    def _load_scale(self, early_c: float) -> float:
+        demand = self._workload.demand
+        unit = HIDDEN if demand.megacycles is None else GPU
+        scale = solve.most_work(
+            self._state, lambda scale: demand.work(demand.level, None, scale, unit), self._setting.horizon_s, early_c
+        )
+        return scale * math.exp(self._of_work * WORK_SD * math.log(scale) / 2) if scale > solve.LEAST_SHARE else 0.0
+
+    def _throttle_s(self, work: Work, early_c: float) -> float:
+        if (until_s := solve.time_to_throttle_s(self._state, work, early_c)) is None:
             return math.inf
-        lag_s = 0.0 if self._sensor is BATTERY else self._constants["lag_s"]  # no governor waits for the battery
-        until_s = until_s * math.exp(self._of_time * TIME_SD) + lag_s
-        until_s += REACTION_S * math.exp(self._of_time * REACTION_SD)
-        return until_s if until_s <= (self._conditions.horizon_s or math.inf) else math.inf
+        until_s = until_s * math.exp(self._of_time * TIME_SD) + REACTION_S * math.exp(self._of_time * REACTION_SD)
+        return until_s if until_s <= (self._setting.horizon_s or math.inf) else math.inf
 
-    def _hold_c(self) -> float:
-        """As in this very run if it throttled, else as uncertain as the trip. Other loads are held a little off it."""
-        held, limit, asked = self._predictor.held, self._limit, self._conditions
-        hold_c = limit.hold_c + self._trip_c - limit.trip_c
-        if held:
-            hold_c = held.temp_c + limit.die_k_per_w * self._heat_w(held.load, held)
-        otherness = min(2.5, 0.3 + abs(asked.warmer_c) / 7 + 3 * abs(math.log(asked.work)))
-        return hold_c + self._of_hold * HOLD_SD_C * self._sensor.scale * otherness
+    def _held_above_c(self, early_c: float) -> float:
+        """How far above the curve the governor then holds the device. One that overshoots holds it below."""
+        if (held := self._workload.held) is None:
+            return -early_c
+        curve_c = self._predictor.curve.temp_c(self._workload.speed_of(held))
+        return held.temp_c - curve_c - self._of_curve * self._hold_sd_c()
 
-    def _held_w(self, hold_c: float, wanted_w: float, throttle_s: float) -> float:
-        """While the slow mass still fills, the governor can allow more than it will in the end."""
-        constants, final_w = self._constants, min(wanted_w, max(0.0, self._body.allowed_w(hold_c, None)))
-        fills_s = constants["fast_s"] + max(0.0, constants["fast_share"]) * constants["slow_s"]
-        since_s = (self._conditions.horizon_s or math.inf) - throttle_s
-        return final_w + (wanted_w - final_w) * math.exp(-since_s / fills_s)
+    def _heat_ratio(self, point: Point) -> float:
+        """The heat that the run really made at `point`, over that of a smooth governor at the same speed."""
+        heat, cap = self._state.heat, math.inf if point is self._workload.free else self._workload.speed_of(point)
+        real_w = heat.watts(point.load, point.temp_c)
+        real_w = point.power_w if point.power_w > 0 and self._predictor.belief.has_power else real_w
+        return real_w / max(1e-3, heat.watts(self._as_run.under(cap), point.temp_c))
 
-    def _fitted_into(self, held_w: float, wanted_rate: float) -> tuple[float, float]:
-        """The rate that a governor leaves, and its heat."""
-        demand, work, slows_cpu = self._demand, self._conditions.work, self._predictor.slows_cpu
-        anchor = demand.anchor
-
-        def capped_w(rate: float) -> float:
-            return self._heat_w(demand.capped_load(rate, work, slows_cpu), anchor)
-
-        floor = 0.0 if slows_cpu else min(wanted_rate, demand.least_rate(work))
-        rate = solve(capped_w, held_w, max(floor, LEAST_SPEED * wanted_rate), wanted_rate)
-        watts, far_sd = (held_w, FAR_RATE_SD) if rate > floor else (max(held_w, capped_w(floor)), FLOOR_SD)
-        if anchor.load.pace:
-            # With the GPU hidden, one run cannot tell the heat that goes with the rate from the heat that stays.
-            # The rate is then taken to fall no faster than the heat allowed.
-            in_proportion = (
-                anchor.rate / max(1.0, work) * min(1.0, held_w / max(1e-3, self._heat_w(anchor.load, anchor)))
-            )
-            rate, far_sd = min(wanted_rate, max(rate, in_proportion)), HIDDEN_RATE_SD
-        if rate < wanted_rate:
-            rate *= math.exp(self._of_rate * math.hypot(RATE_SD, far_sd * math.log(rate / anchor.rate)))
-        return min(rate, wanted_rate), watts
+    def _cap(self, work: Work, early_c: float, throttle_s: float) -> tuple[float, bool]:
+        """The speed that the governor leaves at the horizon, and whether it has none left to take."""
+        state, workload, curve = self._state, self._workload, self._predictor.curve
+        near = workload.held or workload.free
+        near_speed, ratio = workload.speed_of(near), self._heat_ratio(near)
+        scaled = {**self._constants, "resistance_k_per_w": self._resistance * ratio}
+        room_c = state.heat.body.ambient_c
+        heat = HeatLine(self._constants, Body(scaled, room_c, room_c, room_c), state.heat.sd_c)
+        above_c = self._held_above_c(early_c)
+        anchored = State(state.sensor, heat, state.curves, state.demand)
+        # The curve is less well known away from the speed at which the run met it.
+        far_sd_c = curve.sd_c(solve.settled_cap(anchored, self._as_run, None, -above_c))
+        above_c -= self._of_curve * max(0.0, far_sd_c - curve.sd_c(near_speed))
+        cap = solve.settled_cap(anchored, work, None, -above_c)
+        if work.unit != GPU:
+            # One run cannot tell the heat that goes with the rate from the heat that stays. So the rate is taken to
+            # fall no faster than the heat that is allowed.
+            near_c = self._resistance * ratio * state.heat.watts(self._as_run.under(near_speed), near.temp_c)
+            cap = max(cap, near_speed * min(1.0, (curve.temp_c(near_speed) + above_c - room_c) / max(near_c, 1e-3)))
+        floor = workload.demand.clocks.gpu_step_mhz if work.unit == GPU else LOWEST_SHARE**2 * curve.top
+        floor, overheats = min(floor, near_speed), cap <= min(floor, near_speed)
+        cap *= math.exp(self._of_speed * math.hypot(SPEED_SD, FAR_SPEED_SD * math.log(max(cap, floor) / near_speed)))
+        cap = max(cap, floor * (1 + SPEED_SD * abs(self._of_speed)))
+        # While the slow mass still fills, the governor can allow more than it will in the end.
+        fills_s = self._constants["fast_s"] + max(0.0, self._constants["fast_share"]) * self._constants["slow_s"]
+        left = math.exp(-((self._setting.horizon_s or math.inf) - throttle_s) / fills_s)
+        return cap + max(0.0, work.speed - cap) * left, overheats

@@ -8,9 +8,10 @@ import time
 from collections import defaultdict
 
 from heatsoak.core.records import DeviceRecord, Run
-from heatsoak.profiles import agent_sync, device_fit, documents
+from heatsoak.profiles import agent_sync, device_fit
+from heatsoak.profiles.documents import Reset
 from heatsoak.profiles.pools import Pool
-from heatsoak.store import NotFound, Store, Unavailable
+from heatsoak.store import NotFound, Store, Unavailable, versioned
 from heatsoak_agent.errors import HeatsoakError
 
 ROUND_S = 2.0
@@ -23,17 +24,17 @@ _FITTING = threading.Lock()
 
 def refit(store: Store, device: DeviceRecord) -> None:
     with _FITTING:
-        taught = "belief" in device_fit.stored_fit(store, device.id)
+        taught = device_fit.stored_fit(store, device.id).belief
         device_fit.refit(store, device)
         pool = Pool.of(store, device)
         agent_sync.offer_to(store, device, pool)
-        if taught or "belief" in device_fit.stored_fit(store, device.id):
+        if taught or device_fit.stored_fit(store, device.id).belief:
             agent_sync.offer_to_newcomers(store, device, pool)
 
 
 def ensure_fitted(store: Store, device: DeviceRecord) -> None:
     runs = store.runs(device.id, limit=device_fit.MOST_CONSIDERED)
-    if device_fit.stored_fit(store, device.id).get("stamp") != device_fit.stamp(store, device, runs):
+    if device_fit.stored_fit(store, device.id).stamp != device_fit.stamp(store, device, runs):
         refit(store, device)
 
 
@@ -52,11 +53,10 @@ def set_included(store: Store, run: Run, included: bool) -> DeviceRecord:
 def reset(store: Store, device: DeviceRecord) -> None:
     """The runs so far stay in the store but no longer count, and the agent is told to forget them too."""
     owner = f"device:{device.id}"
-    sensor = agent_sync.agent_profile(store, device.id).get("sensor") or documents.read(store, owner, "reset").get(
-        "sensor"
-    )
+    earlier = versioned.read(store, owner, "reset", Reset)
+    sensor = agent_sync.agent_profile(store, device.id).get("sensor") or (earlier.sensor if earlier else None)
     device_fit.choose(store, device.id, {run.id: device_fit.RESET for run in store.runs(device.id)})
-    documents.write(store, owner, "reset", {"at": time.time(), "sensor": sensor})
+    versioned.write(store, owner, "reset", Reset(at=time.time(), sensor=sensor))
     store.put_document(owner, "agent_profile", None)
     refit(store, device)
 

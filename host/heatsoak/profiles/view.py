@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
 from heatsoak.core.records import DeviceRecord
 from heatsoak.core.wording import counted, duration
 from heatsoak.profiles import device_fit, refit
-from heatsoak.profiles.budgets import budgets
-from heatsoak.profiles.documents import Document
+from heatsoak.profiles.budgets import budget_rows, state_at_rest
+from heatsoak.profiles.chart import governor_chart
+from heatsoak.profiles.documents import AgentJson, Fit, RunUse
 from heatsoak.profiles.evidence import app_of
 from heatsoak.profiles.pools import Knowledge, Pool
 from heatsoak.profiles.posterior import from_scale, to_scale
+from heatsoak.results.profiles import AppProfile, DeviceProfile, ProfileFigure, ProfileRun
 from heatsoak.store import Store
+from heatsoak_agent.model.profile import UNNAMED_APP, Profile
+from heatsoak_agent.rules import INTERVAL_SDS
 
-Z90 = 1.645
 CURVE_ROOMS_C = range(10, 41)
 #: Label and unit of the constants worth showing. Those in watts mean nothing unless the draw was measured.
 SHOWN = {
@@ -25,23 +26,23 @@ SHOWN = {
 }
 
 
-def describe(store: Store, device: DeviceRecord) -> Document:
+def describe(store: Store, device: DeviceRecord) -> DeviceProfile:
     refit.ensure_fitted(store, device)
     fit, knowledge = device_fit.stored_fit(store, device.id), Pool.of(store, device).knowledge(device.id)
     profile = knowledge.profile() if knowledge else {}
-    return {
-        "id": device.id,
-        "name": device.name,
-        "model": device.model,
-        "provenance": "simulated" if device.simulated else "estimated",
-        "source": None if knowledge is None else "own" if knowledge.own else "model",
-        "sentence": _sentence(device, knowledge),
-        "fitted_at": fit["fitted_at"] if knowledge and knowledge.own else None,
-        "sensor": profile.get("sensor"),
-        "figures": _figures(profile) if profile else [],
-        "apps": [_app(knowledge, profile, app) for app in reversed(profile["apps"])] if knowledge else [],
-        "runs": _runs(store, device, fit),
-    }
+    return DeviceProfile(
+        id=device.id,
+        name=device.name,
+        model=device.model,
+        provenance="simulated" if device.simulated else "estimated",
+        source=None if knowledge is None else "own" if knowledge.own else "model",
+        sentence=_sentence(device, knowledge),
+        fitted_at=fit.fitted_at if knowledge and knowledge.own else None,
+        sensor=profile.get("sensor"),
+        figures=_figures(profile) if profile else [],
+        apps=[_app(knowledge, Profile(profile), app) for app in reversed(profile["apps"])] if knowledge else [],
+        runs=_runs(store, device, fit),
+    )
 
 
 def _sentence(device: DeviceRecord, knowledge: Knowledge | None) -> str:
@@ -56,54 +57,55 @@ def _sentence(device: DeviceRecord, knowledge: Knowledge | None) -> str:
     )
 
 
-def _figures(profile: Document) -> list[Document]:
+def _figures(profile: AgentJson) -> list[ProfileFigure]:
     governor, found = profile["governor"], []
-    if governor.get("watches_die"):
-        found.append(_figure("die_trip_c", "Throttles at, on the die", "°C", governor["die_trip_c"]))
-    elif "limit_c" in governor:
-        limit_c, reach_c = governor["limit_c"], Z90 * governor["limit_sd_c"]
-        found.append(_figure("limit_c", "Throttles at", "°C", limit_c, limit_c - reach_c, limit_c + reach_c))
+    if "limit_c" in governor:
+        limit_c, reach_c = governor["limit_c"], INTERVAL_SDS * governor["limit_sd_c"]
+        found.append(
+            _figure("limit_c", "Its last load throttles at", "°C", limit_c, limit_c - reach_c, limit_c + reach_c)
+        )
     elif "hold_c" not in governor and "hottest_free_c" in governor:
         found.append(_figure("hottest_free_c", "Never throttled, up to", "°C", governor["hottest_free_c"]))
     if "hold_c" in governor:
         found.append(_figure("hold_c", "Then held at", "°C", governor["hold_c"]))
     for name, (label, unit) in SHOWN.items():
         if (constant := profile["constants"].get(name)) and (profile["has_power"] or "W" not in unit):
-            centre, reach = to_scale(name, constant["value"]), Z90 * constant["sd"]
+            centre, reach = to_scale(name, constant["value"]), INTERVAL_SDS * constant["sd"]
             found.append(_figure(name, label, unit, *(from_scale(name, centre + n * reach) for n in (0, -1, 1))))
     return found
 
 
-def _figure(id: str, label: str, unit: str, *ends: float) -> Document:
-    value, low, high = [*(float(f"{end:.3g}") for end in ends), None, None][:3]
-    return {"id": id, "label": label, "unit": unit, "value": value, "low": low, "high": high}
+def _figure(id: str, label: str, unit: str, value: float, *ends: float) -> ProfileFigure:
+    low, high = (float(f"{end:.3g}") for end in ends) if ends else (None, None)
+    return ProfileFigure(id=id, label=label, unit=unit, value=float(f"{value:.3g}"), low=low, high=high)
 
 
-def _app(knowledge: Knowledge, profile: Document, app: str) -> Document:
-    load, target_fps = profile["apps"][app]["load"], knowledge.target_fps(app)
-    megacycles = load.get("megacycles", math.nan) if load.get("rate_name") == "fps" else math.nan
-    return {
-        "id": app,
-        "level": load.get("level"),
-        "target_fps": target_fps,
-        "gpu_cycles_per_frame": round(megacycles * 1e6) if math.isfinite(megacycles) else None,
-        "sustainable": budgets(profile, app, target_fps, CURVE_ROOMS_C, [None]),
-    }
+def _app(knowledge: Knowledge, profile: Profile, app: str) -> AppProfile:
+    demand, target_fps = profile.demand(app), knowledge.target_fps(app)
+    megacycles = demand.megacycles if demand and demand.rate_name == "fps" else None
+    return AppProfile(
+        id=app,
+        name="the unnamed app" if app == UNNAMED_APP else app,
+        level=demand.level if demand else None,
+        target_fps=target_fps,
+        gpu_cycles_per_frame=round(megacycles * 1e6) if megacycles else None,
+        sustainable=budget_rows(profile, app, target_fps, CURVE_ROOMS_C, [None]),
+        governor=governor_chart(state_at_rest(profile, app, profile.document["ambient_c"])),
+    )
 
 
-def _runs(store: Store, device: DeviceRecord, fit: Document) -> list[Document]:
-    chosen, found = device_fit.choices(store, device.id), []
-    for run in store.runs(device.id, limit=device_fit.MOST_CONSIDERED):
-        part = fit["runs"].get(run.id, {"reason": "it began after the last fit"})
-        found.append(
-            {
-                "id": run.id,
-                "name": run.name,
-                "app": app_of(run),
-                "used": "seconds" in part,
-                "choice": chosen.get(run.id),
-                "ambient_stated": run.meta.get("ambient_c") is not None,
-                **{name: part.get(name) for name in ("reason", "seconds", "room_c", "error_c")},
-            }
+def _runs(store: Store, device: DeviceRecord, fit: Fit) -> list[ProfileRun]:
+    chosen = device_fit.choices(store, device.id)
+    return [
+        ProfileRun(
+            id=run.id,
+            name=run.name,
+            app=app_of(run),
+            used=use.seconds is not None,
+            choice=chosen.get(run.id),
+            ambient_stated=run.meta.get("ambient_c") is not None,
+            **dict(use),
         )
-    return found
+        for run in store.runs(device.id, limit=device_fit.MOST_CONSIDERED)
+        for use in [fit.runs.get(run.id, RunUse(reason="it began after the last fit"))]
+    ]

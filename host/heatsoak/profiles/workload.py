@@ -1,4 +1,4 @@
-"""What a run's content asks of the chip, at any rate and with more or less GPU work, anchored on what the run did."""
+"""What one run's content asks of the chip, and what the governor made of it."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import numpy as np
 from heatsoak.core.records import Floats
 from heatsoak.core.spans import Mask
 from heatsoak.profiles.evidence import FEWEST_STEPS, Evidence, Steps
-from heatsoak_agent.model.physics import Load, cpu_share
-from heatsoak_agent.model.throttle import is_frame_limit
+from heatsoak_agent.model.content import unit_of
+from heatsoak_agent.model.demand import USUAL_UTIL, Clocks, Demand, Work
+from heatsoak_agent.model.ladder import Ladder
+from heatsoak_agent.model.physics import Load
+from heatsoak_agent.model.play import CPU, GPU, SATURATED
+from heatsoak_agent.model.profile import Profile
+from heatsoak_agent.rules import frame_cap
 
-#: A GPU this busy is what holds the rate back. Given room, its governor keeps it at the second share.
-SATURATED = 0.95
-EASY_UTIL = 0.87
 #: The governor is taken to be holding the device if it acts for this share of the closing stretch.
 HOLDING_SHARE = 0.3
 
@@ -32,78 +34,68 @@ class Point:
     power_w: float
 
 
-class Demand:
-    def __init__(self, evidence: Evidence, top_mhz: float | None) -> None:
+class Workload:
+    """The app at the level that it played most. Menus and loading screens are left out."""
+
+    def __init__(self, evidence: Evidence, clocks: Clocks) -> None:
         steps = {name: np.concatenate([one[name] for one in evidence.stretches]) for name in evidence.stretches[0]}
-        self.rate_name: str | None = evidence.load.get("rate_name") if np.nansum(steps["rate"]) > 0 else None
-        self.level, at_level = _usual_level(steps["level"])
-        place, throttled = np.arange(len(at_level)), steps["throttled"] > 0.5
+        playing = steps.get("playing", np.ones(len(steps["level"]))) > 0.9
+        level, chosen = _usual_level(steps["level"])
+        place, throttled = np.arange(len(chosen)), steps["throttled"] > 0.5
         onset = int(throttled.argmax()) if throttled.any() else len(place)
-        free, closing = at_level & (place < onset), at_level & (place >= (onset + len(place)) / 2)
+        #: When it first throttled, if all the heat until then came from this same load.
+        self.onset_s = float(evidence.step_s * (1 - steps["throttled"][: onset + 1]).sum()) if throttled.any() else None
+        if onset >= len(evidence.stretches[0]["level"]) or not (chosen & playing)[: onset + 1].mean() > 0.9:
+            self.onset_s = None
+        chosen = chosen & playing if (chosen & playing).sum() >= 2 else chosen
+        free, closing = chosen & (place < onset), chosen & (place >= (onset + len(place)) / 2)
         #: False if the run was throttled all along, so that its best steps stand in for the unthrottled content.
         self.seen_free = bool(free.sum() >= 2)
-        speed = np.nan_to_num(steps["rate"]) if self.rate_name else steps["busy_mhz"] + steps["cpu"]
-        self.free = _point(steps, free if self.seen_free else at_level & (speed >= np.quantile(speed[at_level], 0.8)))
+        learned = Profile(evidence.learned).demand(evidence.app)
+        rate_name = learned.rate_name if learned and np.nansum(steps["rate"]) > 0 else None
+        speed = np.nan_to_num(steps["rate"]) if rate_name else steps["busy_mhz"] + steps["cpu"]
+        self.free = _point(steps, free if self.seen_free else chosen & (speed >= np.quantile(speed[chosen], 0.8)))
         holding = closing.sum() >= FEWEST_STEPS and throttled[closing].mean() >= HOLDING_SHARE
         self.held = _point(steps, closing) if holding else None
-        #: Where throttled loads are scaled from.
-        self.anchor = self.held if self.held and self.rate_name else self.free
-        load = self.free.load
-        self._top_mhz = max(top_mhz or 0.0, load.gpu_mhz)
-        self._lowest_mhz = evidence.lowest_mhz or 0.0
-        self._gpu_bound = load.busy_mhz >= SATURATED * load.gpu_mhz > 0
-        is_paced = self.rate_name == "fps" and is_frame_limit(self.free.rate)
-        paced_rate = self.free.rate if is_paced else math.inf
-        self._ceiling = (evidence.target_fps if self.rate_name == "fps" else None) or paced_rate
+        clocks.gpu_floor_mhz = evidence.lowest_mhz or clocks.gpu_floor_mhz
+        clocks.gpu_lowest_mhz = evidence.lowest_mhz or clocks.gpu_lowest_mhz
+        self.demand = Demand(clocks, learned.ladder if learned else Ladder(1), level, rate_name, self.free.rate)
+        self._fill(self.demand, learned)
+        self._most_rate = evidence.target_fps if rate_name == "fps" else None
 
-    @property
-    def feels_gpu_work(self) -> bool:
-        return bool(self.free.load.gpu_mhz or self.free.load.pace)
+    def _fill(self, demand: Demand, learned: Demand | None) -> None:
+        free, load = self.free, self.free.load
+        demand.cpu, demand.nx, demand.cpu_mhz = load.cpu, load.nx, float(np.nan_to_num(free.cpu_mhz))
+        demand.full_rate = free.rate / (load.pace or 1.0)
+        if load.gpu_mhz:
+            demand.megacycles = max(load.busy_mhz, 1.0) / free.rate
+            demand.gpu_util = max(load.busy_mhz, 1.0) / load.gpu_mhz
+            if load.gpu_mhz >= SATURATED * demand.clocks.top(GPU):  # with less to do, it would be given some slack
+                demand.gpu_util = min(demand.gpu_util, USUAL_UTIL)
+        busy = load.busy_mhz >= SATURATED * load.gpu_mhz > 0
+        demand.paced = bool(learned and learned.paced) or (
+            demand.rate_name == "fps" and bool(frame_cap(free.rate, busy))
+        )
+        demand.unit = unit_of(demand, learned is not None and learned.unit == CPU)
 
-    def most_work(self, ceiling: float) -> float:
-        """What the top clock can do at the run's unthrottled rate, heat aside."""
-        busy_mhz = self.free.load.busy_mhz
-        return min(ceiling, max(1.0, SATURATED * self._top_mhz / busy_mhz)) if busy_mhz else ceiling
+    def work(self, scale: float) -> Work:
+        """With `scale` times the GPU's work for a frame. Content that the GPU holds back runs faster with less."""
+        demand, load = self.demand, self.free.load
+        gpu_bound = demand.unit == GPU and load.busy_mhz >= SATURATED * load.gpu_mhz
+        rate = demand.rate
+        if gpu_bound and (self._most_rate or not demand.paced):
+            rate = min(rate / scale, max(rate, self._most_rate or math.inf))
+        elif load.busy_mhz:
+            rate = min(rate, rate * demand.clocks.top(GPU) / (scale * load.busy_mhz))
+        return demand.work(demand.level, rate, scale)
 
-    def wanted_rate(self, work: float) -> float:
-        """With nothing but the GPU's top clock and the app's own pacing to hold it back."""
-        load, rate = self.free.load, self.free.rate
-        if self._gpu_bound:
-            return min(rate / work, max(rate, self._ceiling))
-        return min(rate, rate * self._top_mhz / (work * load.busy_mhz)) if load.busy_mhz else rate
-
-    def wanted_load(self, work: float) -> Load:
-        load, share = self.free.load, self.wanted_rate(work) / self.free.rate
-        busy_mhz, util = load.busy_mhz * share * work, load.busy_mhz / (load.gpu_mhz or 1)
-        if load.gpu_mhz >= 0.97 * self._top_mhz:
-            util = min(util, EASY_UTIL)
-        mhz = min(self._top_mhz, busy_mhz / util) if util else load.gpu_mhz
-        return Load(mhz, busy_mhz, load.cpu * share, load.nx * share, load.pace * share * work, load.quality)
-
-    def least_rate(self, work: float) -> float:
-        """What a governor that caps only the GPU leaves at the lowest clock."""
-        load = self.anchor.load
-        return 0.98 * self._lowest_mhz * self.anchor.rate / (load.busy_mhz * work) if load.busy_mhz else 0.0
-
-    def mean_mhz(self, capped: Load) -> float:
-        """A clock that swings averages less than the one that makes its heat."""
-        anchor = self.anchor
-        return max(capped.busy_mhz, self._lowest_mhz, capped.gpu_mhz * anchor.mean_mhz / (anchor.load.gpu_mhz or 1))
-
-    def capped_load(self, rate: float, work: float, slows_cpu: bool) -> Load:
-        """Under a governor that lets `rate` through."""
-        anchor = self.anchor
-        load, share = anchor.load, rate / anchor.rate
-        # A cap first takes the slack out of the clock, unless it is the CPU that sets the pace.
-        mhz = load.gpu_mhz if slows_cpu or anchor is self.held else min(load.gpu_mhz, load.busy_mhz / 0.98)
-        cpu, gpu = load.cpu * (cpu_share(share, 1.0) if slows_cpu else share), share * work
-        return Load(mhz * gpu, load.busy_mhz * gpu, cpu, load.nx * share, load.pace * gpu, load.quality)
-
-    def slows_cpu(self, cpu_heat_share: float) -> bool:
-        """Whether the governor lowers the CPU's clock too: as seen, or else if the CPU makes much of the heat."""
-        if self.held and self.seen_free and math.isfinite(self.held.cpu_mhz + self.free.cpu_mhz):
-            return self.held.cpu_mhz < 0.95 * self.free.cpu_mhz
-        return not self._gpu_bound and cpu_heat_share > 1 / 3
+    def speed_of(self, point: Point) -> float:
+        """On the governor's curve."""
+        free, full = self.free, self.work(1.0).speed
+        if self.demand.rate_name:
+            return full * point.rate / free.rate
+        by_unit = {GPU: point.load.busy_mhz, CPU: point.cpu_mhz}
+        return max(1e-3 * full, by_unit.get(self.demand.unit, full))
 
 
 def _usual_level(levels: Floats) -> tuple[int | None, Mask]:
@@ -124,11 +116,5 @@ def _point(steps: Steps, chosen: Mask) -> Point:
 
     mhz = math.sqrt(np.average(steps["gpu_mhz"][chosen] ** 2, weights=steps["busy_mhz"][chosen] + 1e-3))
     load = Load(mhz, *map(mean, ("busy_mhz", "cpu", "nx", "pace", "quality")))
-    return Point(
-        load,
-        mean("rate") if mean("rate") > 0 else 1.0,
-        mean("temp_c"),
-        mean("cpu_mhz"),
-        mean("mean_mhz"),
-        mean("power_w"),
-    )
+    rate = mean("rate") if mean("rate") > 0 else 1.0
+    return Point(load, rate, *map(mean, ("temp_c", "cpu_mhz", "mean_mhz", "power_w")))

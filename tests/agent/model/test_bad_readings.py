@@ -6,7 +6,7 @@ import pytest
 
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal
-from heatsoak_agent.model.readings import RANGES
+from heatsoak_agent.model.sense import RANGES
 from heatsoak_agent.model.series import advice_series
 
 
@@ -54,7 +54,7 @@ def test_the_forecast_starts_over_after_a_break(resumed_s):
     adviser = Adviser()
     for t_s in range(600):
         adviser.observe({"t_s": t_s, "temp_c": warming_c(t_s)})
-    for t_s in range(10):
+    for t_s in range(25):  # a jump is believed once it has lasted
         adviser.observe({"t_s": resumed_s + t_s, "temp_c": 25.0})
     assert adviser.advise()["forecast_c"]["30"]["value"] == pytest.approx(25, abs=1)
 

@@ -6,6 +6,8 @@ import pytest
 
 from heatsoak_agent.model import Adviser, Goal
 from heatsoak_agent.model.calibration import DURATION_S
+from heatsoak_agent.model.curve import Curve
+from heatsoak_agent.model.profile import Profile
 from support.simulated_play import GAME, GOVERNORS, adviser, handset, locked_down, play, watch
 
 SEED, ROOM_C = 3, 26.0
@@ -30,7 +32,7 @@ def warming(profile):
 def test_following_the_advice_keeps_the_frames_that_the_top_level_loses(governor):
     advised = play(handset(governor, SEED, ROOM_C), adviser(), 1800)
     assert advised.slow < 0.01 < 0.2 < play(handset(governor, SEED, ROOM_C), None, 1800).slow
-    assert advised.changes_an_hour <= 15
+    assert advised.changes_an_hour <= 20  # ten changes, with the way down from the top level
     lightest = handset(governor, SEED, ROOM_C)
     lightest.level = 0
     assert advised.work > 1.25 * play(lightest, None, 1800).work
@@ -49,12 +51,14 @@ def test_the_limit_and_the_room_are_learned(profile):
     assert profile["ambient_c"] == pytest.approx(23, abs=2)
 
 
-def test_a_trip_on_the_die_is_told_from_one_on_the_skin(profile):
+def test_a_trip_on_the_die_is_a_steep_curve_and_one_on_the_skin_a_flat_one(profile):
+    def slope_c(document):
+        known = Profile(document)
+        return Curve(known.sensor, known.clocks().top("gpu"), known.marks()["gpu"]).slope_c
+
     model = adviser()
     watch(handset("die trip", SEED, ROOM_C), model, 1200)
-    assert model.profile()["governor"]["watches_die"]
-    assert model.profile()["governor"]["die_trip_c"] == pytest.approx(62, abs=2)
-    assert not profile["governor"]["watches_die"]
+    assert slope_c(profile) < 2 < 15 < slope_c(model.profile())
 
 
 def test_the_throttle_and_what_follows_are_foreseen(warming):

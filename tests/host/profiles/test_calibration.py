@@ -20,17 +20,19 @@ def live(store, scenario=GAME):
 
 def test_a_calibration_steps_the_app_and_ends_in_a_profile(store):
     session, said = live(store), []
-    result = calibrate(store, live_device(store, None), said.append, lambda _: session.play(5))
+    result = calibrate(store, live_device(store, None), said.append, lambda _: session.play(5)).model_dump()
     assert (result["mode"], result["advice"]["budget"]["calibrating"]) == ("stepped", False)
     assert {0, 9} < set(store.read(session.run_id, ["level"])["level"].values)
     assert len(said) > 4
-    resistance = next(one for one in describe(store, store.device("phone"))["figures"] if "W" in one["unit"])
+    resistance = next(
+        one for one in describe(store, store.device("phone")).model_dump()["figures"] if "W" in one["unit"]
+    )
     assert resistance["low"] < 5.96 < resistance["high"]
 
 
 def test_with_no_cooperating_app_nothing_is_started(store):
     session = live(store, replace(GAME, app_reports=False))
-    result = calibrate(store, store.device("phone"), print)
+    result = calibrate(store, store.device("phone"), print).model_dump()
     assert (result["mode"], "learns passively" in result["sentence"]) == ("passive", True)
     session.play(5)
     session.play(5)

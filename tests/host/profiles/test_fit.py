@@ -20,7 +20,7 @@ def true_resistance(design):
 
 
 def shown(store, device="a"):
-    return describe(store, store.device(device))
+    return describe(store, store.device(device)).model_dump()
 
 
 def figure(store, name="resistance_k_per_w", device="a"):

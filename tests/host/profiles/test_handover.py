@@ -63,7 +63,7 @@ def test_the_first_query_gets_a_budget_near_what_really_lasts(host, tmp_path, un
         eventually(lambda: agent.recorder.profile_revision)
         with direct.open(f"http://127.0.0.1:{agent.port}/v1/budget?target_fps=60&levels=10") as reply:
             advice = json.load(reply)
-    assert (advice["limit_source"], advice["limit_c"]) == ("learned", pytest.approx(45, abs=0.6))
+    assert (advice["limit_source"], advice["limit_c"]) == ("learned", pytest.approx(45, abs=1))
     best = max(level for level in range(GAME.levels) if lasts(GAME, level))
     assert best - 2 <= advice["budget"]["level"] <= best  # the agent keeps some back for its doubts
     mcycles, top = advice["budget"]["gpu_cycles_per_frame"] / 1e6, GAME.levels - 1

@@ -65,7 +65,7 @@ def test_the_exported_table_holds_on_the_phone_and_has_no_simulated_model(store,
     rows = {(row["ambient_c"], row["horizon_s"]): row for row in table["models"][0]["apps"][0]["budgets"]}
     cycles = {key: row["gpu_cycles_per_frame"] for key, row in rows.items()}
     assert cycles[20, 600] > cycles[20, None] > cycles[25, None]
-    assert (rows[35, None]["too_hot"], cycles[35, None]) == (True, None)
+    assert rows[35, None]["gpu_mhz"] is None  # not even the lowest clock could be held
     for room_c, horizon_s in ((20, None), (25, 600)):
         for share, throttles in ((0.9, False), (1.15, True)):
             game = Game(frame_mcycles=share * cycles[room_c, horizon_s] / 1e6)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from heatsoak.api.deps import RunDep, StoreDep
-from heatsoak.profiles import budgets, refit, view
-from heatsoak.profiles.what_if import Question, what_if
+from heatsoak.profiles import refit
+from heatsoak.results.profiles import BudgetTable, DeviceProfile, WhatIf
+from heatsoak.services import profiles
 
 router = APIRouter(tags=["profiles"])
 background = refit.keep_fitted
@@ -22,23 +23,21 @@ class Choice(BaseModel):
 
 
 @router.get("/v1/devices/{id}/profile")
-def get_profile(store: StoreDep, id: str) -> dict[str, Any]:
-    """The fitted constants, what each app can hold by room temperature, and which runs count."""
-    return view.describe(store, store.device(id))
+def get_profile(store: StoreDep, id: str) -> DeviceProfile:
+    """The fitted constants, the governor's curve, what each app can hold by room temperature, and which runs count."""
+    return profiles.show_profile(store, store.device(id))
 
 
 @router.delete("/v1/devices/{id}/profile")
-def reset_profile(store: StoreDep, id: str) -> dict[str, Any]:
+def reset_profile(store: StoreDep, id: str) -> DeviceProfile:
     """Start afresh: the runs so far are kept but no longer count, and the agent forgets what it learned."""
-    device = store.device(id)
-    refit.reset(store, device)
-    return view.describe(store, device)
+    return profiles.reset_profile(store, store.device(id))
 
 
 @router.put("/v1/runs/{id}/profile")
-def choose_run(store: StoreDep, run: RunDep, choice: Choice) -> dict[str, Any]:
+def choose_run(store: StoreDep, run: RunDep, choice: Choice) -> DeviceProfile:
     """Exclude the run from its device's profile, or include it. Answers with the profile, fitted again."""
-    return view.describe(store, refit.set_included(store, run, choice.included))
+    return profiles.choose_run(store, run, choice.included)
 
 
 @router.get("/v1/runs/{id}/what-if")
@@ -46,15 +45,15 @@ def get_what_if(
     store: StoreDep,
     run: RunDep,
     warmer_c: Annotated[float | None, Query(description="Added to the run's room; negative is cooler.")] = None,
-    ambient_c: Annotated[float | None, Query(description="The room, if the run's own was stated.")] = None,
+    ambient_c: Annotated[float | None, Query(description="The room's temperature.")] = None,
     minutes: Annotated[float | None, Query(description="The session's length; by default, endless.")] = None,
     gpu_work: Annotated[float | None, Query(description="Multiplies the GPU's work: 0.8 is 20% less.")] = None,
-) -> dict[str, Any]:
+) -> WhatIf:
     """This run's content in other conditions, with 90% intervals."""
-    return what_if(store, run, Question(warmer_c, ambient_c, minutes, gpu_work))
+    return profiles.what_if(store, run, profiles.Question(warmer_c, ambient_c, minutes, gpu_work))
 
 
 @router.get("/v1/budgets")
-def get_budget_table(store: StoreDep, model: str | None = None, simulated: bool = False) -> dict[str, Any]:
+def get_budget_table(store: StoreDep, model: str | None = None, simulated: bool = False) -> BudgetTable:
     """Budgets for each phone model, room and session length, for a game to ship without the agent."""
-    return budgets.budget_table(store, simulated, model)
+    return profiles.budget_table(store, simulated, model)

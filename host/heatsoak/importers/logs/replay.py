@@ -40,4 +40,5 @@ def replay(
             for name, value in advice_series(advice).items():
                 advised[name].append((time, value))
             progress(done, len(t_s))
-    return {name: Column(*np.array(points).T) for name, points in advised.items()}, advice
+    last = None if advice is None else dict(advice)
+    return {name: Column(*np.array(points).T) for name, points in advised.items()}, last

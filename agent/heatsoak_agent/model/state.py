@@ -1,0 +1,60 @@
+"""What the estimator knows at one moment. The solver, the policy and the reasons read this and nothing else."""
+
+from __future__ import annotations
+
+from heatsoak_agent.model.detect import Throttle
+from heatsoak_agent.model.physics import heat_w
+from heatsoak_agent.model.recent import Recent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from heatsoak_agent.model.curve import Curve
+    from heatsoak_agent.model.demand import Demand
+    from heatsoak_agent.model.physics import Body, Load
+    from heatsoak_agent.model.priors import Sensor
+    from heatsoak_agent.model.sense import Sample
+
+
+class HeatLine:
+    """From a load to its heat, and from heat to the temperature now, later and in the end.
+
+    `sd_c` says how well the temperature at which a load would end is known.
+    """
+
+    __slots__ = ("body", "constants", "sd_c")
+
+    def __init__(self, constants: Mapping[str, float], body: Body, sd_c: Callable[[Load], float]) -> None:
+        self.constants, self.body, self.sd_c = constants, body, sd_c
+
+    def watts(self, load: Load, temp_c: float) -> float:
+        return heat_w(self.constants, load, temp_c)
+
+
+class State:
+    """The host makes one from a profile. On the device the rest is filled in from the run."""
+
+    __slots__ = (
+        *("curves", "demand", "heat", "knows_watts", "played_s", "recent", "sample", "sensor", "throttle"),
+        *("throttled_s", "watched_s"),
+    )
+
+    def __init__(self, sensor: Sensor, heat: HeatLine, curves: Mapping[str, Curve], demand: Demand | None) -> None:
+        self.sensor, self.heat = sensor, heat
+        #: The governor's curve for each of `demand.UNITS`.
+        self.curves = curves
+        #: None until the app has been seen to play, in this run or an earlier one.
+        self.demand = demand
+        #: Without a measured draw, watts cannot be told from resistance and are only nominal.
+        self.knows_watts = False
+        #: The latest reading, what the detector made of it, and the minutes before it.
+        self.sample: Sample | None = None
+        self.throttle = Throttle()
+        self.recent = Recent()
+        #: Seconds of this run that had a temperature, that were play, and that were throttled.
+        self.watched_s = self.played_s = self.throttled_s = 0.0
+
+    @property
+    def temp_c(self) -> float | None:
+        return self.sample.temp_c if self.sample else None

@@ -1,0 +1,167 @@
+"""A device's profile, the budget table, what-if answers and calibrations. docs/profiles.md explains them."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from heatsoak.results.advice import Advice
+from heatsoak.results.base import Interval, Result
+
+Provenance = Literal["estimated", "simulated"]
+Choice = Literal["excluded", "included", "reset"]
+
+
+class BudgetRow(Result):
+    """What the agent would answer first, in one room and for one length of session."""
+
+    ambient_c: int
+    horizon_s: int | None = Field(description="Null is without end.")
+    too_hot: bool = Field(description="No GPU load can be held beside the rest of the app's, so there is no budget.")
+    level: int | None = Field(default=None, description="Null until a run has changed level, or if none can be held.")
+    load_scale: float | None = Field(default=None, description="Multiplies the GPU work of the measured level.")
+    gpu_cycles_per_frame: int | None = None
+    gpu_mhz: Interval | None = Field(default=None, description="The highest clock of a fully busy GPU.")
+    power_w: Interval | None = None
+    fps: Interval | None = None
+    throughput: Interval | None = None
+
+
+class AppBudgets(Result):
+    id: str
+    target_fps: float | None
+    levels: int | None
+    measured_level: int | None
+    budgets: list[BudgetRow]
+
+
+class ModelBudgets(Result):
+    id: str
+    units: int
+    runs: int
+    limit_learned: bool = Field(description="False if no unit was seen to throttle.")
+    apps: list[AppBudgets]
+
+
+class BudgetTable(Result):
+    format: Literal["heatsoak-budgets"] = "heatsoak-budgets"
+    version: int = 1
+    provenance: Provenance
+    models: list[ModelBudgets]
+
+
+class ProfileFigure(Result):
+    id: str
+    label: str
+    unit: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+class CurvePoint(Result):
+    speed: float
+    temp_c: float
+    low_c: float | None = None
+    high_c: float | None = None
+
+
+class GovernorChart(Result):
+    """The speed that can be sustained is where the two lines meet. Both are estimated; the marks were observed."""
+
+    label: str = Field(description="What `speed` is.")
+    unit: str
+    source: str = Field(description="Of the curve: learned, published or assumed.")
+    ambient_c: float = Field(description="The room of the heat line. Another room moves it by as many degrees.")
+    curve: list[CurvePoint] = Field(description="The temperature up to which the governor allows each speed.")
+    heat_line: list[CurvePoint] = Field(description="The temperature at which each speed would end, with this app.")
+    meets_at: CurvePoint | None = Field(description="Null if the top speed can be held, or none can.")
+    allowed: list[CurvePoint] = Field(description="The hottest at which a speed was seen to run.")
+    denied: list[CurvePoint] = Field(description="The coolest at which a cap was seen.")
+
+
+class AppProfile(Result):
+    id: str
+    name: str = Field(description="The id, or words for an app that was not named.")
+    level: int | None
+    target_fps: float | None
+    gpu_cycles_per_frame: int | None
+    sustainable: list[BudgetRow]
+    governor: GovernorChart | None = Field(description="Null if nothing shows the speed.")
+
+
+class ProfileRun(Result):
+    id: str
+    name: str | None
+    app: str
+    used: bool
+    choice: Choice | None
+    ambient_stated: bool
+    reason: str | None = Field(description="Why it is left out.")
+    seconds: float | None
+    room_c: float | None
+    error_c: float | None = Field(description="How closely the fitted equations follow its temperature.")
+
+
+class DeviceProfile(Result):
+    id: str
+    name: str
+    model: str | None
+    provenance: Provenance
+    source: Literal["own", "model"] | None = Field(description="Whose runs it rests on; null if there is no profile.")
+    sentence: str
+    fitted_at: float | None
+    sensor: str | None
+    figures: list[ProfileFigure]
+    apps: list[AppProfile]
+    runs: list[ProfileRun]
+
+
+class TimeInterval(Result):
+    """Null is "not within the session"."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class Prediction(Result):
+    """At the session's end, averaged over the governor's swings. A series that the run did not show is null."""
+
+    throttle_chance: float
+    time_to_throttle_s: TimeInterval
+    fps: Interval | None
+    throughput: Interval | None
+    gpu_mhz: Interval | None
+    temp_c: Interval
+    power_w: Interval | None
+    load_scale: Interval | None = Field(description="The most GPU work that lasts, as a multiple of the run's.")
+
+
+class Conditions(Result):
+    warmer_c: float
+    ambient_c: float
+    ambient_stated: bool = Field(description="False if the run's own room is an estimate.")
+    minutes: float | None
+    gpu_work: float
+
+
+class WhatIf(Result):
+    run: str
+    provenance: Provenance
+    sentence: str
+    question: Conditions
+    answer: Prediction
+    as_run: Prediction = Field(description="The same content in the same room, from rest and without end.")
+    runs: int = Field(description="How many runs stand behind it.")
+    caveats: list[str]
+
+
+class Calibrated(Result):
+    id: str
+    run: str | None
+    provenance: Provenance
+    mode: Literal["stepped", "passive"]
+    sentence: str
+    advice: Advice | None
