@@ -119,10 +119,15 @@ def imported_as(name: str, model: str) -> DeviceRecord:
     return DeviceRecord(f"log-{readable}-{zlib.crc32(name.encode(errors='replace')):08x}", name, model)
 
 
+def models(db: Connection) -> dict[str, str]:
+    """Each device's model; one with none goes by its name."""
+    return {device.id: device.model or device.name for device in _records(db.rows(f"SELECT {_RECORD} FROM devices"))}
+
+
 def of_model(db: Connection, model: str) -> list[str]:
-    """A device with no model goes by its name, and one with no record by its id."""
-    sql = "SELECT id FROM devices WHERE model = ? OR (model = '' AND name = ?)"
-    return [id for (id,) in db.rows(sql, *[storable(model)] * 2)] or [model]
+    """A device with no record goes by its id."""
+    known = models(db)
+    return [id for id, its_model in known.items() if its_model == model] + [model] * (model not in known)
 
 
 def searchable(db: Connection) -> dict[str, tuple[str, str, str]]:

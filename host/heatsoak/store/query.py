@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -73,6 +74,16 @@ def find(db: Connection, query: RunQuery, limit: int | None, offset: int = 0, af
 def count(db: Connection, query: RunQuery) -> int:
     sql = _Sql(db, query)
     return int(db.rows(f"SELECT count(*) FROM {sql.tables} WHERE {sql.where}", *sql.parameters)[0][0])
+
+
+def count_by_workload(db: Connection, query: RunQuery) -> Counter[tuple[str, bool, str]]:
+    sql = _Sql(db, query)
+    models = devices.models(db)
+    counts: Counter[tuple[str, bool, str]] = Counter()
+    statement = f"SELECT device, simulated, workload, count(*) FROM {sql.tables} WHERE {sql.where} GROUP BY 1, 2, 3"
+    for device, simulated, workload, runs_of_it in db.rows(statement, *sql.parameters):
+        counts[models.get(device, device), bool(simulated), workload] += runs_of_it
+    return counts
 
 
 def parse_tags(db: Connection, text: str) -> list[Tag]:

@@ -43,7 +43,8 @@ def refresh(db: Connection, key: int) -> None:
         db.execute("DELETE FROM run_tags WHERE id = ?", id)
         db.execute_many("INSERT INTO run_tags VALUES (?, ?, ?)", [(tag, started_at, id) for tag in keys])
         found_by = words(name, *run.tags.values(), run.meta.get("package") or "", run.meta.get("file") or "")
-        db.execute("UPDATE runs SET words = ?, changed_at = ? WHERE run = ?", found_by, time.time(), key)
+        sql = "UPDATE runs SET words = ?, workload = ?, changed_at = ? WHERE run = ?"
+        db.execute(sql, found_by, storable(run.workload), time.time(), key)
 
 
 def add_missing(db: Connection) -> None:

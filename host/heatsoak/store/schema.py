@@ -56,6 +56,7 @@ CREATE TABLE commands (device TEXT, id TEXT, queued_at DOUBLE PRECISION NOT NULL
 
 _SECOND = """
 ALTER TABLE runs ADD COLUMN words TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN workload TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN changed_at DOUBLE PRECISION;
 CREATE INDEX runs_by_change ON runs (changed_at);
 DROP INDEX runs_by_state;

@@ -168,6 +168,11 @@ class Store:
         with self._database.reading() as db:
             return query.count(db, chosen)
 
+    def count_by_workload(self, chosen: RunQuery) -> Mapping[tuple[str, bool, str], int]:
+        """How many of these runs each (model, simulated, workload) has."""
+        with self._database.reading() as db:
+            return query.count_by_workload(db, chosen)
+
     def parse_tags(self, text: str) -> list[Tag]:
         """KEY=VALUE,KEY=VALUE. A stored value with a comma in it still matches."""
         with self._database.reading() as db:

@@ -47,7 +47,12 @@ def test_a_stranger_gets_only_health_and_sign_in(locked, headers):
 
 
 def test_an_agents_token_only_sends_data_and_fetches_the_agent(locked):
-    allowed = {("POST", "/v1/ingest"), ("GET", "/agent.pyz"), ("GET", "/termux.sh")}
+    allowed = {
+        ("POST", "/v1/ingest"),
+        ("GET", "/agent.pyz"),
+        ("GET", "/termux.sh"),
+        ("POST", "/v1/devices/{id}/tokens"),
+    }
     assert let_in(locked, bearer(AGENT_TOKEN)) == OPEN | allowed
     assert locked.post("/v1/ingest", content=body(batch(1)), headers=bearer(AGENT_TOKEN)).status_code == 200
     assert locked.post("/v1/session", json={"token": AGENT_TOKEN}).status_code == 401
@@ -66,7 +71,7 @@ def test_a_browser_signs_in_with_a_form_and_out_again(locked):
     reply = locked.post("/v1/session", data={"token": TOKEN})
     cookie = reply.headers["set-cookie"]
     assert (reply.status_code, reply.headers["location"]) == (303, "../")
-    assert "HttpOnly" in cookie and "SameSite=strict" in cookie and TOKEN not in cookie
+    assert "HttpOnly" in cookie and "SameSite=lax" in cookie and TOKEN not in cookie
     assert locked.get("/v1/runs").status_code == 200
     locked.delete("/v1/session")
     assert locked.get("/v1/runs").status_code == 401

@@ -65,7 +65,7 @@ def test_a_newer_store_is_refused_untouched(location, monkeypatch):
             return db.execute("SELECT xmin::text, * FROM heatsoak_schema").fetchall()
 
     with monkeypatch.context() as patch:
-        migrations_with(patch, "ALTER TABLE runs RENAME TO trials")
+        migrations_with(patch, "ALTER TABLE commands RENAME TO trials")
         open_store(location).close()
     before = contents()
     with pytest.raises(NewerFormat, match="upgrade heatsoak"):
