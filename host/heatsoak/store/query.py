@@ -82,7 +82,7 @@ def count_by_workload(db: Connection, query: RunQuery) -> Counter[tuple[str, boo
     counts: Counter[tuple[str, bool, str]] = Counter()
     statement = f"SELECT device, simulated, workload, count(*) FROM {sql.tables} WHERE {sql.where} GROUP BY 1, 2, 3"
     for device, simulated, workload, runs_of_it in db.rows(statement, *sql.parameters):
-        counts[models.get(device, device), bool(simulated), workload] += runs_of_it
+        counts[models.get(device) or device, bool(simulated), workload] += runs_of_it
     return counts
 
 
