@@ -197,7 +197,7 @@ def bounded_difference(metric: Metric, new: Side, old: Side) -> Difference | Non
     """Of times to throttle, where one side never throttled and so gives only a bound."""
     cases: list[tuple[Side, Side, Verdict, str]] = [(new, old, "better", "later"), (old, new, "worse", "sooner")]
     for lasting, other, verdict, word in cases:
-        held_s, onset = min(one.summary.duration_s for one in lasting.runs), other.estimate(metric)
+        held_s, onset = min(one.summary.analysed_s for one in lasting.runs), other.estimate(metric)
         if lasting.never_reached(metric) and onset and held_s > onset.high:
             text = f"at least {metric.text(held_s - onset.value)} {word}"
             return Difference(value=None, verdict=verdict, text=text, verdict_text=verdict)

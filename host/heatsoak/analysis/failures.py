@@ -5,6 +5,7 @@ from __future__ import annotations
 from heatsoak.analysis.recording import Recording
 from heatsoak.core import spans
 from heatsoak.core.records import Column
+from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
 from heatsoak.results.soak import ANR, CRASH, Ending
 from heatsoak.results.summary import Failure
@@ -15,6 +16,7 @@ HANG_S = 5.0
 _JITTER_S = 0.1
 #: Android reports an ANR up to this long after the freeze that caused it.
 _ANR_LAG_S = 15.0
+_THAW_LAG_S = 15.0
 #: Before there were crash events, a soak marked its launch and each crash only as stretches to leave out.
 _EARLIER_LAUNCH, _EARLIER_CRASH = "The app was starting.", "The app crashed or was closed."
 
@@ -40,19 +42,21 @@ def not_drawing(recording: Recording) -> list[spans.Span]:
     return spans.merged([*away, *(loading.spans(loading.values > 0) if loading else ())])
 
 
-def freezes(recording: Recording, long_frames: Column | None) -> list[spans.Span] | None:
+def freezes(recording: Recording, fps: Trace | None, long_frames: Column | None) -> list[spans.Span] | None:
     """None if the run is not one of frames. `long_frames` are those outside `not_drawing`."""
-    if recording.rate == "throughput" or (long_frames is None and "fps" not in recording.whole):
+    if recording.rate == "throughput" or (long_frames is None and fps is None):
         return None
-    found = spans.without(_without_frames(recording), not_drawing(recording))
-    if long_frames is not None:
-        ends = zip(long_frames.t_s.tolist(), long_frames.values.tolist(), strict=True)
-        found += [(t_s - ms / 1000, t_s) for t_s, ms in ends if ms >= 1000 * HANG_S]
+    zeros = spans.without(_without_frames(recording, fps), not_drawing(recording))
+    ends = zip(long_frames.t_s.tolist(), long_frames.values.tolist(), strict=True) if long_frames else ()
+    exact = [(t_s - ms / 1000, t_s) for t_s, ms in ends if ms >= 1000 * HANG_S]
+    # The agent may go on reading 0 for a while after a thaw, so a frame that closes a freeze gives its true length.
+    found = exact + [
+        (a, b) for a, b in zeros if not any(start - HANG_S <= a <= end >= b - _THAW_LAG_S for start, end in exact)
+    ]
     return [span for span in spans.merged(found) if span[1] - span[0] >= HANG_S - _JITTER_S]
 
 
-def _without_frames(recording: Recording) -> list[spans.Span]:
-    fps = recording.whole.get("fps")
+def _without_frames(recording: Recording, fps: Trace | None) -> list[spans.Span]:
     if fps is None or not (drawn := fps.t_s[fps.values > 0]).size:
         return []
     # A log often goes on after its game was closed. An agent reads 0 only while the app is alive and in front.

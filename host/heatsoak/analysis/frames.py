@@ -6,56 +6,44 @@ those before it only if none is missing between them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from heatsoak.core.frames import FrameSummary
 from heatsoak.core.records import Column
-from heatsoak.core.spans import Mask, Span, inside
+from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
 from heatsoak.results.summary import Frames
 
-FILM_FRAME_MS = 1000 / 24
-JANK_MS = 2 * FILM_FRAME_MS
-BIG_JANK_MS = 3 * FILM_FRAME_MS
-#: Android vitals: a frame is slow from these times, a session is slow past this share, and its first minute is ignored.
-SLOW_MS = (50.0, 34.0)
+#: Android vitals: a session is slow once this share of its frames is under 20 fps.
 SLOW_SESSION_SHARE = 0.25
-IGNORED_START_S = 60.0
 STABLE_BAND = 0.2
 DROP_FPS = 8.0
-#: Three periods of a 60 Hz display come to 50 ms, give or take the clock's rounding.
-_ROUNDING_MS = 0.05
+
+#: Gives the frames shown from one time to another, less those that touch an excluded stretch.
+FrameSource = Callable[[float, float, Sequence[Span]], FrameSummary | None]
+#: Gives the frames that count within these stretches.
+FrameReader = Callable[[Sequence[Span]], FrameSummary | None]
 
 
-#: Gives the frames shown within these stretches, less those that the analysis leaves out.
-FrameReader = Callable[[list[Span]], Column | None]
+def frames_in_memory(frames: Column | None) -> FrameSource:
+    return lambda from_s, to_s, excluded: FrameSummary.of(frames.between(from_s, to_s), excluded) if frames else None
 
 
-def frames_in_memory(frames: Column | None, excluded: list[Span]) -> FrameReader:
-    def read(stretches: list[Span]) -> Column | None:
-        if frames is None:
-            return None
-        # The first frame after a pause began before it ended.
-        edges = np.ravel(excluded)
-        began, shown = (np.searchsorted(edges, t, "right") for t in (frames.t_s - frames.values / 1000, frames.t_s))
-        kept = (frames.values > 0) & (began == shown) & (shown % 2 == 0) & inside(frames.t_s, stretches)
-        return Column(frames.t_s[kept], frames.values[kept]) if kept.any() else None
+def frames_outside(source: FrameSource, excluded: Sequence[Span]) -> FrameReader:
+    def read(stretches: Sequence[Span]) -> FrameSummary | None:
+        parts = [part for from_s, to_s in stretches if (part := source(from_s, to_s, excluded))]
+        return FrameSummary.merged(parts) if parts[1:] else next(iter(parts), None)
 
     return read
 
 
-def frame_metrics(fps: Trace | None, frames: Column | None, seconds: float) -> Frames | None:
+def frame_metrics(fps: Trace | None, frames: FrameSummary | None, seconds: float) -> Frames | None:
     """`seconds` is the time that the frames could have covered."""
     if frames is not None:
-        return _with_each_frame(_per_second(fps or _rate_of(frames)), frames, seconds)
+        return _with_each_frame(_per_second(fps or Trace.of(frames.rate())), frames, seconds)
     return _per_second(fps) if fps else None
-
-
-def _rate_of(frames: Column) -> Trace:
-    first = np.flatnonzero(np.diff(np.floor(frames.t_s), prepend=-np.inf))
-    rate = 1000 * np.diff(first, append=len(frames)) / np.add.reduceat(frames.values, first)
-    return Trace.of(Column(np.floor(frames.t_s[first]), rate))
 
 
 def _per_second(fps: Trace) -> Frames:
@@ -74,36 +62,23 @@ def _per_second(fps: Trace) -> Frames:
     )
 
 
-def _with_each_frame(found: Frames, frames: Column, seconds: float) -> Frames:
-    ms = frames.values
-    seen_s = float(ms.sum()) / 1000
-    worst = max(1, round(len(ms) / 100))
-    p90, p99 = np.percentile(ms, [90, 99])
-    jank = _sudden(frames) & (ms > JANK_MS + _ROUNDING_MS)
-    counted = ms[frames.t_s >= IGNORED_START_S]
-    under_20, under_30 = (float(np.mean(counted >= bar - _ROUNDING_MS)) if len(counted) else None for bar in SLOW_MS)
+def _with_each_frame(found: Frames, frames: FrameSummary, seconds: float) -> Frames:
+    times = frames.times
+    seen_s = max(times.total / 1000, 1e-9)
+    slow = {name: count / frames.counted if frames.counted else None for name, count in frames.slow.items()}
+    under_20 = slow["slow_share_20fps"]
     return Frames(
         source="frames",
         **found.model_dump(exclude={"source"}, exclude_unset=True),
-        count=len(ms),
+        count=times.count,
         coverage=min(1.0, seen_s / seconds) if seconds > 0 else 1.0,
-        p90_fps=float(1000 / p90),
-        p99_fps=float(1000 / p99),
-        low_1pct_fps=float(1000 / np.partition(ms, -worst)[-worst:].mean()),
-        jank_per_10min=float(jank.sum() * 600 / seen_s),
-        big_jank_per_10min=float((jank & (ms > BIG_JANK_MS + _ROUNDING_MS)).sum() * 600 / seen_s),
-        stutter_share=float(ms[jank].sum() / 1000 / seen_s),
+        p90_fps=1000 / times.quantile(0.9),
+        p99_fps=1000 / times.quantile(0.99),
+        low_1pct_fps=1000 / times.top_mean(max(1, round(times.count / 100))),
+        jank_per_10min=frames.janks * 600 / seen_s,
+        big_jank_per_10min=frames.big_janks * 600 / seen_s,
+        stutter_share=frames.jank_ms / 1000 / seen_s,
         slow_share_20fps=under_20,
-        slow_share_30fps=under_30,
+        slow_share_30fps=slow["slow_share_30fps"],
         slow_session=None if under_20 is None else under_20 > SLOW_SESSION_SHARE,
     )
-
-
-def _sudden(frames: Column) -> Mask:
-    """Frames that took over twice the mean of the three before them."""
-    ms, sudden = frames.values, np.zeros(len(frames), dtype=bool)
-    if len(ms) > 3:
-        before = ms[:-3] + ms[1:-2] + ms[2:-1]
-        unbroken = (frames.t_s[3:] - frames.t_s[:-3]) * 1000 <= 1.5 * (ms[1:-2] + ms[2:-1] + ms[3:])
-        sudden[3:] = unbroken & (ms[3:] > 2 * before / 3)
-    return sudden

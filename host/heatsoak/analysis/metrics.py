@@ -46,6 +46,15 @@ class Metric:
     #: Nor is one smaller than this amount, which matters where the baseline is near zero.
     least_change: float = 0.0
 
+    @property
+    def per_rise(self) -> float:
+        """The most by which it moves, as a share, when the room takes a share of the device's rise over it away."""
+        return _PER_RISE.get(self.id, _USUAL_PER_RISE)
+
+    @property
+    def needs_each_frame(self) -> bool:
+        return self.id in _OF_SINGLE_FRAMES
+
     def of(self, summary: Findings) -> Estimate | None:
         """A figure with no interval has `low` and `high` equal to its value."""
         found = self.found_in(summary)
@@ -67,7 +76,7 @@ class Metric:
         return self.id == "time_to_throttle_s" and summary.throttled is False
 
     def at_least(self, summary: Findings) -> Estimate | None:
-        return Estimate.around(summary.duration_s) if self.is_beyond_run(summary) else self.of(summary)
+        return Estimate.around(summary.analysed_s) if self.is_beyond_run(summary) else self.of(summary)
 
     def in_unit_of(self, summary: Findings) -> Metric:
         """With the run's own unit of work, such as tokens/s."""
@@ -99,6 +108,18 @@ class Metric:
         return {"id": self.id, "label": self.label, "unit": self.unit, "better": self.better}
 
 
+#: Set from the simulated governors, with room to spare. Time to throttle is steep where a phone barely gets there.
+_USUAL_PER_RISE = 1.5
+_PER_RISE = {
+    "time_to_throttle_s": 6.0,
+    "time_throttled_s": 6.0,
+    "mj_per_frame": 1.0,
+    "mj_per_unit": 1.0,
+} | dict.fromkeys(("frame_gpu_cycles", "crashes", "hangs", "completeness", "agent_cpu_util", "agent_rss_mib"), 0.0)
+_OF_SINGLE_FRAMES = (
+    *("p90_fps", "p99_fps", "low_1pct_fps", "jank_per_10min", "big_jank_per_10min", "stutter_share"),
+    *("slow_share_20fps", "slow_share_30fps"),
+)
 _MADE_OF = {"power_w": ("power_w",), "mj_per_frame": ("power_w", "fps"), "mj_per_unit": ("power_w", "throughput")}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,10 @@ EVENT_KINDS = ("excluded", "marker", CRASH, ANR)
 POLL_LAG_S = 25.0
 #: A rate of zero for this long means that the app had stopped.
 STOPPED_S = 30.0
+#: A longer stretch is read as means, so that memory does not follow a run's length.
+LONGEST_RAW_S = 12 * 3600.0
+SHORTEST_MEAN_S = 10.0
+MOST_MEANS = 26_000
 
 
 @dataclass(frozen=True)
@@ -115,13 +119,32 @@ def require_raw_values(run: Run) -> None:
         raise HeatsoakError(f"the raw values of run {run.id} have expired; only its summary and charts are left")
 
 
+def is_long(run: Run, from_s: float | None = None, to_s: float | None = None) -> bool:
+    return _length_s(run, from_s, to_s) > LONGEST_RAW_S
+
+
+def _length_s(run: Run, from_s: float | None, to_s: float | None) -> float:
+    return min(run.duration_s, np.inf if to_s is None else to_s) - max(0.0, from_s or 0.0)
+
+
+def read_columns(
+    store: Store, run: Run, names: Iterable[str], from_s: float | None, to_s: float | None
+) -> dict[str, Column]:
+    """The readings; or the means of the store's rollups, if the stretch is long or its readings have expired."""
+    points = limits.POINTS_PER_SERIES
+    if is_long(run, from_s, to_s):
+        points = min(MOST_MEANS, int(_length_s(run, from_s, to_s) / SHORTEST_MEAN_S))
+    elif not has_expired(run):
+        return store.read(run.id, names, from_s, to_s)
+    return {
+        name: Column(one.t_s, one.mean) for name, one in store.overview(run.id, names, from_s, to_s, points).items()
+    }
+
+
 def read_recording(store: Store, run: Run, from_s: float | None = None, to_s: float | None = None) -> Recording:
+    """Without each frame's time, which `Store.frames` sums up at far less cost."""
     names = [name for name in store.series_names(run.id) if name in SERIES or COOLING_DEVICE.fullmatch(name)]
-    if has_expired(run):
-        rollups = store.overview(run.id, set(names) - {"frame_ms"}, from_s, to_s, limits.POINTS_PER_SERIES)
-        columns = {name: Column(rollup.t_s, rollup.mean) for name, rollup in rollups.items()}
-    else:
-        columns = store.read(run.id, names, from_s, to_s)
+    columns = read_columns(store, run, set(names) - {"frame_ms"}, from_s, to_s)
     missing = store.document(f"run:{run.id}", "missing")
     reasons = {name: str(reason) for name, reason in missing.items()} if isinstance(missing, dict) else {}
     return Recording(run, columns, store.events(run.id, EVENT_KINDS), reasons)

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from heatsoak.analysis.energy import energy
+from heatsoak.analysis.energy import energy, plug_state
 from heatsoak.analysis.figures import figure_of
-from heatsoak.analysis.frames import frame_metrics, frames_in_memory
+from heatsoak.analysis.frames import frame_metrics
 from heatsoak.analysis.metrics import METRICS
-from heatsoak.analysis.recording import Recording, require_raw_values
-from heatsoak.core import limits, spans
+from heatsoak.analysis.recording import Recording, read_columns, require_raw_values, throughput_unit
+from heatsoak.core import distribution, limits, spans
 from heatsoak.core.estimate import Estimate
-from heatsoak.core.records import Column, Run
-from heatsoak.core.trace import time_mean
+from heatsoak.core.records import Run
+from heatsoak.core.trace import Trace, time_mean
 from heatsoak.counters import derived
 from heatsoak.results.stats import Spread, Statistics
 from heatsoak.results.summary import Energy, Figure, Frames
@@ -23,7 +23,7 @@ from heatsoak.store import Store
 from heatsoak_agent.catalogue import describe
 from heatsoak_agent.errors import HeatsoakError
 
-_FOR_FRAMES_AND_ENERGY = ("frame_ms", "fps", "throughput", "power_w", "charging", "battery.plugged", "battery_level")
+_FOR_ENERGY = ("fps", "throughput", "power_w", "charging", "battery.plugged", "battery_level")
 #: One hitch in half a second is not 1,200 janks in ten minutes.
 SHORTEST_FOR_RATES_S = 30.0
 
@@ -38,30 +38,54 @@ def window_statistics(
     if from_s is not None and to_s is not None and from_s > to_s:
         raise HeatsoakError(f"the selection ends at {to_s:g} s, before it starts at {from_s:g} s")
     wanted = names or [name for name in store.series_names(run.id) if "." not in name]
-    columns = derived.read(store, run, dict.fromkeys([*wanted, *_FOR_FRAMES_AND_ENERGY]), from_s, to_s)
     window = (0.0 if from_s is None else from_s, run.duration_s if to_s is None else to_s)
-    recording = Recording(run, {name: columns[name] for name in _FOR_FRAMES_AND_ENERGY if name in columns}, events=None)
     seconds = spans.length(spans.without([window], [(-np.inf, 0.0), (run.duration_s, np.inf)]))
-    each_frame = frames_in_memory(recording.frames, [])([(-np.inf, np.inf)])
-    frames = frame_metrics(recording.traces.get("fps"), each_frame, seconds)
+    each_frame = store.frames(run.id, from_s, to_s)
+    spreads = _spreads(store, run, [name for name in {*wanted, "fps", "power_w"} if name != "frame_ms"], from_s, to_s)
+    if each_frame:
+        spreads["frame_ms"] = distribution.Spread(
+            each_frame.times, each_frame.times.total / each_frame.times.count, seconds
+        )
+    fps = store.read(run.id, ["fps"], from_s, to_s).get("fps")
+    frames = frame_metrics(Trace.of(fps) if fps else None, each_frame, seconds)
+    recording = Recording(run, read_columns(store, run, _FOR_ENERGY, from_s, to_s), events=None)
     drawn = energy(recording, (window[0] - 1, window[1]))
+    # A long stretch's means are merged from parts, and must not differ from these in their last digits.
+    if frames and "fps" in spreads:
+        frames.mean_fps = spreads["fps"].mean
+    if drawn.power_w is not None and plug_state(recording).state in ("battery", "unknown"):
+        drawn.power_w = spreads["power_w"].mean
+    is_exact = all(spread.values.exact for spread in spreads.values())
     return Statistics(
         from_s=window[0],
         to_s=window[1],
         provenance="simulated" if run.simulated else "measured",
-        series={name: _spread(run, name, columns[name]) for name in wanted if name in columns},
+        series={name: _shown(run, name, spreads[name]) for name in wanted if name in spreads},
         frames=frames,
         energy=drawn,
         figures=_figures(frames, drawn, seconds),
-        notes=[],
+        notes=[] if is_exact else [f"Percentiles are within {distribution.RELATIVE_ERROR:.1%} of their true values."],
     )
 
 
-def _spread(run: Run, name: str, column: Column) -> Spread:
-    low, p5, median, p95, high = np.percentile(column.values, [0, 5, 50, 95, 100]).tolist()
-    mean = float(column.values.mean()) if name == "frame_ms" else time_mean(column)
-    unit = derived.unit_of(run, name) or describe(name).unit
-    return Spread(count=len(column), min=low, p5=p5, median=median, mean=mean, p95=p95, max=high, unit=unit)
+def _spreads(
+    store: Store, run: Run, names: list[str], from_s: float | None, to_s: float | None
+) -> dict[str, distribution.Spread]:
+    stored = set(store.series_names(run.id))
+    found = store.spreads(run.id, [name for name in names if name in stored], from_s, to_s)
+    for name in (name for name in names if name not in stored):
+        if column := derived.read(store, run, [name], from_s, to_s).get(name):
+            found[name] = distribution.Spread(distribution.Distribution.of(column.values), time_mean(column), 0.0)
+    return found
+
+
+def _shown(run: Run, name: str, spread: distribution.Spread) -> Spread:
+    low, p5, median, p95, high = map(spread.values.quantile, (0, 0.05, 0.5, 0.95, 1))
+    own_unit = throughput_unit(run) if name == "throughput" else derived.unit_of(run, name)
+    unit = own_unit or describe(name).unit
+    return Spread(
+        count=spread.values.count, min=low, p5=p5, median=median, mean=spread.mean, p95=p95, max=high, unit=unit
+    )
 
 
 def _figures(frames: Frames | None, drawn: Energy, seconds: float) -> list[Figure]:

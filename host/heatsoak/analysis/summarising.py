@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 from heatsoak.analysis import failures, quality
 from heatsoak.analysis.energy import energy, plug_state
-from heatsoak.analysis.frames import FrameReader, frame_metrics, frames_in_memory
+from heatsoak.analysis.frames import FrameSource, frame_metrics, frames_in_memory, frames_outside
 from heatsoak.analysis.recording import Recording, throughput_unit
 from heatsoak.analysis.scenes import scene_figures
 from heatsoak.analysis.sustained import Sustained, find_sustained
@@ -14,6 +15,8 @@ from heatsoak.analysis.throttling import find_throttling, rate_falls, setting_ch
 from heatsoak.analysis.verdict import caveats, verdict
 from heatsoak.analysis.work import caps_in, work_done
 from heatsoak.core import spans
+from heatsoak.core.records import Column
+from heatsoak.core.trace import Trace
 from heatsoak.counters.derived import Totals
 from heatsoak.results.base import Interval
 from heatsoak.results.soak import SoakRecord
@@ -25,27 +28,35 @@ SHORTEST_JUDGED_S = 60.0
 MOST_SPANS = 200
 
 
-def summary_from(
-    recording: Recording,
-    soak: SoakRecord | None = None,
-    counters: Totals | None = None,
-    read_frames: FrameReader | None = None,
-) -> Summary:
-    """Without `read_frames`, the frames are those that the recording holds."""
+@dataclass(frozen=True)
+class Details:
+    """What a stored run has beside its recording."""
+
+    soak: SoakRecord | None = None
+    counters: Totals | None = None
+    #: Without it, the frames are those that the recording holds.
+    frames: FrameSource | None = None
+    #: Every reading of the frame rate, where the recording has only means. A short freeze would not show in those.
+    fps: Column | None = None
+
+
+def summary_from(recording: Recording, details: Details | None = None) -> Summary:
+    details = details or Details()
     run = recording.run
     throttling = find_throttling(recording)
     sustained = find_sustained(recording, bool(throttling.throttled))
     window = sustained.window if sustained else None
     kept_share = _kept_share(recording, sustained)
     drop = None if throttling.throttled else _drop(recording, kept_share)
-    ending = soaks.ending(run, soak)
+    ending = soaks.ending(run, details.soak)
     away = failures.not_drawing(recording)
-    read_frames = read_frames or frames_in_memory(recording.frames, away)
+    read_frames = frames_outside(details.frames or frames_in_memory(recording.frames), away)
     frames = read_frames([(-math.inf, math.inf)])
-    frozen = failures.freezes(recording, frames)
-    crashes, hangs = failures.crashes(recording, ending, soak is not None), failures.hangs(recording, frozen)
+    fps = Trace.of(details.fps) if details.fps else recording.whole.get("fps")
+    crashes = failures.crashes(recording, ending, under_soak=details.soak is not None)
+    hangs = failures.hangs(recording, failures.freezes(recording, fps, frames.pauses if frames else None))
     drawing_s = spans.length(spans.without([(0.0, run.duration_s)], away))
-    work = work_done(recording, counters)
+    work = work_done(recording, details.counters)
     summary = Summary(
         verdict="",
         caveats=[],
@@ -74,7 +85,7 @@ def summary_from(
         temperature=quality.temperatures(recording, throttling.on_case),
         plug=plug_state(recording),
         excluded=[Excluded.model_validate(one, from_attributes=True) for one in recording.exclusions[:MOST_SPANS]],
-        frames=frame_metrics(recording.traces.get("fps"), frames, drawing_s),
+        frames=frame_metrics(fps and fps.where(~spans.inside(fps.t_s, recording.excluded)), frames, drawing_s),
         energy=energy(recording, window),
         level_changes_per_hour=quality.level_changes_per_hour(recording),
         forecast_skill=quality.forecast_skill(recording),

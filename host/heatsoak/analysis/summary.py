@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from heatsoak.analysis.quality import Validity
-from heatsoak.analysis.recording import EVENT_KINDS, Recording, has_expired, read_recording
-from heatsoak.analysis.summarising import summary_from
+from heatsoak.analysis.recording import EVENT_KINDS, Recording, has_expired, is_long, read_recording
+from heatsoak.analysis.summarising import Details, summary_from
 from heatsoak.core.records import Run
 from heatsoak.counters import derived
+from heatsoak.results.soak import SoakRecord
 from heatsoak.results.summary import Stamp, Summary
 from heatsoak.store import Store, Unavailable, soaks, versioned
 from heatsoak.store.errors import NewerFormat
@@ -35,8 +38,7 @@ def run_summary(store: Store, run: Run) -> Summary:
         return _with_ending(stored, stamp)
     if stored and _is_current(stored, stamp, run):
         return stored
-    counters = None if run.state == "live" else derived.totals(store, run, run.duration_s - COUNTED_S)
-    fresh = summary_from(read_recording(store, run), soak, counters)
+    fresh = _worked_out(store, run, soak)
     fresh.stamp = stamp
     # A full disk must not stop a run from being read, and a later release's summary is left as it is.
     with suppress(Unavailable, NewerFormat):
@@ -44,12 +46,38 @@ def run_summary(store: Store, run: Run) -> Summary:
     return fresh
 
 
+def listed_summaries(store: Store, runs: Sequence[Run]) -> list[Summary]:
+    """For lists, in two queries. A live run has its last summary, however far it has gone since."""
+    ids = [run.id for run in runs]
+    stored, records = store.run_documents(ids, "summary"), store.run_documents(ids, soaks.RECORD)
+    found = ((run, _readable(stored.get(run.id))) for run in runs)
+    return [
+        one if one and _will_do_for_a_list(one, run, records.get(run.id)) else run_summary(store, run)
+        for run, one in found
+    ]
+
+
 def listed_summary(store: Store, run: Run) -> Summary:
-    """For lists: a live run's last summary, however far the run has gone since."""
-    stored = _readable(store.document(f"run:{run.id}", "summary"))
-    if stored and stored.v == Summary.VERSION and stored.live and run.state == "live":
-        return stored
-    return run_summary(store, run)
+    return listed_summaries(store, [run])[0]
+
+
+def _will_do_for_a_list(stored: Summary, run: Run, record: object) -> bool:
+    if stored.v != Summary.VERSION or stored.stamp is None:
+        return False
+    if run.state == "live":
+        return stored.live
+    # A soak records how it ended, with the app's last crash, after the agent's last batch.
+    soak = SoakRecord.model_validate(record) if record else None
+    return stored.stamp.run == _run_stamp(run) and stored.ending == soaks.ending(run, soak)
+
+
+def _worked_out(store: Store, run: Run, soak: SoakRecord | None) -> Summary:
+    recording = read_recording(store, run)
+    counters = None if run.state == "live" else derived.totals(store, run, run.duration_s - COUNTED_S)
+    fps = store.read(run.id, ["fps"]).get("fps") if is_long(run) and not has_expired(run) else None
+    if (is_long(run) or has_expired(run)) and (heat := store.overview(run.id, ["temp_c"]).get("temp_c")):
+        recording.hottest_c = float(heat.high.max())
+    return summary_from(recording, Details(soak, counters, partial(store.frames, run.id), fps))
 
 
 def _readable(document: object) -> Summary | None:

@@ -3,67 +3,152 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_RUNS, Baseline
-from heatsoak.analysis.metrics import GATED, METRICS, Metric
-from heatsoak.analysis.selection import Judged, Kin
-from heatsoak.analysis.summary import listed_summary
-from heatsoak.store import Store
+from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_BUILDS, NORM_BUILDS
+from heatsoak.analysis.causes import causes
+from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
+from heatsoak.analysis.regression import Held, are_comparable, hold
+from heatsoak.analysis.selection import Judge, Judged, Kin
+from heatsoak.analysis.verdict import failure_sentence
+from heatsoak.core.wording import duration
+from heatsoak.results.summary import MetricName
+from heatsoak.results.trends import Trend, TrendPoint
+from heatsoak.store import RunQuery, Store
 
-MOST_POINTS = 2000
-
-
-def trends(store: Store, tags: Mapping[str, str] | None = None, model: str | None = None) -> list[dict[str, Any]]:
-    devices = {device.id: (device.name, device.model or device.name) for device in store.devices()}
-    groups: dict[Kin, list[Judged]] = defaultdict(list)
-    for run in reversed(store.runs(tags=tags, limit=MOST_POINTS)):
-        name, its_model = devices.get(run.device, (run.device, run.device))
-        if run.state != "live" and model in (None, its_model):
-            one = Judged(run, listed_summary(store, run), name, its_model)
-            groups[one.kin].append(one)
-    return [_trend(runs) for _, runs in sorted(groups.items())]
-
-
-def _trend(runs: list[Judged]) -> dict[str, Any]:
-    model, simulated, workload, _ = runs[0].kin
-    metrics = [METRICS[name] for name in GATED if any(METRICS[name].of(one.summary) for one in runs)]
-    regressed = {metric.id: _regressions(metric, runs) for metric in metrics}
-    return {
-        "id": " · ".join(filter(None, (model, workload, "simulated" * simulated))),
-        "model": model,
-        "simulated": simulated,
-        "workload": workload,
-        "metrics": [metric.described() for metric in metrics],
-        "points": [
-            {
-                "run": one.run.id,
-                "name": one.title,
-                "device": one.device_name,
-                "started_at": one.run.started_at,
-                "build": one.run.tags.get("build"),
-                "valid": one.summary.valid,
-                "values": {metric.id: (found := metric.of(one.summary)) and found.value for metric in metrics},
-                "regressions": [metric.id for metric in metrics if one.run.id in regressed[metric.id]],
-            }
-            for one in runs
-        ],
-    }
+#: Each model and workload shows this many of its newest runs unless told otherwise, and says how many it left out.
+USUAL_RUNS = 2000
+#: A trend is read as a whole, so its marks share their chance of a false alarm, as a build report's do.
+FIGURES_IN_VIEW = 20
+#: The search for builds of a comparable length goes back this far.
+_SEARCHED_BUILDS = 3 * MOST_BUILDS
 
 
-def _regressions(metric: Metric, runs: list[Judged]) -> set[str]:
-    """Each valid run against the runs of earlier builds. A regression stays marked until it has become the norm."""
-    measured = [(one, found) for one in runs if one.summary.valid and (found := metric.at_least(one.summary))]
-    marked: set[str] = set()
-    for position, (one, estimate) in enumerate(measured):
-        build = one.run.tags.get("build")
-        before = [pair for pair in measured[:position] if not build or pair[0].run.tags.get("build") != build]
-        recent = before[-MOST_RUNS:]
-        sound = [found for other, found in recent if other.run.id not in marked]
-        earlier = sound if len(sound) >= FEWEST_FOR_NOISE else [found for _, found in recent]
-        if len(earlier) < FEWEST_FOR_NOISE or metric.is_beyond_run(one.summary):
+@dataclass
+class _Build:
+    """The valid runs of one build that are of one length."""
+
+    runs: list[Judged]
+    #: The comparable runs of the builds before it, newest first.
+    earlier: list[Judged] = field(default_factory=list)
+    regressions: list[str] = field(default_factory=list)
+    why: str = ""
+
+
+def trends(
+    store: Store,
+    tags: Sequence[tuple[str, str]] = (),
+    model: str | None = None,
+    scene: str | None = None,
+    limit: int = USUAL_RUNS,
+) -> list[Trend]:
+    query = RunQuery(tags=tags, model=model, workload=scene, states=("finished", "lost"))
+    judge, found = Judge(store), []
+    for (its_model, simulated, workload), count in sorted(store.count_by_workload(query).items()):
+        runs = store.find_runs(replace(query, model=its_model, simulated=simulated, workload=workload), limit=limit)
+        variants = defaultdict(list)
+        for one in reversed(judge(runs)):
+            variants[Kin(its_model, simulated, workload, one.kin.variant)].append(one)
+        found += [_trend(kin, each, count - len(runs)) for kin, each in sorted(variants.items())]
+    return found
+
+
+def _trend(kin: Kin, runs: list[Judged], left_out: int) -> Trend:
+    metrics = [METRICS[name] for name in FOLLOWED if any(METRICS[name].of(one.summary) for one in runs)]
+    builds = _builds(runs)
+    for metric in metrics:
+        for build, held in _drops(metric, builds):
+            build.regressions.append(metric.id)
+            build.why = " ".join(cause.text for cause in causes(held.circumstances))
+    metrics += [METRICS[name] for name in FAILURES if any(getattr(one.summary, name) for one in runs)]
+    build_of = {one.run.id: build for build in builds for one in build.runs}
+    points = [_point(one, metrics, build_of.get(one.run.id)) for one in runs]
+    _mark_failures(runs, points)
+    return Trend(
+        id=kin.title,
+        model=kin.model,
+        simulated=kin.simulated,
+        workload=kin.workload,
+        variant=kin.variant,
+        metrics=[MetricName(**metric.in_unit_of(runs[-1].summary).described()) for metric in metrics],
+        points=points,
+        regressed_builds=len({one.night for one, point in zip(runs, points, strict=True) if point.regressions}),
+        earlier_runs=left_out,
+    )
+
+
+def _builds(runs: list[Judged]) -> list[_Build]:
+    """Oldest first."""
+    builds: list[_Build] = []
+    by_night: dict[str, list[_Build]] = defaultdict(list)
+    for one in (one for one in runs if one.summary.valid):
+        if alike := next((each for each in by_night[one.night] if are_comparable(one, each.runs[0])), None):
+            alike.runs.append(one)
             continue
-        if Baseline.of(metric, earlier).is_regression(estimate.value):
-            marked.add(one.run.id)
-    return marked
+        before = (each.runs for each in reversed(builds[-_SEARCHED_BUILDS:]) if each.runs[0].night != one.night)
+        comparable = [others for others in before if are_comparable(one, others[0])][:MOST_BUILDS]
+        builds.append(_Build([one], [other for others in comparable for other in others]))
+        by_night[one.night].append(builds[-1])
+    return builds
+
+
+def _drops(metric: Metric, builds: Sequence[_Build]) -> Iterator[tuple[_Build, Held]]:
+    """A drop is marked at the build that brought it. A build that only stays down is not marked again."""
+    sign = 1 if metric.better == "higher" else -1
+    drop: Held | None = None
+    lasted = 0
+    for build in builds:
+        if len(build.earlier) < FEWEST_FOR_NOISE:
+            continue
+        if (held := hold(metric, build.runs, build.earlier, figures=FIGURES_IN_VIEW)) is None:
+            continue
+        lasted += 1
+        if drop and (lasted > NORM_BUILDS or abs(held.value - drop.baseline.mean) < abs(held.value - drop.value)):
+            drop = None
+        if held.movement == "worse" and (
+            not drop or sign * (drop.value - held.value) > abs(held.limit - held.baseline.mean)
+        ):
+            drop, lasted = held, 0
+            yield build, held
+
+
+def _mark_failures(runs: Sequence[Judged], points: Sequence[TrendPoint]) -> None:
+    """A build that crashes or hangs where the one before did not has regressed, even if that cut its run short."""
+    nights = list(dict.fromkeys(one.night for one in runs))
+    night_before = dict(zip(nights[1:], nights, strict=False))
+    for name in FAILURES:
+        failing = {one.night for one in runs if getattr(one.summary, name)}
+        for one, point in zip(runs, points, strict=True):
+            if getattr(one.summary, name) and night_before.get(one.night) not in failing:
+                point.regressions.append(name)
+                point.why = point.why or failure_sentence(one.summary)
+
+
+def _point(one: Judged, metrics: Sequence[Metric], build: _Build | None) -> TrendPoint:
+    summary = one.summary
+    values = {metric.id: found.value if (found := metric.of(summary)) else None for metric in metrics}
+
+    def text(metric: Metric) -> str:
+        value = values[metric.id]
+        return NOT_REACHED * metric.is_beyond_run(summary) if value is None else metric.in_unit_of(summary).text(value)
+
+    earlier = build.earlier if build else []
+    last_build = [other for other in earlier if other.night == earlier[0].night]
+    previous = next((other for other in last_build if other.run.device == one.run.device), next(iter(earlier), None))
+    unsettled = f"never settled in {duration(summary.analysed_s)}" if summary.settled is False else ""
+    return TrendPoint(
+        run=one.run.id,
+        name=one.title,
+        device=one.device_name,
+        started_at=one.run.started_at,
+        build=one.build,
+        duration_s=summary.duration_s,
+        valid=summary.valid,
+        note="; ".join(summary.invalid) or unsettled,
+        values=values,
+        texts={metric.id: text(metric) for metric in metrics},
+        regressions=list(build.regressions) if build else [],
+        why=build.why if build else "",
+        previous_run=previous.run.id if previous else None,
+    )

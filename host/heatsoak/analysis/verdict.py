@@ -10,7 +10,7 @@ from heatsoak.analysis.throttling import PROCESSORS, Throttling
 from heatsoak.core.wording import counted, duration, figure, listed
 from heatsoak.results.summary import Failure, Summary
 from heatsoak_agent.catalogue import describe
-from heatsoak_agent.rules import IDLE
+from heatsoak_agent.model.play import SHORT
 
 _WORTH_KNOWING = {
     "temp_c": "No temperature was read",
@@ -51,6 +51,8 @@ def _thermal_verdict(summary: Summary) -> str:
     if outcome == "throttled":
         onset_s = summary.time_to_throttle_s
         opening = f"Throttled after {duration(onset_s)}" if onset_s else "Throttled from the start"
+        if onset_s and summary.sustained_over_peak is not None and not _ends_slower(summary):
+            opening += f", for {duration(summary.time_throttled_s or 0)} in all"
     elif drop := summary.drop:
         cause = f"when {drop.cause}" if drop.cause else "cause unknown"
         opening = f"Slowed after {duration(drop.t_s)}, {cause}"
@@ -65,10 +67,10 @@ def _holding(summary: Summary) -> str:
     sustained, headline, clock = summary.sustained, summary.headline, summary.clock
     if headline and headline in sustained:
         held = _amount(headline, sustained[headline].value, summary.throughput_unit)
-        if clock and clock != headline and clock in sustained and not _is_idle(summary, clock):
+        if clock and clock != headline and clock in sustained:
             about = "about " if clock in summary.estimated else ""
             held += f" at {about}{_amount(clock, sustained[clock].value)}"
-        if summary.sustained_over_peak is not None and summary.outcome != "held":
+        if _ends_slower(summary) and summary.outcome != "held":
             held += f", {summary.sustained_over_peak:.0%} of peak"
     elif "temp_c" in sustained:
         held = f"{sustained['temp_c'].value:.1f} °C"
@@ -79,9 +81,8 @@ def _holding(summary: Summary) -> str:
     return f"not settled yet, at {held}" if summary.live else f"never settled, ending at {held}"
 
 
-def _is_idle(summary: Summary, clock: str) -> bool:
-    load = summary.sustained.get(clock.replace("_mhz", "_util"))
-    return load is not None and load.value < IDLE
+def _ends_slower(summary: Summary) -> bool:
+    return summary.sustained_over_peak is not None and summary.sustained_over_peak < SHORT
 
 
 def _amount(series: str, value: float, throughput_unit: str | None = None) -> str:
@@ -126,7 +127,10 @@ def _about_the_cause(
     if summary.outcome == "dropped" and summary.drop and not summary.drop.cause:
         yield "Nothing that was read points to heat as the cause of the slowdown; the work may have got heavier."
     if summary.outcome == "unknown":
-        yield "No clock, cap, rate or thermal status was read, and no limit is known, so throttling would not show."
+        yield (
+            "Nothing was read that would show throttling: no cap, rate, thermal status or limit, and no clock of a "
+            "processor known to be busy."
+        )
     if not throttling.throttled:
         for unit, (cap_name, top_name) in PROCESSORS.items():
             cap, top = recording.traces.get(cap_name), recording.traces.get(top_name)

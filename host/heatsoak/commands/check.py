@@ -4,113 +4,67 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from heatsoak.analysis.metrics import GATED, METRICS, SHARE, Metric
+from heatsoak.analysis.metrics import GATED
 from heatsoak.commands import add_json_option, add_store_option, print_json
-from heatsoak.commands._options import finite_number, key_and_value, share
-from heatsoak.core.wording import printable
+from heatsoak.commands._gate import add_gate_flags, rules_of
+from heatsoak.core.wording import counted, printable
 from heatsoak.exports import whole_file
-from heatsoak_agent.errors import CheckFailed, HeatsoakError, InvalidRun
+from heatsoak_agent.errors import CheckFailed, InvalidRun
 
 if TYPE_CHECKING:
-    from heatsoak.analysis.gate import Gate
-    from heatsoak.analysis.selection import Judged
-    from heatsoak.store import Store
+    from heatsoak.results.checks import CheckedRun
+
+_WORST_FIRST = ("fail", "invalid", "pass")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = f"Metrics: {', '.join(METRICS)}."
-    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run, or KEY=VALUE for all runs so tagged")
-    repeatable: dict[str, Any] = {"action": "append", "default": []}
-    for flag, side in (("--min", "under"), ("--max", "over")):
-        help_text = f"fail if the metric is {side} this; repeatable"
-        parser.add_argument(flag, type=_threshold, metavar="METRIC=N", help=help_text, **repeatable)
-    parser.add_argument("--baseline", metavar="RUN", help="fail if worse than these, beyond their noise", **repeatable)
-    parser.add_argument(
-        "--metric",
-        type=_directed_metric,
-        help=f"what the baseline gates (default: {', '.join(GATED)})",
-        **repeatable,
-    )
-    parser.add_argument("--tolerance", type=share, metavar="SHARE", help="the smallest change that fails a baseline")
-    valid = parser.add_argument_group("what makes a run invalid")
-    valid.add_argument("--min-duration-s", type=finite_number, metavar="S", help="being shorter (default: 300)")
-    valid.add_argument(
-        "--max-start-c", type=finite_number, metavar="C", help="starting hotter (default: 40; 70 for a die's sensor)"
-    )
-    valid.add_argument("--min-completeness", type=share, metavar="SHARE", help="having less data (default: 0.9)")
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run, or KEY=VALUE,… for all runs with those tags")
+    add_gate_flags(parser, GATED)
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
+    parser.add_argument("--all", action="store_true", help="with several runs, also list the checks that passed")
     add_store_option(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from heatsoak.exports.junit import junit
+    from heatsoak.services.builds import check
     from heatsoak.store import open_store
 
     with open_store(args.store) as store:
-        runs = _judged(store, args.runs)
-        gate = _gate(args, _judged(store, args.baseline))
-    results = [gate.apply(one) for one in runs]
+        results = check(store, args.runs, args.baseline, rules_of(args))
     if args.junit:
         with whole_file(args.junit) as partial:
             partial.write_bytes(junit(results))
+    worst_first = sorted(results, key=lambda result: _WORST_FIRST.index(result.status))
     if args.json:
-        print_json(results)
+        print_json([result.model_dump(mode="json") for result in results])
     else:
-        _print_results(results)
-    for status, error in (("fail", CheckFailed), ("invalid", InvalidRun)):
-        for result in results:
-            if result["status"] == status:
-                cause = next(check["message"] for check in result["checks"] if check["status"] == status)
-                raise error(printable(f"{result['name']} {'failed' if status == 'fail' else 'is invalid'}: {cause}"))
-    return 0
+        _print_results(worst_first, args.all or len(results) == 1)
+    worst = worst_first[0]
+    if worst.status == "pass":
+        return 0
+    cause = next(one.message for one in worst.checks if one.status == worst.status)
+    if worst.status == "fail":
+        raise CheckFailed(printable(f"{worst.name} failed: {cause}"))
+    raise InvalidRun(printable(f"{worst.name} is invalid: {cause}"))
 
 
-def _judged(store: Store, references: list[str]) -> list[Judged]:
-    from heatsoak.analysis.selection import judged, select
-
-    runs = {run.id: run for reference in references for run in select(store, reference)}
-    return [judged(store, run) for run in sorted(runs.values(), key=lambda run: -run.started_at)]
-
-
-def _gate(args: argparse.Namespace, baseline: list[Judged]) -> Gate:
-    from heatsoak.analysis.gate import Gate, Threshold
-    from heatsoak.analysis.quality import Validity
-
-    if (args.metric or args.tolerance is not None) and not baseline:
-        raise HeatsoakError("--metric and --tolerance need a --baseline")
-    thresholds = [Threshold(metric, "min", limit) for metric, limit in args.min]
-    thresholds += [Threshold(metric, "max", limit) for metric, limit in args.max]
-    asked = {name: getattr(args, name) for name in ("min_duration_s", "max_start_c", "min_completeness")}
-    validity = Validity(**{name: value for name, value in asked.items() if value is not None})
-    return Gate(thresholds, baseline, args.metric, args.tolerance, validity)
-
-
-def _print_results(results: list[dict[str, Any]]) -> None:
+def _print_results(results: list[CheckedRun], everything: bool) -> None:
+    common = [text for text in results[0].warnings if results[1:] and all(text in one.warnings for one in results)]
     for result in results:
-        where = result["device"] + (" (simulated)" if result["provenance"] == "simulated" else "")
-        print(printable(f"{result['status'].upper()}  {result['name']}, on {where}: {result['verdict']}"))
-        for check in result["checks"]:
-            print(printable(f"  {check['status']:8}{check['message']}"))
-        for warning in result["warnings"]:
+        print(printable(f"{result.status.upper()}  {result.name}, on {result.test}: {result.verdict}"))
+        for check in sorted(result.checks, key=lambda check: _WORST_FIRST.index(check.status)):
+            # A pass that rests on only some of the frames must say so.
+            if everything or check.status != "pass" or "frames were seen" in check.message:
+                print(printable(f"  {check.status:8}{check.message}"))
+        if result.why:
+            print(printable(f"  why     {result.why}"))
+        for warning in (text for text in result.warnings if text not in common):
             print(printable(f"  warning {warning}"))
-
-
-def _metric(name: str) -> Metric:
-    if name not in METRICS:
-        raise argparse.ArgumentTypeError(f"there is no metric {name!r}")
-    return METRICS[name]
-
-
-def _directed_metric(name: str) -> Metric:
-    if _metric(name).better is None:
-        raise argparse.ArgumentTypeError(f"{name} is neither better high nor low; use --min or --max")
-    return METRICS[name]
-
-
-def _threshold(text: str) -> tuple[Metric, float]:
-    name, limit = key_and_value(text)
-    metric = _metric(name)
-    return metric, share(limit) if metric.unit == SHARE else finite_number(limit)
+    for warning in common:
+        print(printable(f"warning: {warning}"))
+    failed, invalid, passed = (sum(one.status == status for one in results) for status in _WORST_FIRST)
+    print(f"{counted(len(results), 'run')}: {failed} failed, {invalid} invalid, {passed} passed.")

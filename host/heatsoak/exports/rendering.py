@@ -14,6 +14,10 @@ from heatsoak_agent import __version__
 CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
+class Link(str):
+    """An address that heatsoak has made and quoted, which Markdown must be given as it is."""
+
+
 def rendered(template: str, **values: object) -> str:
     """The template's name ends in its format: html, md or text."""
     kind = template.rpartition(".")[2]
@@ -38,4 +42,6 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _markdown_text(value: object) -> str:
     """Users' text makes no link, image, table cell, mention or HTML."""
+    if isinstance(value, Link):
+        return value
     return re.sub(r"[\\`*_\[\]<>|#!~&$@]|:(?=//)|(?<=www)\.", lambda found: "\\" + found[0], printable(value))

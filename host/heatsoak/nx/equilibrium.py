@@ -74,18 +74,21 @@ def at_equilibrium(store: Store, run: Run, stretch: spans.Span | None = None) ->
     figures = {name: one for name, one in _figures(store, recording, summary) if one}
     estimates = {name: mean_of(one.means.tolist()) for name, one in figures.items()}
     sources = {name: one.source for name, one in figures.items()} | {"time_to_throttle_s": _SENSORS}
-    if summary.time_to_throttle_s is not None:
-        estimates["time_to_throttle_s"] = _time_to_throttle(recording, from_s, summary.time_to_throttle_s)
+    if summary.time_to_throttle_s is not None and summary.throttled_spans:
+        onset_s = summary.throttled_spans[0][0]
+        estimates["time_to_throttle_s"] = _time_to_throttle(recording, onset_s, summary.time_to_throttle_s)
     sources = {name: source_in(run, source) for name, source in sources.items()}
     return replace(whole, summary=NeuralSummary(**dict(summary), nx=estimates, nx_sources=sources))
 
 
 def _from_its_start(summary: Summary, recording: Recording, from_s: float) -> Summary:
-    to_s, onset_s = recording.run.duration_s, summary.time_to_throttle_s
+    def counted_s(until_s: float) -> float:
+        return spans.length(spans.without([(from_s, until_s)], recording.excluded))
+
     changed: dict[str, object] = {
-        "duration_s": to_s - from_s,
-        "analysed_s": spans.length(spans.without([(from_s, to_s)], recording.excluded)),
-        "time_to_throttle_s": None if onset_s is None else max(0.0, onset_s - from_s),
+        "duration_s": recording.run.duration_s - from_s,
+        "analysed_s": counted_s(recording.run.duration_s),
+        "time_to_throttle_s": counted_s(summary.throttled_spans[0][0]) if summary.throttled_spans else None,
         "invalid": [],  # validity is a matter of whole runs
     }
     return summary.model_copy(update=changed)
@@ -127,8 +130,8 @@ def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[t
     yield "temp_c", batched({"temp_c": _SENSORS})
 
 
-def _time_to_throttle(recording: Recording, from_s: float, after_s: float) -> Estimate:
-    temperature, onset_s = recording.traces.get("temp_c"), from_s + after_s
+def _time_to_throttle(recording: Recording, onset_s: float, after_s: float) -> Estimate:
+    temperature = recording.traces.get("temp_c")
     before = temperature and temperature.between(onset_s - _SLOPE_OVER_S, onset_s)
     c_per_s = np.polyfit(before.t_s - onset_s, before.values, 1)[0] if before and len(before) > 2 else 0.0
     # On a flat curve the moment could have come at almost any time.

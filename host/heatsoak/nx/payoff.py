@@ -127,7 +127,7 @@ def _cell(metric: Metric, side: Side) -> SourcedValue | None:
         return SourcedValue(**dict(value_of(metric, estimate)), source=source)
     if not side.never_reached(metric):
         return None
-    held_s = min(one.summary.duration_s for one in side.runs)
+    held_s = min(one.summary.analysed_s for one in side.runs)
     return SourcedValue(
         value=None, low=held_s, high=None, text=f"over {metric.text(held_s)}", interval="", source=source
     )

@@ -4,14 +4,7 @@ from heatsoak.analysis import summary as summaries
 from heatsoak.analysis.summary import cached_summary, summary
 from heatsoak.core.records import Event
 from heatsoak.services import jobs
-from heatsoak.store import open_store
 from support.soaks import put_run, steady
-
-
-@pytest.fixture
-def store():
-    with open_store() as opened:
-        yield opened
 
 
 @pytest.fixture

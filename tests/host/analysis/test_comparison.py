@@ -1,14 +1,9 @@
 import pytest
 
 from heatsoak.analysis import comparison
-from heatsoak.store import open_store
+from support.builds import game, put_build
+from support.host import api_client
 from support.soaks import command, put_run, steady
-
-
-@pytest.fixture
-def store():
-    with open_store() as opened:
-        yield opened
 
 
 def compare(store, references):
@@ -64,3 +59,39 @@ def test_a_run_and_a_capture_do_not_compare(store, capsys):
     run, capture = put_run(store, steady(60)), put_run(store, steady(60), kind="capture")
     outcome = command(capsys, "compare", run.id, capture.id)
     assert (outcome.code, outcome.err) == (2, "heatsoak: compare runs with runs, or one capture with another\n")
+
+
+def test_groups_are_paired_by_model_and_scene(store, capsys):
+    for build, share in ((1, 1), (2, 0.85)):
+        for model, fps in zip("ABCD", (60, 48, 35, 22), strict=True):
+            put_build(store, build, game(fps * share), model=model)
+            put_build(store, build, game(60), model=model, scene="menu")
+    put_build(store, 2, game(5), model="E")
+    result = compare(store, ["build=1", "build=2"])
+    assert change_in("sustained_fps", result)["verdict"] == "worse"
+    assert "It is worse in 4 of 8 pairs: A · city, B · city" in result["sentence"]
+    assert result["warnings"] == ["build=2 leaves out E · city, which another side does not have."]
+    printed = command(capsys, "compare", "build=1", "build=2").out
+    assert printed.startswith(result["sentence"]) and "noise unknown" not in printed
+    city = ["build=1,scene=city", "build=2,scene=city"]
+    assert (
+        api_client(store).get("/v1/compare", params={"side": city}).json()
+        == command(capsys, "compare", *city, "--json").json
+    )
+
+
+def test_runs_of_one_name_are_told_apart_and_never_throttling_is_said(store):
+    runs = [put_build(store, 1, name="Nightly").id, put_build(store, 2, game(throttled_fps=50), name="Nightly").id]
+    result = compare(store, runs)
+    assert [side["name"] for side in result["runs"]] == ["Nightly (build=1)", "Nightly (build=2)"]
+    onset = next(row for row in result["metrics"] if row["id"] == "time_to_throttle_s")
+    assert (onset["texts"][0], onset["differences"][1]["verdict"]) == ("not reached", "worse")
+
+
+def test_rates_in_different_units_are_not_compared(store):
+    runs = [
+        put_run(store, steady(0, throughput=rate), meta={"throughput_unit": unit}).id
+        for rate, unit in ((9, "tokens/s"), (90, "inferences/s"))
+    ]
+    row = next(row for row in compare(store, runs)["metrics"] if row["id"] == "sustained_throughput")
+    assert (row["texts"], row["differences"]) == (["9 tokens/s", "90 inferences/s"], [None, None])

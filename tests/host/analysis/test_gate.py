@@ -3,17 +3,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from heatsoak.analysis.baseline import Baseline
+from heatsoak.analysis.baseline import Baseline, Sample
 from heatsoak.analysis.metrics import METRICS
 from heatsoak.core.estimate import Estimate
-from heatsoak.store import open_store
 from support.soaks import command, put_run, soak, steady
-
-
-@pytest.fixture
-def store():
-    with open_store() as opened:
-        yield opened
 
 
 @pytest.mark.parametrize(
@@ -68,18 +61,21 @@ def test_each_phone_is_held_against_its_own_model(store, capsys):
 @pytest.mark.parametrize("nights", [3, 10])
 def test_an_unchanged_build_fails_about_one_night_in_forty(nights):
     draws = np.random.default_rng(0).normal(60, 3, (2000, nights + 1)).tolist()
-    baselines = (Baseline.of(METRICS["sustained_fps"], [Estimate(v, v, v) for v in row[1:]], 0) for row in draws)
-    failures = sum(baseline.is_regression(row[0]) for baseline, row in zip(baselines, draws, strict=True))
+    rows = [[Sample(Estimate.around(fps), "phone", str(night)) for night, fps in enumerate(row)] for row in draws]
+    baselines = (Baseline.of(METRICS["sustained_fps"], row[:1], row[1:], 0) for row in rows)
+    failures = sum(row[0] < baseline.mean - baseline.margin() for baseline, row in zip(baselines, draws, strict=True))
     assert 0.015 < failures / len(draws) < 0.035
 
 
 def test_junit_tells_failed_from_invalid_and_keeps_names_as_text(store, capsys, tmp_path):
     name = '<b x="1">&\x1b]]>'
     for fps, start_c in ((60, 30), (40, 30), (60, 45)):
-        put_run(store, steady(fps, start_c=start_c), name=name, tags={"build": "1"})
+        put_run(store, steady(fps, start_c=start_c), tags={"build": "1", "scene": name})
     assert command(capsys, "check", "build=1", "--min", "sustained_fps=50", "--junit", tmp_path / "out/r.xml").code == 1
     root = ElementTree.parse(tmp_path / "out/r.xml").getroot()
-    assert root.attrib == {"tests": "5", "failures": "1", "errors": "1"}
-    assert {suite.get("name") for suite in root} == {'phone name: <b x="1">& ]]>'}
+    assert root.attrib == {"tests": "8", "failures": "1", "errors": "1"}
+    assert {suite.get("name") for suite in root} == {
+        'phone name: <b x="1">& ]]>' + repeat for repeat in ("", " #2", " #3")
+    }
     assert "started hot" in root.find(".//error").get("message")
     assert "under 50 fps" in root.find(".//failure").get("message")

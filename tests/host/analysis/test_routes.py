@@ -1,14 +1,7 @@
 import pytest
 
-from heatsoak.store import open_store
 from support.host import api_client
 from support.soaks import columns_of, put_run, soak, steady
-
-
-@pytest.fixture
-def store():
-    with open_store() as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -44,7 +37,7 @@ def test_trends_mark_a_regression_for_its_model_alone(store, client):
         put_run(store, steady(fps), tags={"build": str(build)})
         put_run(store, steady(30, start_c=45 if build == 5 else 30), device="other", model="Model B")
     first, second = client.get("/v1/trends").json()
-    assert [point["build"] for point in first["points"] if point["regressions"]] == ["4", "5"]
+    assert [point["build"] for point in first["points"] if point["regressions"]] == ["4"]
     assert first["points"][4]["regressions"] == ["sustained_fps", "mj_per_frame"]
     assert [(point["valid"], point["regressions"]) for point in second["points"][4:6]] == [(True, []), (False, [])]
     assert [len(trend["points"]) for trend in client.get("/v1/trends?tag=build=4").json()] == [1]

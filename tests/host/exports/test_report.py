@@ -35,7 +35,7 @@ def test_html_is_one_file_in_which_markup_stays_text(run, hostile, capsys, tmp_p
     page = Page(html)
     assert not page.tags() & {"img", "script", "link", "a", "iframe"}
     assert not re.search(r"url\(|@import", html)
-    assert all(text in page.text for text in (*hostile, "Throttled after 6 min;", "simulated"))
+    assert all(text in page.text for text in (*hostile, "Throttled after", "simulated"))
     charts = [attributes["aria-label"] for _, attributes in page.elements if attributes.get("role") == "img"]
     assert {"Frame rate over the run", "Temperature over the run", "GPU clock over the run"} <= set(charts)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
@@ -10,12 +10,13 @@ from heatsoak.analysis.comparison import compare
 from heatsoak.analysis.panels import panels
 from heatsoak.analysis.recording import throughput_unit
 from heatsoak.analysis.stats import window_statistics
-from heatsoak.analysis.trends import trends
+from heatsoak.analysis.trends import USUAL_RUNS, trends
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
 from heatsoak.results.comparison import Comparison
 from heatsoak.results.panels import Panel
 from heatsoak.results.stats import Statistics
 from heatsoak.results.summary import ShownSummary
+from heatsoak.results.trends import Trend
 from heatsoak.services.verdicts import shown_summary
 from heatsoak_agent.errors import HeatsoakError
 
@@ -61,9 +62,12 @@ def get_trends(
     store: StoreDep,
     tag: Annotated[list[str] | None, Query(description="KEY=VALUE; repeat it to require several.")] = None,
     model: str | None = None,
-) -> list[dict[str, Any]]:
+    scene: Annotated[str | None, Query(description="The `scene` tag, or else the app's package.")] = None,
+    limit: Annotated[
+        int, Query(ge=1, le=1_000_000, description="The newest runs of each model and scene.")
+    ] = USUAL_RUNS,
+) -> list[Trend]:
     """Headline figures of finished runs for each phone model and workload, oldest first, with regressions marked."""
-    pairs = [text.partition("=") for text in tag or []]
-    if not all(equals for _, equals, _ in pairs):
+    if not all("=" in text for text in tag or []):
         raise HeatsoakError("write each tag as KEY=VALUE")
-    return trends(store, {key: value for key, _, value in pairs}, model or None)
+    return trends(store, [pair for text in tag or [] for pair in store.parse_tags(text)], model or None, scene, limit)

@@ -1,0 +1,237 @@
+"""Judges a whole build: each model and scene against its baseline, with one chance of a false alarm among them all."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import get_args
+
+from heatsoak.analysis.causes import causes
+from heatsoak.analysis.earlier import Baselines, Earlier
+from heatsoak.analysis.fairness import Side
+from heatsoak.analysis.gate import Rules, baseline_warnings, frames_seen, not_measured, own_checks, withheld
+from heatsoak.analysis.metrics import FOLLOWED, NOT_REACHED, Metric
+from heatsoak.analysis.night import UnderTest, why_absent
+from heatsoak.analysis.regression import Held, are_comparable, hold
+from heatsoak.analysis.selection import Judged, Kin, Tags
+from heatsoak.core.wording import counted, listed
+from heatsoak.results.builds import BuildCell, BuildReport, CellMetric, CellOutcome, CellRun
+from heatsoak.results.night import NightCell
+
+WORST_FIRST: tuple[CellOutcome, ...] = get_args(CellOutcome)
+
+
+@dataclass
+class _Cell:
+    runs: list[Judged] = field(default_factory=list)
+    #: The plan's runs that never took place.
+    absent: list[NightCell] = field(default_factory=list)
+    #: Its runs in the baseline's newest build.
+    expected: list[Judged] = field(default_factory=list)
+    #: The valid runs that are held against `earlier`.
+    judged: list[Judged] = field(default_factory=list)
+    earlier: Earlier = field(default_factory=lambda: Earlier([]))
+
+
+def judge_build(
+    name: str, tags: Tags, tested: UnderTest, baselines: Baselines, references: Sequence[str], rules: Rules
+) -> BuildReport:
+    cells = _cells(tags, tested, baselines)
+    for cell in cells.values():
+        if valid := [one for one in cell.runs if not rules.faults(one)]:
+            typical = sorted(valid, key=lambda one: one.summary.analysed_s)[len(valid) // 2]
+            cell.judged = [one for one in valid if are_comparable(typical, one)]
+            cell.earlier = baselines.of(typical)
+    figures = sum(len(rules.gated(FOLLOWED, cell.earlier.runs)) for cell in cells.values() if cell.earlier.runs)
+    shown = [_judged(kin, cell, rules, figures) for kin, cell in sorted(cells.items())]
+    shown.sort(key=lambda cell: (WORST_FIRST.index(cell.outcome), -_worst_share(cell)))
+    compared = [cell for cell in shown if cell.baseline_runs]
+    common = [text for cell in compared[:1] for text in cell.warnings if all(text in one.warnings for one in compared)]
+    for each in compared:
+        each.warnings = [text for text in each.warnings if text not in common]
+    outcomes = {cell.outcome for cell in shown}
+    return BuildReport(
+        sentence=_sentence(name, shown),
+        build=name,
+        baseline=list(references),
+        exit_code=1 if outcomes & {"failed", "regressed"} else 3 if outcomes & {"invalid", "missing"} else 0,
+        cells=shown,
+        warnings=common,
+    )
+
+
+def _cells(tags: Tags, tested: UnderTest, baselines: Baselines) -> dict[Kin, _Cell]:
+    cells: dict[Kin, _Cell] = defaultdict(_Cell)
+    for one in tested.runs:
+        cells[one.kin].runs.append(one)
+    for planned in tested.absent:
+        place = (planned.model or planned.phone, planned.scene, planned.variant)
+        known = (kin for kin in cells if (kin.model, kin.workload, kin.variant) == place)
+        cells[next(known, Kin(place[0], False, *place[1:]))].absent.append(planned)
+    own_variants = {one.kin.variant for one in tested.runs}
+    for one in baselines.newest_build(tested.runs[0].run, tags) if tested.runs else ():
+        for variant in own_variants if baselines.compares_variants else [one.kin.variant]:
+            cells[one.kin._replace(variant=variant)].expected.append(one)
+    return cells
+
+
+def _judged(kin: Kin, cell: _Cell, rules: Rules, figures: int) -> BuildCell:
+    shown = BuildCell(
+        id=kin.title or "all runs",
+        model=kin.model,
+        scene=kin.workload,
+        variant=kin.variant,
+        provenance="simulated" if kin.simulated else "measured",
+        outcome="unchanged",
+        runs=[
+            CellRun(id=one.run.id, name=one.title, device=one.device_name, verdict=one.summary.verdict)
+            for one in cell.runs
+        ],
+        baseline_runs=[one.run.id for one in cell.earlier.runs],
+    )
+    found = [*_by_themselves(cell, rules, shown.warnings), *_absences(cell, shown.warnings)]
+    if cell.judged:
+        found += _against_baseline(cell, rules, figures, shown)
+    found.sort(key=lambda pair: WORST_FIRST.index(pair[0]))
+    shown.outcome = found[0][0] if found else "unchanged"
+    shown.why = " ".join(dict.fromkeys(text for _, text in found if text))
+    return shown
+
+
+def _by_themselves(cell: _Cell, rules: Rules, warnings: list[str]) -> Iterator[tuple[CellOutcome, str]]:
+    for one in cell.runs:
+        later = [
+            other
+            for other in cell.judged
+            if other.run.device == one.run.device and other.run.started_at > one.run.started_at
+        ]
+        checks = [check for check in own_checks(one, rules) if check.status != "pass"]
+        for check in checks:
+            text = f"{one.device_name}: {check.message.rstrip('.')}."
+            if check.status == "fail":
+                yield "failed", text
+            elif later and not _is_planned_repeat(one, later):
+                warnings.append(f"{text} A later run on the same phone stands in for it.")
+            else:
+                yield "invalid", text
+        if not checks and one.summary.failures:
+            warnings.append(f"{one.device_name}: {one.summary.verdict}")
+        if not rules.faults(one) and not any(one is other for other in cell.judged):
+            yield "invalid", f"{one.device_name}: its run is of another length than the rest, and one never settled."
+
+
+def _is_planned_repeat(one: Judged, later: Sequence[Judged]) -> bool:
+    """The repeats of one night were all asked for, so none of them makes up for another."""
+    return one.planned_night is not None and all(other.planned_night == one.planned_night for other in later)
+
+
+def _absences(cell: _Cell, warnings: list[str]) -> Iterator[tuple[CellOutcome, str]]:
+    for planned in cell.absent:
+        yield "missing", f"{planned.phone} did not run: {why_absent(planned).rstrip('.')}."
+    ran = {one.run.device for one in cell.runs} | {planned.device for planned in cell.absent}
+    if gone := sorted({one.device_name for one in cell.expected if one.run.device not in ran}):
+        build = cell.expected[0].build
+        text = f"{listed(gone)} ran it in {f'build {build}' if build else 'the baseline'}, and not in this build."
+        if not cell.runs:
+            yield "missing", text
+        elif len(ran) < len({one.run.device for one in cell.expected}):
+            warnings.append(text)
+
+
+def _against_baseline(cell: _Cell, rules: Rules, figures: int, shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
+    runs, earlier = cell.judged, cell.earlier.runs
+    gated = rules.gated(FOLLOWED, earlier) if earlier else []
+    if not gated:
+        shown.metrics = [
+            _metric(one, runs, None) for one in rules.gated(FOLLOWED, runs) if any(run.figure(one) for run in runs)
+        ]
+        if cell.earlier.obstacle:
+            yield "invalid", f"It cannot be compared: {cell.earlier.obstacle}."
+        else:
+            yield "no_baseline", "The baseline has no valid run of this model and scene with figures to gate."
+        return
+    shown.warnings += baseline_warnings(Side("this build", runs), earlier)
+    moved: list[Held] = []
+    for metric in gated:
+        if held := hold(metric, runs, earlier, rules.tolerance, figures):
+            shown.metrics.append(_metric(metric, runs, held))
+            moved += [held] * (held.movement != "same")
+        elif rules.is_excused(metric, runs[0]):
+            shown.warnings.append(f"{metric.label} is not gated: {withheld(metric, runs[0])}.")
+        elif metric.id == "frame_gpu_cycles" and not rules.metrics:
+            shown.warnings.append(f"{metric.label} are not gated: {not_measured(metric, runs[0])}.")
+        else:
+            yield "invalid", f"It cannot be compared: {not_measured(metric, runs[0])}."
+    texts = {one.id: one for one in shown.metrics}
+    shown.what = " ".join(_what(texts[held.metric.id], held) for held in moved)
+    yield from _findings(moved, shown)
+
+
+def _findings(moved: Sequence[Held], shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
+    first = {held.movement: held for held in reversed(moved)}
+    if "worse" in first:
+        shown.causes = causes(first["worse"].circumstances)
+        yield "regressed", " ".join(cause.text for cause in shown.causes)
+    elif "unclear" in first:
+        yield "invalid", first["unclear"].excuse
+    elif "better" in first:
+        rise = first["better"].circumstances.gpu_rise or 0
+        yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -0.02 else ""
+    elif "warmer" in first:
+        yield "unchanged", first["warmer"].excuse
+
+
+def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMetric:
+    metric = metric.in_unit_of(runs[0].summary)
+    value = (
+        None
+        if Side("", runs).never_reached(metric)
+        else fmean(found.value for one in runs if (found := one.figure(metric)))
+    )
+    shown = CellMetric(**metric.described(), value=value, text=NOT_REACHED if value is None else metric.text(value))
+    if held:
+        before = None if held.circumstances.old.never_reached(metric) else held.baseline.mean
+        shown.baseline, shown.baseline_text = before, NOT_REACHED if before is None else metric.text(before)
+        shown.limit, shown.movement = held.limit, held.movement
+        if before and value is not None:
+            shown.share = held.value / before - 1
+            shown.change_text = f"{shown.share:+.0%}" if abs(shown.share) >= 0.005 else "0%"
+    return shown
+
+
+def _what(shown: CellMetric, held: Held) -> str:
+    seen = frames_seen(held.metric, held.circumstances.new.runs)
+    return f"{shown.label}: {shown.text}, against {shown.baseline_text}{seen}."
+
+
+def _worst_share(cell: BuildCell) -> float:
+    """Time to throttle swings far more than the rest, and would always come first."""
+    return max((abs(one.share or 0) for one in cell.metrics if one.movement == "worse" and one.unit != "s"), default=0)
+
+
+def _sentence(name: str, cells: Sequence[BuildCell]) -> str:
+    def where(outcome: CellOutcome) -> str:
+        chosen = [cell for cell in cells if cell.outcome == outcome]
+        scenes = {cell.scene for cell in chosen}
+        if len(chosen) > 2 and len(scenes) == 1 and chosen[0].scene:
+            return f"{chosen[0].scene} on {counted(len({cell.model for cell in chosen}), 'model')}"
+        places = (" on ".join(filter(None, (f"{cell.scene} {cell.variant}".strip(), cell.model))) for cell in chosen)
+        return listed([place or "its runs" for place in places], most=3)
+
+    verbs: dict[CellOutcome, str] = {
+        "failed": "failed in",
+        "regressed": "regressed in",
+        "invalid": "cannot be judged in",
+        "missing": "is missing",
+    }
+    simulated = " (simulated)" * any(cell.provenance == "simulated" for cell in cells)
+    outcomes = [cell.outcome for cell in cells]
+    if bad := [f"{verb} {where(outcome)}" for outcome, verb in verbs.items() if outcome in outcomes]:
+        return f"{name}{simulated} {'; '.join(bad)}."
+    if not (compared := len(cells) - outcomes.count("no_baseline")):
+        return f"{name}{simulated} ran with no failure, and has no baseline to be compared with."
+    rest = [f"it improved in {where('improved')}"] * ("improved" in outcomes)
+    rest += [f"{where('no_baseline')} had no baseline"] * ("no_baseline" in outcomes)
+    return "; ".join([f"{name}{simulated} passed, with no regression in {counted(compared, 'cell')}", *rest]) + "."

@@ -1,0 +1,147 @@
+"""Which stored runs make a run's baseline: valid, earlier runs of other builds, of the same model and scene."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from heatsoak.analysis.baseline import MOST_BUILDS
+from heatsoak.analysis.quality import Validity
+from heatsoak.analysis.regression import are_comparable
+from heatsoak.analysis.selection import Judge, Judged, Kin, Tags, named_run, select, tags_of
+from heatsoak.core.records import Run
+from heatsoak.core.wording import duration
+from heatsoak.results.soak import BUILD_TAG, NIGHT_TAG, VARIANT_TAG, VERSION_TAG
+from heatsoak.store import RunQuery, Store
+
+#: `previous` is every earlier build, and `previous:3` the three newest of them.
+_PREVIOUS = re.compile(r"previous(?::([1-9]\d{0,2}))?")
+#: The search for a baseline gives up after this many runs of a model and scene.
+MOST_SEARCHED = 2000
+_PAGE = 25
+#: Tags that say which build a run is of, and not what it ran.
+_IDENTITY = (BUILD_TAG, NIGHT_TAG, VERSION_TAG)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What one `--baseline` names: a run, or the runs with some tags."""
+
+    run: Run | None = None
+    tags: Tags = field(default_factory=dict)
+    builds: int = MOST_BUILDS
+
+    def admits(self, other: Run, run: Run) -> bool:
+        """A baseline that is named as another build or variant counts even if it ran later, as interleaved runs do."""
+        differing = {key for key, value in self.tags.items() if run.tags.get(key, value) != value}
+        same_build = BUILD_TAG in run.tags and other.tags.get(BUILD_TAG) == run.tags[BUILD_TAG]
+        if self.run or differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
+            return True
+        return not same_build and (other.started_at, other.id) < (run.started_at, run.id)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    #: Newest first.
+    runs: list[Judged]
+    #: Why there are none, if there are valid runs that cannot be compared.
+    obstacle: str = ""
+
+
+class Baselines:
+    def __init__(
+        self, store: Store, references: Sequence[str], under_test: Sequence[Judged], validity: Validity
+    ) -> None:
+        self._store, self._validity, self._judge = store, validity, Judge(store)
+        self._sources = [_source(store, reference) for reference in references]
+        self._under_test = {one.run.id for one in under_test}
+        self._pages: dict[tuple[int, Kin, int], list[Judged]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._sources)
+
+    def of(self, one: Judged, any_kin: bool = False) -> Earlier:
+        """With `any_kin`, a baseline that is all of one other model or scene is taken as chosen on purpose."""
+        found: dict[str, Judged] = {}
+        unlike: list[Judged] = []
+        for number, source in enumerate(self._sources):
+            nights: set[str] = set()
+            for other in self._candidates(number, one, any_kin):
+                if other.run.id in self._under_test or not source.admits(other.run, one.run):
+                    continue
+                if len(nights) == source.builds and other.night not in nights:
+                    break
+                if other.summary.live or self._validity.faults(other.summary):
+                    continue
+                if are_comparable(one, other):
+                    nights.add(other.night)
+                    found[other.run.id] = other
+                else:
+                    unlike.append(other)
+        runs = sorted(found.values(), key=lambda other: (other.run.started_at, other.run.id), reverse=True)
+        if runs or not unlike:
+            return Earlier([other for other in runs if not other.summary.failures] or runs)
+        ours, theirs = (duration(each.summary.analysed_s) for each in (one, unlike[0]))
+        return Earlier([], f"a run that never settled is held only against its own length: {ours}, against {theirs}")
+
+    def _candidates(self, number: int, one: Judged, any_kin: bool) -> Iterator[Judged]:
+        source = self._sources[number]
+        # Where variants are what is compared, they are not told apart.
+        kin = one.kin._replace(variant=source.tags.get(VARIANT_TAG, one.kin.variant))
+        if source.run:
+            named = self._judge([source.run])
+            return iter(named if any_kin or named[0].kin[:-1] == kin[:-1] else ())
+        if any_kin and source.tags and not self._page(number, kin, 0):
+            kins = {self._judge.kin(run) for run in self._store.find_runs(_query(source), limit=MOST_SEARCHED)}
+            kin = kins.pop() if len(kins) == 1 else kin
+        return (other for other in self._paged(number, kin) if other.kin == kin)
+
+    def _paged(self, number: int, kin: Kin) -> Iterator[Judged]:
+        for offset in range(0, MOST_SEARCHED, _PAGE):
+            page = self._page(number, kin, offset)
+            yield from page
+            if len(page) < _PAGE:
+                return
+
+    def _page(self, number: int, kin: Kin, offset: int) -> list[Judged]:
+        if (key := (number, kin, offset)) not in self._pages:
+            query = _query(self._sources[number], {VARIANT_TAG: kin.variant} if kin.variant else None)
+            query = replace(query, model=kin.model or None, workload=kin.workload, simulated=kin.simulated)
+            self._pages[key] = self._judge(self._store.find_runs(query, limit=_PAGE, offset=offset))
+        return self._pages[key]
+
+    def newest_build(self, run: Run, tags: Tags) -> list[Judged]:
+        """The runs of the baseline's newest build before `run`: what a build with these tags was expected to run."""
+        newest = [(first, source) for source in self._sources for first in islice(self._admitted(source, run), 1)]
+        if not newest:
+            return []
+        first, source = max(newest, key=lambda pair: pair[0].started_at)
+        identity = next(({key: first.tags[key]} for key in _IDENTITY if key in first.tags), None)
+        if source.run or identity is None:
+            return []
+        runs = [other for other in self._store.find_runs(_query(source, identity)) if other.id not in self._under_test]
+        for key in tags.keys() - source.tags.keys() - set(_IDENTITY):
+            runs = [other for other in runs if other.tags.get(key) == tags[key]] or runs
+        return self._judge(runs)
+
+    def _admitted(self, source: _Source, run: Run) -> Iterator[Run]:
+        runs = [source.run] if source.run else self._store.each_run(replace(_query(source), simulated=run.simulated))
+        return (other for other in runs if other.id not in self._under_test and source.admits(other, run))
+
+    @property
+    def compares_variants(self) -> bool:
+        return any(VARIANT_TAG in source.tags for source in self._sources)
+
+
+def _query(source: _Source, more: Tags | None = None) -> RunQuery:
+    return RunQuery(tags=list({**source.tags, **(more or {})}.items()))
+
+
+def _source(store: Store, reference: str) -> _Source:
+    if (previous := _PREVIOUS.fullmatch(reference)) and not named_run(store, reference):
+        return _Source(builds=int(previous[1] or MOST_BUILDS))
+    newest = select(store, reference, limit=1)[0]
+    tags = tags_of(store, reference)
+    return _Source(run=newest) if tags is None else _Source(tags=tags)

@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+
+from heatsoak.analysis.gate import Rules
+from heatsoak.analysis.quality import Validity
+from heatsoak.core.records import Event
+from heatsoak.exports import REPORTS
+from heatsoak.services.builds import build_report
+from heatsoak.simulator.mali import Mix
+from support.apc import soak_capture
+from support.builds import frozen, game, plan_night, put_build
+from support.captures import add_run, imported, pair_at
+from support.host import api_client
+from support.mali.runs import simulate, store_rows
+from support.soaks import command
+
+
+def only_cell(store, before, after, **fields):
+    put_build(store, 1, before)
+    put_build(store, 2, after, **fields)
+    (cell,) = build_report(store, "build=2", ["build=1"], Rules()).cells
+    return cell
+
+
+def test_every_outcome_worst_first_and_the_route_says_the_same(store, capsys):
+    for model in "ABCDEF":
+        put_build(store, 1, model=model)
+    put_build(store, 2, model="A")
+    put_build(store, 2, game(mcycles=9), model="B")
+    put_build(store, 2, model="D", state="lost")
+    put_build(store, 2, game(mcycles=10.8), model="E")
+    put_build(store, 2, frozen(game(), 100, 35), model="F")
+    put_build(store, 2, model="G")
+    outcome = command(capsys, "report", "build=2", "--baseline", "build=1", "--json")
+    assert [(cell["model"], cell["outcome"]) for cell in outcome.json["cells"]] == [
+        *[("F", "failed"), ("E", "regressed"), ("D", "invalid"), ("C", "missing")],
+        *[("G", "no_baseline"), ("B", "improved"), ("A", "unchanged")],
+    ]
+    sentence = (
+        "build=2 failed in city on F; regressed in city on E; cannot be judged in city on D; is missing city on C."
+    )
+    assert (outcome.code, outcome.json["sentence"], outcome.err) == (1, sentence, f"heatsoak: {sentence}\n")
+    client = api_client(store)
+    for kind in REPORTS:
+        reply = client.get("/v1/builds/report", params={"runs": "build=2", "baseline": "build=1", "format": kind})
+        link = ["--dashboard", str(client.base_url)]
+        printed = command(capsys, "report", "build=2", "--baseline", "build=1", "--format", kind, *link).out
+        assert reply.text.replace("../..", str(client.base_url)) == printed
+        assert sentence in printed and "8% more GPU cycles a frame" in printed
+
+
+def test_a_missing_cell_is_exit_3_unless_the_tags_leave_it_out(store, capsys):
+    for build, scene in ((0, "gone"), (1, "city"), (1, "menu"), (2, "city")):
+        put_build(store, build, scene=scene)
+    outcome = command(capsys, "report", "build=2", "--baseline", "suite=nightly", "--json")
+    assert (outcome.code, [cell["scene"] for cell in outcome.json["cells"]]) == (3, ["menu", "city"])
+    assert command(capsys, "report", "build=2,scene=city", "--baseline", "suite=nightly").code == 0
+
+
+def test_a_night_in_which_no_phone_ran_is_not_an_unknown_tag(store, capsys):
+    plan_night(store, {"build": "2"}, ("B", "city", None, "it was not attached"))
+    outcome = command(capsys, "report", "build=2", "--baseline", "previous")
+    assert (outcome.code, "B name did not run: it was not attached." in outcome.out) == (3, True)
+    assert command(capsys, "report", "build=3").code == 2
+
+
+def test_one_phone_that_was_lost_is_not_hidden_by_its_twin_but_a_rerun_stands_in(store):
+    put_build(store, 1, phone="1")
+    put_build(store, 1, phone="2", state="lost")
+    assert build_report(store, "build=1").exit_code == 3
+    put_build(store, 1, phone="2")
+    assert build_report(store, "build=1").exit_code == 0
+
+
+HOT = {"throttled_fps": 50}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome", "causes"),
+    [
+        ({}, {"mcycles": 10.8}, "regressed", ["gpu_work"]),
+        ({}, {"fps": 52, "cpu_util": 0.4}, "regressed", ["cpu_work"]),
+        ({}, {"fps": 30}, "regressed", ["cap"]),
+        (HOT, {"throttled_fps": 42}, "regressed", ["cap"]),
+        (HOT, {"throttled_fps": 44, "room_c": 28}, "unchanged", []),
+        (HOT, {"throttled_fps": 25, "room_c": 26}, "regressed", ["start"]),
+        (HOT, {"throttled_fps": 44, "room_c": 28, "mcycles": 11}, "regressed", ["gpu_work", "start"]),
+        (HOT, {"throttled_fps": 44, "room_c": 28, "cpu_util": 0.4}, "regressed", ["cpu_work", "start"]),
+        (HOT, {"throttled_fps": 56, "room_c": 21}, "unchanged", []),
+        ({}, {"fps": 53, "room_c": 28}, "regressed", ["start"]),
+    ],
+)
+def test_why(store, before, after, outcome, causes):
+    cell = only_cell(store, game(**before), game(**after, seed=1))
+    assert (cell.outcome, [cause.kind for cause in cell.causes]) == (outcome, causes)
+
+
+def test_a_fall_that_the_room_could_explain_cannot_be_judged_without_the_gpus_work(store):
+    before, after = game(**HOT), game(throttled_fps=44, room_c=28)
+    del before["gpu_util"], after["gpu_util"]
+    cell = only_cell(store, before, after)
+    assert (cell.outcome, "4.0 °C warmer" in cell.why) == ("invalid", True)
+
+
+def test_a_slow_phone_is_held_against_itself(store):
+    for build in range(3):
+        put_build(store, build, game(60, seed=build), phone="fast")
+        put_build(store, build, game(50, seed=build), phone="slow")
+    put_build(store, 3, game(50), phone="slow")
+    put_build(store, 4, game(55), phone="fast")
+    assert [build_report(store, f"build={build}", ["previous"]).exit_code for build in (3, 4)] == [0, 1]
+
+
+def test_variants_are_cells_of_their_own_unless_they_are_what_is_compared(store):
+    for build in (1, 2):
+        for variant, mcycles in (("high", 12), ("low", 8)):
+            put_build(store, build, game(mcycles=mcycles), tags={"variant": variant})
+    assert [cell.outcome for cell in build_report(store, "build=2", ["previous"]).cells] == ["unchanged"] * 2
+    report = build_report(store, "build=2,variant=high", ["build=2,variant=low"])
+    assert [cell.outcome for cell in report.cells] == ["regressed"]
+
+
+def test_a_noisy_rack_seldom_fails_an_unchanged_build(store):
+    noise = np.random.default_rng(0)
+    for build in range(12):
+        for model in "ABCD":
+            put_build(store, build, game(noise.normal(50, 1.5), seconds=300), model=model)
+    assert [build_report(store, f"build={build}", ["previous"]).exit_code for build in range(5, 12)] == [0] * 7
+
+
+def test_users_text_stays_text(store, capsys):
+    hostile = "<img src=x>|[a](http://b) @c"
+    put_build(store, 1, scene=hostile, events=[Event(9, "crash", hostile)])
+    markdown = command(capsys, "report", "build=1", "--format", "md").out
+    for html in (
+        MarkdownIt().enable("table").render(markdown),
+        command(capsys, "report", "build=1", "--format", "html").out,
+    ):
+        assert "<img" not in html and "<a " not in html and "&lt;img src=x&gt;|[a](http://b) @c" in html
+
+
+def test_counters_name_the_queue_and_the_unit_that_grew(store):
+    for build, busy, mix in (
+        (1, 0.8, Mix()),
+        (2, 0.88, Mix(fragment=0.85, non_fragment=0.37, arithmetic=0.71, texture=0.46)),
+    ):
+        rows, facts = simulate([{"mhz": 800, "busy": busy, "fps": 60, "mix": mix}] * 12)
+        run = store_rows(store, [row | {"temp_c": 30} for row in rows], facts=facts)
+        store.update_run(run.id, tags={"build": str(build)})
+    (cell,) = build_report(store, "build=2", ["build=1"], Rules(validity=Validity(min_duration_s=5))).cells
+    assert cell.why.startswith(
+        "10% more GPU cycles a frame (11.7 Mcycles against 10.7 Mcycles), most of all in the non-fragment queue"
+    )
+    assert "the texture unit" in cell.why
+
+
+def test_the_captures_of_two_builds_are_compared_in_the_same_thermal_state(store, tmp_path, capsys):
+    taken = {}
+    for build, busy, moments in (("1", 0.8, (20, 450)), ("2", 0.9, (25,))):
+        series = {
+            "temp_c": lambda t_s: 30 + t_s / 50,
+            "fps": lambda _: 60,
+            "gpu.active_mhz": lambda _, busy=busy: 850 * busy,
+        }
+        add_run(store, build, series=series, tags={"build": build})
+        for at_s in moments:
+            path = soak_capture(tmp_path, pair_at(0), at_s, seconds=1, busy=busy, name=str(at_s))
+            taken[at_s] = imported(path, store, run=build).run.id
+    (pair,) = build_report(store, "build=2", ["build=1"]).cells[0].captures
+    assert (pair.state, pair.baseline, pair.capture) == ("cold", taken[20], taken[25])
+    assert {row.kind for row in pair.moved} == {"span", "counter"}
+    markdown = command(
+        capsys, "report", "build=2", "--baseline", "build=1", "--format", "md", "--dashboard", "http://lab/"
+    ).out
+    assert f'href="http://lab/#/compare?run={taken[20]}&amp;run={taken[25]}"' in MarkdownIt().render(markdown)
