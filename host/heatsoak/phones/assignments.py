@@ -86,6 +86,10 @@ def tether_state(device_id: str) -> Path:
     return _path(device_id, ".tether")
 
 
+def host_token_file(device_id: str) -> Path:
+    return _path(device_id, ".token")
+
+
 def changing(device_id: str) -> BaseFileLock:
     """Held while a phone's agent is started or stopped, so that a supervisor does not restart it halfway."""
     return FileLock(_path(device_id, ".change.lock"))

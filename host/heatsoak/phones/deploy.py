@@ -152,6 +152,8 @@ def _assign(prepared: Prepared, host: str, options: dict[str, Any], temporary: b
 
 def _note_frame_statistics(phone: Phone) -> None:
     """The agent switches them on, and cannot switch them off again if it is killed. Their dump is empty while off."""
+    if phone.is_older_than(frame_counts.FIRST_SDK):
+        return  # It has none, and would answer with the compositor's whole dump.
     found = phone.run(frame_counts.DUMP)
     if not (found.stdout + found.stderr).strip():
         try:

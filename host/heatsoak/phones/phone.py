@@ -103,6 +103,11 @@ class Phone:
         """Its model and the start of its id, which tells a rack of one model apart."""
         return f"{self.properties.get('ro.product.model', 'phone')} {self.id[:4]}"
 
+    def is_older_than(self, sdk: int) -> bool:
+        """False on a board that is not Android."""
+        own = self.properties.get("ro.build.version.sdk", "")
+        return own.isdecimal() and int(own) < sdk
+
     @property
     def adb_command(self) -> list[str]:
         """The `adb` program, with the flags that choose this phone."""

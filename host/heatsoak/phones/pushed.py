@@ -60,8 +60,7 @@ _SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV",
 
 
 def check_platform(phone: Phone) -> None:
-    sdk = phone.properties.get("ro.build.version.sdk", "")
-    if sdk.isdecimal() and int(sdk) < _OLDEST_SDK:
+    if phone.is_older_than(_OLDEST_SDK):
         raise PhoneError("its Android is older than 8, and lacks tools that the install needs; update it")
     abis = phone.properties.get("ro.product.cpu.abilist") or phone.properties.get("ro.product.cpu.abi")
     if not abis or "arm64-v8a" in abis:

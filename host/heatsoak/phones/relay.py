@@ -1,7 +1,8 @@
 """The only thing on this machine that a phone's forwarded port leads to.
 
 `adb reverse` listens on all of a phone's interfaces and arrives on this machine's loopback, where a host asks for no
-token. So it leads here instead: one route, and only for a token that was given to a phone.
+token. So it leads here instead: one route, and only for a token that was given to a phone. What it lets
+through goes on to the host with that phone's `HostToken`.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import Any
 
 import httpx
 
+from heatsoak.phones.host_token import HostToken
 from heatsoak_agent.link import wire
 
 MAX_CONNECTIONS = 256
@@ -36,13 +38,13 @@ class Relay(ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Request)
         self.host = host
         self.port = self.server_address[1]
-        self._tokens: dict[str, str] = {}
+        self._tokens: dict[str, tuple[str, HostToken]] = {}
         self._heard: dict[str, float] = {}
         self._room = threading.Semaphore(MAX_CONNECTIONS)
         threading.Thread(target=self.serve_forever, args=(0.1,), name="relay", daemon=True).start()
 
-    def admit(self, device_id: str, token: str) -> None:
-        self._tokens[device_id] = token
+    def admit(self, device_id: str, token: str, onward: HostToken) -> None:
+        self._tokens[device_id] = token, onward
 
     def dismiss(self, device_id: str) -> None:
         self._tokens.pop(device_id, None)
@@ -52,12 +54,12 @@ class Relay(ThreadingTCPServer):
         """When that phone last sent anything, by `time.monotonic`."""
         return self._heard.get(device_id, float("-inf"))
 
-    def recognises(self, authorization: str) -> bool:
-        for device_id, token in list(self._tokens.items()):
+    def recognise(self, authorization: str) -> HostToken | None:
+        for device_id, (token, onward) in list(self._tokens.items()):
             if hmac.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
                 self._heard[device_id] = time.monotonic()
-                return True
-        return False
+                return onward
+        return None
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         return self._room.acquire(blocking=False)
@@ -84,7 +86,7 @@ class _Request(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
-        if not self.server.recognises(self.headers.get("Authorization", "")):
+        if not (onward := self.server.recognise(self.headers.get("Authorization", ""))):
             self._refuse(401, "this port needs the token that 'heatsoak deploy' gave to the phone")
         elif (self.command, self.path) != ("POST", _ROUTE):
             self._refuse(404, f"this port offers only POST {_ROUTE}")
@@ -94,20 +96,25 @@ class _Request(BaseHTTPRequestHandler):
             self._refuse(413, f"a body may have {wire.MAX_BODY_BYTES} bytes")
         else:
             self.connection.settimeout(_AGENT_TIMEOUT_S)
-            self._forward(int(length))
+            self._forward(int(length), onward)
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
-    def _forward(self, length: int) -> None:
+    def _forward(self, length: int, onward: HostToken) -> None:
         body = self.rfile.read(length)
         if len(body) < length:
             raise ConnectionError  # The host would refuse half a batch for good.
-        headers = {name: self.headers[name].encode() for name in _REQUEST_HEADERS if name in self.headers}
+        headers = {name: self.headers[name] for name in _REQUEST_HEADERS if name in self.headers}
         try:
-            reply = self.server.host.post(_ROUTE, content=body, headers=[(k.encode(), v) for k, v in headers.items()])
+            encoded = [(name.encode(), value.encode()) for name, value in (headers | onward.headers()).items()]
+            reply = self.server.host.post(_ROUTE, content=body, headers=encoded)
+        except httpx.HTTPStatusError as error:
+            self._refuse(503, f"the host issues no token for this phone (HTTP {error.response.status_code})")
         except httpx.HTTPError as error:
             self._refuse(503, f"the host does not answer ({error})")
         else:
+            if reply.status_code == 401:
+                onward.refused()
             kept = {name: reply.headers[name] for name in _REPLY_HEADERS if name in reply.headers}
             self._reply(reply.status_code, kept, reply.content)
 

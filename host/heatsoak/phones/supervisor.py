@@ -13,6 +13,7 @@ from heatsoak.phones import assignments, pushed, tethered
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import cached_bundle
+from heatsoak.phones.host_token import HostToken
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
 from heatsoak.phones.relay import Relay
 from heatsoak_agent.errors import HeatsoakError
@@ -62,7 +63,8 @@ class Supervisor(threading.Thread):
         self.join()
 
     def run(self) -> None:
-        self._relay.admit(self.assignment.device_id, self.assignment.token)
+        host_token = HostToken(self.assignment, self._relay.host, self._say)
+        self._relay.admit(self.assignment.device_id, self.assignment.token, host_token)
         try:
             self._keep()
         finally:
@@ -70,6 +72,9 @@ class Supervisor(threading.Thread):
             if not self.assignment.tethered:
                 with suppress(PhoneError):
                     self._adb.find(self.assignment.device_id, self.assignment.serial).unreverse(pushed.UPLINK_PORT)
+            with suppress(HeatsoakError, OSError):
+                if not self._is_assigned():
+                    host_token.revoke()
             self._claim.release()
 
     def _keep(self) -> None:

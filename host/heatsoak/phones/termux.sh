@@ -8,13 +8,51 @@ fail() {
     exit 2
 }
 
-download() {
+# ask TOKEN PATH CURL_FLAGS...
+ask() {
+    bearer=$1 path=$2
+    shift 2
     # The header comes on standard input, to keep the token out of the process list.
-    curl --fail --silent --show-error --header @- --output "$folder/new.pyz" "$HEATSOAK_HOST/agent.pyz" <<END ||
-Authorization: Bearer $token
+    curl --fail --silent --show-error --header @- "$@" "$HEATSOAK_HOST$path" <<END
+Authorization: Bearer $bearer
 END
+}
+
+# field NAME, of the JSON on standard input
+field() {
+    python3 -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" 2>/dev/null
+}
+
+download() {
+    ask "$token" /agent.pyz --output "$folder/new.pyz" ||
         fail "cannot fetch $HEATSOAK_HOST/agent.pyz; check the address and the agent token"
     python3 "$folder/new.pyz" --version || fail "the agent does not run on this Python; try 'pkg upgrade python'"
+}
+
+# Sets $device: the id that the flags give, or else the one that this phone has had, or else a new one.
+identify() {
+    device=$(field device 2>/dev/null <"$folder/token.json" || field id 2>/dev/null <"$folder/state/device.json" ||
+        python3 -c 'import os; print("termux-" + os.urandom(4).hex())')
+    previous=
+    for word; do
+        [ "$previous" != --device-id ] || device=$word
+        case $word in --device-id=*) device=${word#*=} ;; esac
+        previous=$word
+    done
+}
+
+# The token that was pasted is shared by every agent, so the phone keeps only one of its own.
+get_own_token() {
+    ask "$token" "/v1/devices/$device/tokens" --request POST --output "$folder/new.json" ||
+        fail "$HEATSOAK_HOST gives no token for the device '$device'; paste the host's agent token"
+}
+
+replace_the_old_token() {
+    if old=$(field id 2>/dev/null <"$folder/token.json"); then
+        ask "$(field token <"$folder/token.json")" "/v1/tokens/$old" --request DELETE 2>/dev/null || true
+    fi
+    mv "$folder/new.json" "$folder/token.json"
+    field token <"$folder/token.json" >"$folder/token"
 }
 
 stop_the_old_agent() {
@@ -24,8 +62,8 @@ stop_the_old_agent() {
 }
 
 start() {
-    set -- "$PREFIX/bin/heatsoak-agent" run --host "$HEATSOAK_HOST" --state "$folder/state" "$@"
-    [ -z "$token" ] || set -- "$@" --token-file "$folder/token"
+    set -- "$PREFIX/bin/heatsoak-agent" run --host "$HEATSOAK_HOST" --state "$folder/state" \
+        --device-id "$device" --token-file "$folder/token" "$@"
     rm -f "$folder/state/ready.json"
     # Status 137 is Android's phantom process killer; the agent then carries on with the same run.
     nohup sh -c 'while termux-wake-lock; "$@"; [ $? = 137 ]; do sleep 5; done; termux-wake-unlock' sh "$@" \
@@ -62,11 +100,11 @@ main() {
     mkdir -p "$folder"
     command -v python3 >/dev/null || pkg install -y python </dev/null
     download
+    identify "$@"
+    get_own_token
     stop_the_old_agent
+    replace_the_old_token
     mv "$folder/new.pyz" "$folder/agent.pyz"
-    cat >"$folder/token" <<END
-$token
-END
     printf '#!%s\nexec python3 "$HOME/.heatsoak/agent.pyz" "$@"\n' "$(command -v sh)" >"$PREFIX/bin/heatsoak-agent"
     chmod 700 "$PREFIX/bin/heatsoak-agent"
     "$PREFIX/bin/heatsoak-agent" doctor </dev/null || true

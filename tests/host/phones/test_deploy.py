@@ -137,6 +137,29 @@ def test_deploy_relays_for_a_host_that_cannot_reach_the_phones(lab, heatsoak, st
         assert relay.wait() == 0
 
 
+def test_a_phone_sends_with_its_own_token_until_that_is_revoked(lab, store, more_readings):
+    lab.plug_in(properties=ARM32)
+    phone, lines = one_phone(), []
+    prepared = deploy.Prepared(phone, 0, {}, tethered_because="this is quicker")
+    with running_host(store.folder) as host:
+        key = assignments.host_key(host.url)
+        with supervise(host):
+            first = deploy.launch(prepared, key, {"hz": 10})
+            more_readings(first.run_id, 1)
+        (token,) = store.tokens()
+        assert token.device == phone.id
+        store.revoke_token(token.id)
+        with supervise(host, say=lines.append):
+            assert "refuses its token" in eventually(lambda: lines)[0]
+            assert store.tokens() == []
+        assignments.forget(phone.id)
+        with supervise(host):
+            more_readings(deploy.launch(prepared, key, {"hz": 10}).run_id, 1)
+            assert len(store.tokens()) == 1
+            deploy.retire(phone)
+            assert store.tokens() == []
+
+
 def test_up_deploys_to_a_phone_when_it_is_plugged_in(lab, store, more_readings):
     lines = []
     with running_host(store.folder) as host, supervise(host, adopt=True, say=lines.append) as rack:

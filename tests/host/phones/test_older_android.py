@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from heatsoak.cli import main
 from heatsoak.phones import deploy, pushed
 from heatsoak.phones.adb import Adb, one_phone
 from heatsoak.phones.phone import HOME
@@ -43,11 +44,14 @@ def test_an_agent_is_started_found_and_stopped(lab, android):
     assert deploy.stop(adb, phone) == ["no agent was running"]
 
 
-def test_android_11_is_rid_of_the_agent_that_the_first_release_lost(lab, heatsoak):
+@pytest.mark.parametrize("pid_file", ["kept", "lost"])
+def test_android_11_is_rid_of_the_first_releases_agent(lab, capsys, pid_file):
     handset = lab.plug_in(android=11)
     install_as_the_first_release_did(one_phone(), running=True)
-    handset.path(f"{STATE}/agent.pid").unlink()
-    assert "stopped the agent" in heatsoak("deploy", "--stop").stdout
+    if pid_file == "lost":  # as that release's --stop left it
+        handset.path(f"{STATE}/agent.pid").unlink()
+    assert main(["deploy", "--stop"]) == 0
+    assert "stopped the agent" in capsys.readouterr().out
     assert not handset.processes("unpacked run")
     assert not list(handset.path(HOME).rglob("planted*"))
 

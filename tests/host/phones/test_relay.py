@@ -3,6 +3,8 @@ import socket
 import httpx
 import pytest
 
+from heatsoak.phones.assignments import Assignment
+from heatsoak.phones.host_token import HostToken
 from heatsoak.phones.relay import Relay
 from heatsoak_agent.link import wire
 
@@ -17,6 +19,8 @@ def forwarded():
 @pytest.fixture
 def relay(forwarded):
     def host(request):
+        if request.url.path.endswith("/tokens"):
+            return httpx.Response(403)  # as a host from before device tokens answers
         forwarded.append(request)
         if request.content == b"down":
             raise httpx.ConnectError("refused")
@@ -24,7 +28,9 @@ def relay(forwarded):
 
     headers = {"Authorization": "Bearer host-token"}
     with Relay(httpx.Client(base_url="http://host", headers=headers, transport=httpx.MockTransport(host))) as relay:
-        relay.admit("phone", "phone-token")
+        relay.admit(
+            "phone", "phone-token", HostToken(Assignment("phone", "", "", "host", "run", {}), relay.host, print)
+        )
         yield relay
 
 

@@ -54,9 +54,20 @@ def test_one_command_installs_the_agent_in_termux(host, bare_python, tmp_path):
         assert (tmp_path / ".heatsoak/token").stat().st_mode & 0o077 == 0
         eventually(lambda: [run for run in host.store.runs() if run.samples])
         assert (tmp_path / "calls").read_text().split() == ["termux-wake-lock"]
+        (first,) = host.store.tokens()
+        assert first.device == host.store.runs()[0].device
+        assert not [
+            path for path in (tmp_path / ".heatsoak").glob("*.*") if host.agent_token.encode() in path.read_bytes()
+        ]
+        assert host.store.token((tmp_path / ".heatsoak/token").read_text().strip()) == first
+
+        assert install(host.agent_token).returncode == 0
+        agent = psutil.Process(int((tmp_path / ".heatsoak/state/agent.pid").read_text()))
+        (second,) = host.store.tokens()
+        assert second.id != first.id and second.device == first.device
     finally:
         agent.terminate()
-    eventually(lambda: "termux-wake-unlock" in (tmp_path / "calls").read_text())
+    eventually(lambda: (tmp_path / "calls").read_text().count("termux-wake-unlock") == 2)
 
 
 def test_the_boards_unit_starts_an_agent_that_reaches_the_host(lab, host, bare_python, tmp_path):
