@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
             else:
                 taken = taker.follow(store, live.id, threading.Event(), _say)
         if args.json:
-            print_json([{**describe_capture(store, one.run).model_dump(), "warnings": one.warnings} for one in taken])
+            views = [describe_capture(store, one.run).model_copy(update={"warnings": one.warnings}) for one in taken]
+            print_json([view.model_dump(mode="json") for view in views])
         else:
             for one in taken:
                 print(printable(f"{one.run.name}: stored as capture {one.run.id}"))

@@ -112,7 +112,7 @@ def _deployed(ready: Prepared, assignment: Assignment) -> _Outcome:
         tethered_because=ready.tethered_because or None,
         sent_bytes=ready.sent_bytes,
         notes=ready.notes,
-        doctor=ready.doctor,
+        doctor=dict(ready.doctor),
     )
     sent = f"sent {ready.sent_bytes / 1e6:.1f} MB" if ready.sent_bytes else "nothing to send"
     title = f"{result.name} ({result.serial}): run {result.run}, {ready.mode}; {sent}"

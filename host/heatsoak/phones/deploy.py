@@ -20,6 +20,7 @@ from heatsoak.phones.phone import HOME, NotRestored, Phone, PhoneError, PhoneGon
 from heatsoak.phones.rescue import rescue_readings
 from heatsoak.results.phones import Mode
 from heatsoak.store import Store
+from heatsoak_agent.doctor.document import Document
 from heatsoak_agent.doctor.text import answer_lines
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources import frame_counts
@@ -39,7 +40,7 @@ class Prepared:
     phone: Phone
     sent_bytes: int
     #: The report of `heatsoak-agent doctor`.
-    doctor: dict[str, Any]
+    doctor: Document
     #: Why the agent cannot run on the phone itself; empty if it can.
     tethered_because: str = ""
     notes: list[str] = field(default_factory=list)
@@ -47,11 +48,6 @@ class Prepared:
     @property
     def mode(self) -> Mode:
         return tethered.LABEL if self.tethered_because else "on the phone"
-
-    def tether(self, cause: str, package: str | None) -> None:
-        """Raises `PhoneGone` if the cause was that the phone has gone."""
-        self.doctor = tethered.doctor(self.phone, package)
-        self.tethered_because = cause.removeprefix(f"{self.phone.serial}: ")
 
     def lines(self) -> list[str]:
         """For a terminal, ending with the answers that this phone supports."""
@@ -92,15 +88,15 @@ class Deployer:
         if over_wifi:
             phone = wireless.over_wifi(self._adb, phone)
             notes.append("It is on Wi-Fi: the cable can be pulled.")
-        prepared = Prepared(phone, 0, {}, notes=notes)
+        sent, cause = 0, ""
         try:
             pushed.check_platform(phone)
-            prepared.sent_bytes = pushed.install(phone, self._get_bundle(), progress)
-            prepared.doctor = pushed.doctor(phone, package)
+            sent = pushed.install(phone, self._get_bundle(), progress)
+            doctor = pushed.doctor(phone, package)
         except (HeatsoakError, OSError) as failure:
-            prepared.tether(str(failure), package)
-        prepared.notes += [extra(phone) for extra in extras]
-        return prepared
+            # If the cause is that the phone has gone, this raises too.
+            doctor, cause = tethered.doctor(phone, package), _clause(failure, phone)
+        return Prepared(phone, sent, doctor, cause, notes + [extra(phone) for extra in extras])
 
     def _get_bundle(self) -> Bundle:
         with self._building:
@@ -115,7 +111,7 @@ def launch(prepared: Prepared, host: str, options: dict[str, Any], *, temporary:
     except PhoneError as failure:
         if prepared.tethered_because or options.get("start_on_marker"):  # A tethered agent hears no marker.
             raise
-        return relaunch_tethered(prepared, str(failure), host, options, temporary=temporary)
+        return relaunch_tethered(prepared, _clause(failure, prepared.phone), host, options, temporary=temporary)
 
 
 def relaunch_tethered(
@@ -123,8 +119,12 @@ def relaunch_tethered(
 ) -> Assignment:
     """Give up on the agent on the phone, and start a new run without it."""
     retire(prepared.phone)
-    prepared.tether(cause, options.get("package"))
+    prepared.doctor, prepared.tethered_because = tethered.doctor(prepared.phone, options.get("package")), cause
     return _assign(prepared, host, options, temporary)
+
+
+def _clause(failure: Exception, phone: Phone) -> str:
+    return str(failure).removeprefix(f"{phone.serial}: ")
 
 
 def _assign(prepared: Prepared, host: str, options: dict[str, Any], temporary: bool) -> Assignment:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from heatsoak import zipapp
 from heatsoak.phones import files, processes
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import INTERPRETER, LOADER, Bundle
 from heatsoak.phones.phone import HOME, Phone, PhoneError, Result
+from heatsoak_agent.doctor.document import Document
 
 #: The port on the phone that leads to the relay.
 UPLINK_PORT = 8750
@@ -94,11 +95,11 @@ def discard_open_code(phone: Phone) -> None:
     files.discard_unless_private(phone, *_CODE)
 
 
-def doctor(phone: Phone, package: str | None) -> dict[str, Any]:
+def doctor(phone: Phone, package: str | None) -> Document:
     """The installed agent's `doctor` report."""
     result = _attempt(phone, [COMMAND, "doctor", "--json", *_flags({"package": package})])
     try:
-        return dict(json.loads(result.stdout))
+        return cast(Document, json.loads(result.stdout))
     except ValueError:
         raise PhoneError(f"the agent failed its test: {_killer(result) or result.complaint}") from None
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, Final
+from typing import Final
 
 from heatsoak.phones.assignments import Assignment, tether_state
 from heatsoak.phones.phone import Phone, PhoneGone
 from heatsoak.phones.shell import ShellDevice
+from heatsoak_agent.doctor.document import Document
 from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.running.loop import Agent, Settings
 from heatsoak_agent.sampling.sampler import SampleOptions, sampled
@@ -17,10 +18,10 @@ from heatsoak_agent.sampling.sampler import SampleOptions, sampled
 LABEL: Final = "tethered, no counters"
 
 
-def doctor(phone: Phone, package: str | None) -> dict[str, Any]:
+def doctor(phone: Phone, package: str | None) -> Document:
     """What `heatsoak-agent doctor` would report."""
     with closing(ShellDevice(phone)) as device, sampled(device, SampleOptions(package)) as sampler:
-        return dict(examine(sampler))
+        return examine(sampler)
 
 
 def record(

@@ -31,5 +31,5 @@ class Deployed(PhoneOutcome):
     tethered_because: str | None
     sent_bytes: int
     notes: list[str]
-    #: The report of `heatsoak-agent doctor`, passed on as the agent wrote it.
+    #: The report of `heatsoak-agent doctor`, passed on as the agent wrote it. Its type is the agent's `Document`.
     doctor: dict[str, Any]
