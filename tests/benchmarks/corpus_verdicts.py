@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.summary import summarise
+from heatsoak.analysis.summarising import summary_from
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Run
 from heatsoak.importers.logs.log import read_log
@@ -20,7 +20,7 @@ ONSET_TOLERANCE_S = 30
 def summary_of(folder, entry):
     log = read_log(folder / f"{entry['name']}.csv", ImportOptions())
     run = Run(entry["name"], "corpus", "log", duration_s=log.duration_s, meta={"limit_c": entry["limit_c"]})
-    return summarise(Recording(run, log.series))
+    return summary_from(Recording(run, log.series)).model_dump()
 
 
 def onsets_agree(entry, summary):

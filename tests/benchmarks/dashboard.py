@@ -15,7 +15,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator import demo
 from heatsoak.simulator.session import Scenario, Session
@@ -67,7 +67,7 @@ def store_long_run(store, hours):
                 noisy = name in ("temp_c", "fps", "power_w")
                 piece[name] = Column(t_s, (values + rng.normal(0, 0.05, len(t_s))).round(2) if noisy else values)
             writer.append(piece, samples=PIECE_S * HZ)
-    summary(store, store.run("long"))
+    run_summary(store, store.run("long"))
 
 
 def watched(browser, url):

@@ -23,7 +23,7 @@ import httpx
 import numpy as np
 import psutil
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.store import open_store
 from heatsoak_agent.link.spool import Spool
 from heatsoak_agent.model import Adviser, Goal
@@ -187,7 +187,7 @@ def growth(locations, folder, few):
         with open_store(location) as store:
             for number in range(count):
                 store.ingest([batch(0, f"old-{number}", f"phone-{number % 20}", rows, NAMES, end="done")])
-                summary(store, store.run(f"old-{number}"))
+                run_summary(store, store.run(f"old-{number}"))
                 baseline.add(number, table)
         baseline.db.commit()
     pages = ["/v1/devices", "/v1/runs", "/v1/runs/old-7", f"/v1/runs/old-7/series?names={','.join(CHARTED)}"]

@@ -14,7 +14,7 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heatsoak.analysis.recording import SERIES
-from heatsoak.analysis.summary import cached_summary, summary
+from heatsoak.analysis.summary import listed_summaries, run_summary
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Column
 from heatsoak.exports import EXPORTS, export
@@ -40,14 +40,14 @@ def main():
         name: Column(t_s, np.repeat(c.values, 10)[: len(t_s)]) for name, c in columns.items() if name != "frame_ms"
     }
     with tempfile.TemporaryDirectory() as folder, open_store(folder) as store:
-        summary(store, put_run(store, soak(seconds=100).columns))  # loads scipy
+        run_summary(store, put_run(store, soak(seconds=100).columns))  # loads scipy
         run = put_run(store, dense | {"frame_ms": columns["frame_ms"]})
         print(f"{len(dense)} series of {len(t_s):,} readings, and {len(columns['frame_ms']):,} frames (simulated)")
         timed("reading those series from the store (baseline)", lambda: store.read(run.id, SERIES))
-        timed("summary, reading included", lambda: summary(store, run))
+        timed("summary, reading included", lambda: run_summary(store, run))
         timed(
             "200 stored summaries, as a list of runs reads them",
-            lambda: [cached_summary(store, run) for _ in range(200)],
+            lambda: listed_summaries(store, [run] * 200),
         )
         html = timed("HTML report", lambda: render(store, run, "html"))
         print(f"  {len(html) / 1000:.0f} kB")
@@ -58,7 +58,7 @@ def main():
         timed("pandas.read_csv of that CSV (baseline)", lambda: pd.read_csv(Path(folder) / "run.csv"))
         timed("reading that CSV as a log", lambda: read_log(Path(folder) / "run.csv", ImportOptions()))
         short = put_run(store, {name: column.between(0, 3600) for name, column in columns.items()})
-        timed("summary of one hour at 1 Hz, with frames", lambda: summary(store, short))
+        timed("summary of one hour at 1 Hz, with frames", lambda: run_summary(store, short))
 
 
 if __name__ == "__main__":

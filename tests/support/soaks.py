@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.summary import summarise
+from heatsoak.analysis.summarising import summary_from
 from heatsoak.cli import main
 from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator.game import Display, Game
@@ -62,7 +62,8 @@ def length_of(columns):
 
 
 def summary_of(columns, events=(), missing=None, **fields):
-    return summarise(Recording(Run("run", "phone", duration_s=length_of(columns), **fields), columns, events, missing))
+    recording = Recording(Run("run", "phone", duration_s=length_of(columns), **fields), columns, events, missing)
+    return summary_from(recording).model_dump(mode="json")
 
 
 def put_run(store, columns, events=(), model="Model A", device="phone", **fields):

@@ -4,23 +4,36 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import get_args
 
 from heatsoak.analysis.causes import causes
 from heatsoak.analysis.earlier import Baselines, Earlier
 from heatsoak.analysis.fairness import Side
-from heatsoak.analysis.gate import Rules, baseline_warnings, frames_seen, not_measured, own_checks, withheld
-from heatsoak.analysis.metrics import FOLLOWED, NOT_REACHED, Metric
+from heatsoak.analysis.gate import (
+    Rules,
+    baseline_warnings,
+    frame_coverage,
+    frames_seen,
+    not_measured,
+    own_checks,
+    withheld,
+)
+from heatsoak.analysis.metrics import FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.night import UnderTest, why_absent
 from heatsoak.analysis.regression import Held, are_comparable, hold
 from heatsoak.analysis.selection import Judged, Kin, Tags
 from heatsoak.core.wording import counted, listed
-from heatsoak.results.builds import BuildCell, BuildReport, CellMetric, CellOutcome, CellRun
+from heatsoak.results.builds import BuildCell, BuildReport, Cause, CellMetric, CellOutcome, CellRun
 from heatsoak.results.night import NightCell
 
 WORST_FIRST: tuple[CellOutcome, ...] = get_args(CellOutcome)
+_CYCLES = METRICS["frame_gpu_cycles"]
+#: A scene that a marker names within a run is gated by itself from this length. Being shorter than the run, it varies
+#: more, so its tolerance is this many times the run's.
+SHORTEST_GATED_SCENE_S = 60.0
+SCENE_TOLERANCE = 1.5
 
 
 @dataclass
@@ -44,7 +57,11 @@ def judge_build(
             typical = sorted(valid, key=lambda one: one.summary.analysed_s)[len(valid) // 2]
             cell.judged = [one for one in valid if are_comparable(typical, one)]
             cell.earlier = baselines.of(typical)
-    figures = sum(len(rules.gated(FOLLOWED, cell.earlier.runs)) for cell in cells.values() if cell.earlier.runs)
+    figures = sum(
+        len(rules.gated(FOLLOWED, one.earlier.runs)) + len(_scene_metrics(one, rules))
+        for one in cells.values()
+        if one.earlier.runs
+    )
     shown = [_judged(kin, cell, rules, figures) for kin, cell in sorted(cells.items())]
     shown.sort(key=lambda cell: (WORST_FIRST.index(cell.outcome), -_worst_share(cell)))
     compared = [cell for cell in shown if cell.baseline_runs]
@@ -164,15 +181,44 @@ def _against_baseline(cell: _Cell, rules: Rules, figures: int, shown: BuildCell)
             shown.warnings.append(f"{metric.label} are not gated: {not_measured(metric, runs[0])}.")
         else:
             yield "invalid", f"It cannot be compared: {not_measured(metric, runs[0])}."
-    texts = {one.id: one for one in shown.metrics}
-    shown.what = " ".join(_what(texts[held.metric.id], held) for held in moved)
-    yield from _findings(moved, shown)
+    scenes = _heavier_scenes(cell, rules, figures)
+    shown.metrics += [_metric(held.metric, runs, held) for held in scenes]
+    texts = {(one.id, one.marker): one for one in shown.metrics}
+    shown.what = " ".join(_what(texts[held.metric.id, held.metric.scene], held) for held in (*moved, *scenes))
+    yield from _findings(moved, scenes, shown)
 
 
-def _findings(moved: Sequence[Held], shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
+def _scene_metrics(cell: _Cell, rules: Rules) -> list[Metric]:
+    """One heavier scene of several hardly shows in the whole run's cycles."""
+    if rules.metrics and _CYCLES not in rules.metrics:
+        return []
+    long_enough = [
+        {one.id for one in each.summary.scenes if one.duration_s >= SHORTEST_GATED_SCENE_S} for each in cell.judged
+    ]
+    names = sorted(set.intersection(*long_enough))
+    tolerance = SCENE_TOLERANCE * (_CYCLES.tolerance if rules.tolerance is None else rules.tolerance)
+    return [
+        replace(_CYCLES, label=f"{_CYCLES.label} in {name}", scene=name, tolerance=tolerance)
+        for name in names
+        if names[1:]
+    ]
+
+
+def _heavier_scenes(cell: _Cell, rules: Rules, figures: int) -> list[Held]:
+    """None are singled out if all are heavier."""
+    found = [hold(metric, cell.judged, cell.earlier.runs, figures=figures) for metric in _scene_metrics(cell, rules)]
+    heavier = [held for held in found if held and held.movement == "worse"]
+    return heavier if len(heavier) < len(found) else []
+
+
+def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
     first = {held.movement: held for held in reversed(moved)}
-    if "worse" in first:
-        shown.causes = causes(first["worse"].circumstances)
+    if "worse" in first or scenes:
+        shown.causes = causes(first["worse"].circumstances) if "worse" in first else []
+        if scenes:
+            where = listed([f"{held.metric.scene} ({held.value / held.baseline.mean - 1:+.0%})" for held in scenes])
+            placed = Cause(kind="gpu_work", text=f"More GPU cycles a frame in {where}.")
+            shown.causes = [placed, *(cause for cause in shown.causes if cause.kind not in ("unknown", "cap"))]
         yield "regressed", " ".join(cause.text for cause in shown.causes)
     elif "unclear" in first:
         yield "invalid", first["unclear"].excuse
@@ -190,7 +236,12 @@ def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMe
         if Side("", runs).never_reached(metric)
         else fmean(found.value for one in runs if (found := one.figure(metric)))
     )
-    shown = CellMetric(**metric.described(), value=value, text=NOT_REACHED if value is None else metric.text(value))
+    shown = CellMetric(
+        **metric.described(),
+        marker=metric.scene,
+        value=value,
+        text=NOT_REACHED if value is None else metric.text(value),
+    )
     if held:
         before = None if held.circumstances.old.never_reached(metric) else held.baseline.mean
         shown.baseline, shown.baseline_text = before, NOT_REACHED if before is None else metric.text(before)
@@ -202,7 +253,7 @@ def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMe
 
 
 def _what(shown: CellMetric, held: Held) -> str:
-    seen = frames_seen(held.metric, held.circumstances.new.runs)
+    seen = frames_seen(frame_coverage(held.metric, held.circumstances.new.runs))
     return f"{shown.label}: {shown.text}, against {shown.baseline_text}{seen}."
 
 

@@ -65,6 +65,11 @@ class Circumstances:
         return (self.cpu_rise or 0) > MORE_CPU and (1 + load) * self._cpu_clock_ratio > 1 + MORE_CPU / 2
 
     @property
+    def adapts(self) -> bool:
+        """An app that lowers its quality as it heats does work that depends on the room."""
+        return any(one.summary.level_changes_per_hour for side in (self.new, self.old) for one in side.runs)
+
+    @property
     def room(self) -> tuple[float, float] | None:
         return self.means(lambda one: one.temperature.ambient_c)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, unfairness
+from heatsoak.analysis.listing import labels, title
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.selection import Judged, Kin, judged, select
 from heatsoak.core.change import Change, Verdict, change_between, paired_change
@@ -55,24 +56,25 @@ def compare(store: Store, references: Sequence[str]) -> Comparison:
 def side_of(store: Store, reference: str) -> Side:
     runs = [judged(store, run) for run in select(store, reference)]
     if len(runs) == 1:
-        return Side(runs[0].title, runs)
+        return Side(title(runs[0].run, runs[0].device_name), runs)
     valid = [one for one in runs if one.summary.valid and not one.summary.live] or runs
     failed = [one for one in runs if one.summary.failures and not any(one is other for other in valid)]
     return Side(reference, valid, len(runs) - len(valid), failed)
 
 
 def _told_apart(sides: list[Side]) -> list[Side]:
-    """Runs of one name are labelled by the tags in which they differ, or else by their ids."""
+    """Runs of one name are labelled by the tags in which they differ, or else by their phones and dates."""
 
     def label(side: Side) -> str:
         run = side.runs[0].run
-        others = [one.runs[0].run for one in sides if one is not side and one.label == side.label]
+        namesakes = [one for one in sides if one is not side and one.label == side.label]
+        others = [one.runs[0].run for one in namesakes]
         if not others:
             return side.label
         own = {key: value for key, value in run.tags.items() if any(one.tags.get(key) != value for one in others)}
         if own and not any(own.items() <= one.tags.items() for one in others):
             return f"{side.label} ({', '.join(f'{key}={value}' for key, value in own.items())})"
-        return run.id
+        return labels([run, *others], [one.runs[0].device_name for one in (side, *namesakes)])[0]
 
     return [replace(side, label=label(side)) for side in sides]
 

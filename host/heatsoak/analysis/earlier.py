@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import count, islice
 
 from heatsoak.analysis.baseline import MOST_BUILDS
 from heatsoak.analysis.quality import Validity
@@ -18,8 +18,6 @@ from heatsoak.store import RunQuery, Store
 
 #: `previous` is every earlier build, and `previous:3` the three newest of them.
 _PREVIOUS = re.compile(r"previous(?::([1-9]\d{0,2}))?")
-#: The search for a baseline gives up after this many runs of a model and scene.
-MOST_SEARCHED = 2000
 _PAGE = 25
 #: Tags that say which build a run is of, and not what it ran.
 _IDENTITY = (BUILD_TAG, NIGHT_TAG, VERSION_TAG)
@@ -33,9 +31,12 @@ class _Source:
     tags: Tags = field(default_factory=dict)
     builds: int = MOST_BUILDS
 
+    def differing(self, run: Run) -> set[str]:
+        return {key for key, value in self.tags.items() if run.tags.get(key, value) != value}
+
     def admits(self, other: Run, run: Run) -> bool:
         """A baseline that is named as another build or variant counts even if it ran later, as interleaved runs do."""
-        differing = {key for key, value in self.tags.items() if run.tags.get(key, value) != value}
+        differing = self.differing(run)
         same_build = BUILD_TAG in run.tags and other.tags.get(BUILD_TAG) == run.tags[BUILD_TAG]
         if self.run or differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
             return True
@@ -54,9 +55,11 @@ class Baselines:
     def __init__(
         self, store: Store, references: Sequence[str], under_test: Sequence[Judged], validity: Validity
     ) -> None:
+        """`under_test` is newest first."""
         self._store, self._validity, self._judge = store, validity, Judge(store)
         self._sources = [_source(store, reference) for reference in references]
         self._under_test = {one.run.id for one in under_test}
+        self._newest = [one.run for one in under_test[:1]]
         self._pages: dict[tuple[int, Kin, int], list[Judged]] = {}
 
     def __bool__(self) -> bool:
@@ -94,12 +97,13 @@ class Baselines:
             named = self._judge([source.run])
             return iter(named if any_kin or named[0].kin[:-1] == kin[:-1] else ())
         if any_kin and source.tags and not self._page(number, kin, 0):
-            kins = {self._judge.kin(run) for run in self._store.find_runs(_query(source), limit=MOST_SEARCHED)}
-            kin = kins.pop() if len(kins) == 1 else kin
+            kins = map(self._judge.kin, self._store.each_run(_query(source)))
+            first = next(kins, kin)
+            kin = first if all(other == first for other in kins) else kin
         return (other for other in self._paged(number, kin) if other.kin == kin)
 
     def _paged(self, number: int, kin: Kin) -> Iterator[Judged]:
-        for offset in range(0, MOST_SEARCHED, _PAGE):
+        for offset in count(0, _PAGE):
             page = self._page(number, kin, offset)
             yield from page
             if len(page) < _PAGE:
@@ -107,10 +111,15 @@ class Baselines:
 
     def _page(self, number: int, kin: Kin, offset: int) -> list[Judged]:
         if (key := (number, kin, offset)) not in self._pages:
-            query = _query(self._sources[number], {VARIANT_TAG: kin.variant} if kin.variant else None)
+            query = self._up_to_now(self._sources[number], {VARIANT_TAG: kin.variant} if kin.variant else None)
             query = replace(query, model=kin.model or None, workload=kin.workload, simulated=kin.simulated)
             self._pages[key] = self._judge(self._store.find_runs(query, limit=_PAGE, offset=offset))
         return self._pages[key]
+
+    def _up_to_now(self, source: _Source, more: Tags | None = None) -> RunQuery:
+        """Leaves later runs to the database where none could be admitted, so that an old build costs no more."""
+        bounds = [run.started_at + 1 for run in self._newest if not source.differing(run)]
+        return replace(_query(source, more), before=next(iter(bounds), None))
 
     def newest_build(self, run: Run, tags: Tags) -> list[Judged]:
         """The runs of the baseline's newest build before `run`: what a build with these tags was expected to run."""
@@ -127,7 +136,11 @@ class Baselines:
         return self._judge(runs)
 
     def _admitted(self, source: _Source, run: Run) -> Iterator[Run]:
-        runs = [source.run] if source.run else self._store.each_run(replace(_query(source), simulated=run.simulated))
+        runs = (
+            [source.run]
+            if source.run
+            else self._store.each_run(replace(self._up_to_now(source), simulated=run.simulated))
+        )
         return (other for other in runs if other.id not in self._under_test and source.admits(other, run))
 
     @property

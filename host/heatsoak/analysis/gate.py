@@ -174,7 +174,7 @@ def _against_baseline(name: str, one: Judged, held: Held) -> Check:
     if held.movement in ("warmer", "unclear"):
         message += f". {held.excuse}"
     status: Status = "fail" if held.movement == "worse" else "invalid" if held.movement == "unclear" else "pass"
-    return Check(id=name, status=status, message=message, value=check.value, limit=check.limit)
+    return check.model_copy(update={"id": name, "status": status, "message": message})
 
 
 def _against_threshold(one: Judged, threshold: Threshold) -> Check:
@@ -193,12 +193,19 @@ def _against_threshold(one: Judged, threshold: Threshold) -> Check:
         shown = f"over {shown}"
     elif shown == bar and value != limit:
         shown, bar = f"{value:.6g}", f"{limit:.6g}"
+    coverage = frame_coverage(metric, [one])
     relation = (("under", "at least") if is_min else ("over", "at most"))[passes]
-    message = f"{metric.label} is {shown}, {relation} {bar}{frames_seen(metric, [one])}"
-    return Check(id=name, status="pass" if passes else "fail", message=message, value=value, limit=limit)
+    message = f"{metric.label} is {shown}, {relation} {bar}{frames_seen(coverage)}"
+    return Check(
+        id=name, status="pass" if passes else "fail", message=message, value=value, limit=limit, coverage=coverage
+    )
 
 
-def frames_seen(metric: Metric, runs: Sequence[Judged]) -> str:
-    """For a metric of single frames, a clause that says how much of the runs it rests on."""
+def frame_coverage(metric: Metric, runs: Sequence[Judged]) -> float | None:
+    """For a metric of single frames, the least share of a run that it rests on."""
     shares = [frames.coverage for one in runs if (frames := one.summary.frames) and frames.coverage is not None]
-    return f" (frames were seen for {min(shares):.0%} of the run)" if metric.needs_each_frame and shares else ""
+    return min(shares, default=None) if metric.needs_each_frame else None
+
+
+def frames_seen(coverage: float | None) -> str:
+    return "" if coverage is None else f" (frames were seen for {coverage:.0%} of the run)"

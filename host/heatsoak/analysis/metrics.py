@@ -45,6 +45,8 @@ class Metric:
     tolerance: float = 0.03
     #: Nor is one smaller than this amount, which matters where the baseline is near zero.
     least_change: float = 0.0
+    #: With a scene, `path` leads into that scene's figures.
+    scene: str = ""
 
     @property
     def per_rise(self) -> float:
@@ -57,7 +59,8 @@ class Metric:
 
     def of(self, summary: Findings) -> Estimate | None:
         """A figure with no interval has `low` and `high` equal to its value."""
-        found = self.found_in(summary)
+        scenes = (one for one in summary.scenes if one.id == self.scene)
+        found = self.found_in(next(scenes, None) if self.scene else summary)
         if found is None:
             return None
         if not isinstance(found, int | float):

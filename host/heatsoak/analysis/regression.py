@@ -39,6 +39,8 @@ class Held:
         warmer = warmer or "The phone was at another temperature."
         if self.movement == "unclear":
             return f"{warmer} That could account for it, and nothing was read that tells it from heavier work."
+        if self.circumstances.adapts:
+            return f"{warmer} That accounts for it, since the app changes its quality with heat."
         return f"{warmer} That accounts for it, since the work is no heavier."
 
 
@@ -66,7 +68,7 @@ def hold(
     value, sign = fmean(one.estimate.value for one in new), 1 if metric.better == "higher" else -1
     gain = sign * (value - baseline.mean)
     warmer, cooler = _allowances(metric, both, abs(baseline.mean))
-    margin = baseline.margin(0.0 if both.more_gpu_work or both.more_cpu_work else warmer)
+    margin = baseline.margin(0.0 if (both.more_gpu_work or both.more_cpu_work) and not both.adapts else warmer)
     movement: Movement = "same"
     if gain < -margin:
         movement = "worse"
@@ -102,15 +104,14 @@ def _allowances(metric: Metric, both: Circumstances, size: float) -> tuple[float
     The power that a phone can shed goes with its rise over the room, so a warmer room takes that share of it away.
     """
     summaries = [one.summary for side in (both.new, both.old) for one in side.runs]
-    adapts = any(one.level_changes_per_hour for one in summaries)
-    per_rise = ADAPTIVE_PER_RISE if metric.id == "frame_gpu_cycles" and adapts else metric.per_rise
+    per_rise = ADAPTIVE_PER_RISE if metric.id == "frame_gpu_cycles" and both.adapts else metric.per_rise
     if not per_rise or both.rise_c is None:
         return 0.0, 0.0
     warmer_c = both.warmer_c(for_onset=metric.unit == "s")
     share = per_rise * abs(warmer_c) / max(both.rise_c, LEAST_RISE_C)
     if metric.unit == "°C":
         worse = better = abs(warmer_c)
-    elif not adapts and all(one.throttled is False for one in summaries):
+    elif not both.adapts and all(one.throttled is False for one in summaries):
         return 0.0, 0.0
     else:
         fall, rise = -size * math.expm1(-share), size * math.expm1(min(share, 10))

@@ -41,7 +41,9 @@ class Judged:
     device_name: str
     #: Empty if it is not known, as for a log imported without `--device`.
     model: str
-    _figures: dict[str, Estimate | None] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _figures: dict[tuple[str, str], Estimate | None] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def title(self) -> str:
@@ -70,9 +72,9 @@ class Judged:
 
     def figure(self, metric: Metric) -> Estimate | None:
         """`Metric.at_least`, kept: a trend asks for it once for each later build."""
-        if metric.path not in self._figures:
-            self._figures[metric.path] = metric.at_least(self.summary)
-        return self._figures[metric.path]
+        if (key := (metric.path, metric.scene)) not in self._figures:
+            self._figures[key] = metric.at_least(self.summary)
+        return self._figures[key]
 
 
 def _kin(run: Run, model: str) -> Kin:

@@ -7,14 +7,13 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from heatsoak.analysis.quality import Validity
-from heatsoak.analysis.recording import EVENT_KINDS, Recording, has_expired, is_long, read_recording
+from heatsoak.analysis.recording import EVENT_KINDS, has_expired, is_long, read_recording
 from heatsoak.analysis.summarising import Details, summary_from
 from heatsoak.core.records import Run
 from heatsoak.counters import derived
-from heatsoak.results.soak import SoakRecord
+from heatsoak.results.soak import Ending, SoakRecord
 from heatsoak.results.summary import Stamp, Summary
 from heatsoak.store import Store, Unavailable, soaks, versioned
 from heatsoak.store.errors import NewerFormat
@@ -34,8 +33,8 @@ def run_summary(store: Store, run: Run) -> Summary:
         run=_run_stamp(run), exclusions=exclusions, events=len(kinds) - exclusions, ending=soaks.ending(run, soak)
     )
     stored = _readable(store.document(f"run:{run.id}", "summary"))
-    if stored and has_expired(run) and stored.stamp and stored.stamp.run[1:3] == stamp.run[1:3]:
-        return _with_ending(stored, stamp)
+    if stored and _outlives_its_values(stored, run):
+        return _with_ending(stored, stamp.ending)
     if stored and _is_current(stored, stamp, run):
         return stored
     fresh = _worked_out(store, run, soak)
@@ -50,10 +49,8 @@ def listed_summaries(store: Store, runs: Sequence[Run]) -> list[Summary]:
     """For lists, in two queries. A live run has its last summary, however far it has gone since."""
     ids = [run.id for run in runs]
     stored, records = store.run_documents(ids, "summary"), store.run_documents(ids, soaks.RECORD)
-    found = ((run, _readable(stored.get(run.id))) for run in runs)
     return [
-        one if one and _will_do_for_a_list(one, run, records.get(run.id)) else run_summary(store, run)
-        for run, one in found
+        _for_a_list(_readable(stored.get(run.id)), run, records.get(run.id)) or run_summary(store, run) for run in runs
     ]
 
 
@@ -61,14 +58,15 @@ def listed_summary(store: Store, run: Run) -> Summary:
     return listed_summaries(store, [run])[0]
 
 
-def _will_do_for_a_list(stored: Summary, run: Run, record: object) -> bool:
-    if stored.v != Summary.VERSION or stored.stamp is None:
-        return False
-    if run.state == "live":
-        return stored.live
+def _for_a_list(stored: Summary | None, run: Run, record: object) -> Summary | None:
+    if stored is None or stored.stamp is None:
+        return None
     # A soak records how it ended, with the app's last crash, after the agent's last batch.
-    soak = SoakRecord.model_validate(record) if record else None
-    return stored.stamp.run == _run_stamp(run) and stored.ending == soaks.ending(run, soak)
+    ending = soaks.ending(run, SoakRecord.model_validate(record) if record else None)
+    if _outlives_its_values(stored, run):
+        return _with_ending(stored, ending)
+    will_do = stored.live if run.state == "live" else stored.stamp.run == _run_stamp(run) and stored.ending == ending
+    return stored if will_do and stored.v == Summary.VERSION else None
 
 
 def _worked_out(store: Store, run: Run, soak: SoakRecord | None) -> Summary:
@@ -97,21 +95,14 @@ def _is_current(stored: Summary, stamp: Stamp, run: Run) -> bool:
     return stored.stamp == stamp
 
 
-def _with_ending(kept: Summary, stamp: Stamp) -> Summary:
-    """Figures from raw values that have since expired stand, in any version. Version 1 ignored how a run ended."""
-    kept.ending = stamp.ending
+def _outlives_its_values(stored: Summary, run: Run) -> bool:
+    """Figures from raw values that have expired stand, in any version, unless more readings have come since."""
+    return has_expired(run) and stored.stamp is not None and stored.stamp.run[1:3] == (run.samples, run.duration_s)
+
+
+def _with_ending(kept: Summary, ending: Ending | None) -> Summary:
+    """Version 1 ignored how a run ended."""
+    kept.ending = ending
     kept.invalid = Validity().faults(kept)
     kept.valid = not kept.invalid
     return kept
-
-
-def summary(store: Store, run: Run) -> dict[str, Any]:
-    return run_summary(store, run).model_dump(mode="json")
-
-
-def cached_summary(store: Store, run: Run) -> dict[str, Any]:
-    return listed_summary(store, run).model_dump(mode="json")
-
-
-def summarise(recording: Recording) -> dict[str, Any]:
-    return summary_from(recording).model_dump(mode="json")

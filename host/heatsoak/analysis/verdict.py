@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from heatsoak.analysis.recording import Recording
+from heatsoak.analysis.recording import Recording, has_expired, is_long
 from heatsoak.analysis.throttling import PROCESSORS, Throttling
 from heatsoak.core.wording import counted, duration, figure, listed
 from heatsoak.results.summary import Failure, Summary
@@ -159,6 +159,9 @@ def _unknowns(summary: Summary, recording: Recording) -> Iterator[str]:
         yield with_reason(sentence, *summary.estimated, *["gpu_cap_mhz"] * ("gpu_mhz" in summary.estimated))
     if "temp_c" in recording.whole and "skin_c" not in recording.whole and "battery_c" in recording.whole:
         yield with_reason("No skin temperature was read, so another sensor stands in for it", "skin_c")
+    if is_long(recording.run) or has_expired(recording.run):
+        why = "Raw values have expired" if has_expired(recording.run) else "The run is very long"
+        yield f"{why}, so temperatures, clocks and the onset were read from the store's rollups, not from each reading."
     frames = summary.frames
     if frames and frames.coverage is not None and frames.coverage < FULL_COVERAGE:
         yield f"Frame times cover {frames.coverage:.0%} of the run; jank and lows describe those frames only."

@@ -58,7 +58,7 @@ def _print_results(results: list[CheckedRun], everything: bool) -> None:
         print(printable(f"{result.status.upper()}  {result.name}, on {result.test}: {result.verdict}"))
         for check in sorted(result.checks, key=lambda check: _WORST_FIRST.index(check.status)):
             # A pass that rests on only some of the frames must say so.
-            if everything or check.status != "pass" or "frames were seen" in check.message:
+            if everything or check.status != "pass" or check.coverage is not None:
                 print(printable(f"  {check.status:8}{check.message}"))
         if result.why:
             print(printable(f"  why     {result.why}"))

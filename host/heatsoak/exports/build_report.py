@@ -19,7 +19,7 @@ def render_build(report: BuildReport, kind: str, dashboard: str | None = None) -
         page = f"runs/{ids[0]}" if len(ids) == 1 else "compare?" + "&".join(f"run={one}" for one in ids)
         return Link(f"{quote(dashboard.rstrip('/'), safe=':/%[]')}/#/{page}") if dashboard else None
 
-    labels = {one.id: one.label for cell in report.cells for one in cell.metrics}
+    labels = {one.id: one.label for cell in report.cells for one in cell.metrics if not one.marker}
     columns = sorted(labels, key=lambda name: FOLLOWED.index(name) if name in FOLLOWED else len(FOLLOWED))
     header = ["Outcome", "Model", "Scene", *(labels[name] for name in columns)]
     rows = [_row(cell, columns) for cell in report.cells]
@@ -40,7 +40,7 @@ def _is_noted(cell: BuildCell) -> bool:
 
 
 def _row(cell: BuildCell, columns: list[str]) -> list[str]:
-    metrics = {one.id: _text(one) for one in cell.metrics}
+    metrics = {one.id: _text(one) for one in cell.metrics if not one.marker}
     scene = f"{cell.scene} {cell.variant}".strip()
     return [
         cell.outcome.replace("_", " "),

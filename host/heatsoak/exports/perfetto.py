@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.analysis.tabular import chosen_series
 from heatsoak.core.progress import Progress
 from heatsoak.core.records import Column, Event, Run
@@ -31,7 +31,9 @@ def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progr
     chosen = chosen_series(store, run, names)
     events = store.events(run.id)
     if run.kind != "capture":
-        events += [Event(start, "throttled", "throttled", end) for start, end in summary(store, run)["throttled_spans"]]
+        events += [
+            Event(start, "throttled", "throttled", end) for start, end in run_summary(store, run).throttled_spans
+        ]
     with path.open("wb") as file:
         title = f"heatsoak: {run.name or run.id}" + (" (simulated)" if run.simulated else "")
         writer = _TraceWriter(file, title, _zero_ns(store, run, events))

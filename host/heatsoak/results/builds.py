@@ -23,6 +23,7 @@ class Cause(Result):
 
 
 class CellMetric(MetricName):
+    marker: str = Field(default="", description="The scene within the runs that it is of; empty for the whole.")
     value: float | None = Field(description="The mean of the cell's valid runs; null if it was not reached.")
     text: str
     baseline: float | None = None

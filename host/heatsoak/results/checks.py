@@ -18,6 +18,7 @@ class Check(Result):
     message: str
     value: float | None = None
     limit: float | None = None
+    coverage: float | None = Field(default=None, description="For jank and lows: the share of frames that were seen.")
 
 
 class CheckedRun(Result):

@@ -13,7 +13,7 @@ from support.builds import frozen, game, plan_night, put_build
 from support.captures import add_run, imported, pair_at
 from support.host import api_client
 from support.mali.runs import simulate, store_rows
-from support.soaks import command
+from support.soaks import columns_of, command
 
 
 def only_cell(store, before, after, **fields):
@@ -174,3 +174,18 @@ def test_the_captures_of_two_builds_are_compared_in_the_same_thermal_state(store
         capsys, "report", "build=2", "--baseline", "build=1", "--format", "md", "--dashboard", "http://lab/"
     ).out
     assert f'href="http://lab/#/compare?run={taken[20]}&amp;run={taken[25]}"' in MarkdownIt().render(markdown)
+
+
+def test_one_heavier_scene_within_a_run_is_placed(store):
+    markers = [Event(120 * n, "marker", name) for n, name in enumerate(["Dock", "Market", "Wood", "Cave", "Hill"])]
+    heavier = game()
+    heavier["gpu_util"].values[120:240] *= 1.08
+    put_build(store, 1, events=markers)
+    put_build(store, 2, heavier, events=markers)
+    (cell,) = build_report(store, "build=2", ["build=1"]).cells
+    assert (cell.outcome, cell.why) == ("regressed", "More GPU cycles a frame in Market (+8%).")
+
+
+def test_an_app_that_raises_its_quality_in_a_cool_room_has_not_regressed(store):
+    levels = columns_of(level=np.arange(601) // 200)
+    assert only_cell(store, game() | levels, game(mcycles=11, room_c=21) | levels).outcome == "unchanged"

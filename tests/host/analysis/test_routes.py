@@ -1,7 +1,7 @@
 import pytest
 
 from support.host import api_client
-from support.soaks import columns_of, put_run, soak, steady
+from support.soaks import columns_of, command, put_run, soak, steady
 
 
 @pytest.fixture
@@ -51,3 +51,14 @@ def test_a_dropped_file_becomes_a_run(client):
     assert (reply.status_code, reply.json()["name"], reply.json()["samples"]) == (201, "night", 100)
     assert [run["id"] for run in client.get("/v1/runs").json()] == [reply.json()["id"]]
     assert "empty" in client.post("/v1/imports?filename=x", content=b"").json()["detail"]
+
+
+def test_a_runs_report_is_the_same_from_the_command_and_agrees_with_the_page(store, client, capsys):
+    put_run(store, soak(seconds=400).columns)
+    report = command(capsys, "report", "latest", "--json").json
+    assert report == client.get("/v1/runs/latest/report?format=json").json()
+    assert report["figures"] == client.get("/v1/runs/latest/summary").json()["figures"]
+    assert report["figures"][0]["label"] == "Latest frame rate"
+    drawn = [panel["title"] for panel in client.get("/v1/runs/latest/panels").json() if panel["in_report"]]
+    html = client.get("/v1/runs/latest/report").text
+    assert [title for title in drawn if f"{title} over the run" not in html] == ["Throughput", "Frame time"]

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import ClockPair, Run
 from heatsoak.store import open_store
 from support.soaks import columns_of, command
@@ -29,7 +29,7 @@ def everything(store, run_id):
         {name: (column.t_s.tobytes(), column.values.tobytes()) for name, column in columns.items()},
         store.events(run_id),
         store.clock_pairs(run_id),
-        summary(store, run),
+        run_summary(store, run),
         store.documents(f"run:{run_id}"),
         store.device(run.device),
         store.documents(f"device:{run.device}"),

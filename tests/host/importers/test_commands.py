@@ -49,7 +49,7 @@ def test_ctrl_c_at_any_step_of_an_import_leaves_the_store_unchanged(files, store
 
 
 def test_ctrl_c_after_the_run_is_stored_says_so(files, store, capsys, monkeypatch):
-    monkeypatch.setattr("heatsoak.analysis.listing.summary", ctrl_c_at(0))
+    monkeypatch.setattr("heatsoak.analysis.listing.run_summary", ctrl_c_at(0))
     outcome = command(capsys, "import", files["log"])
     assert outcome.code == INTERRUPTED and f"already stored whole, as {store.run('log').id}" in outcome.err
 

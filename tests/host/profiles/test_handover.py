@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.profiles.refit import refit as refit_device
 from heatsoak.profiles.refit import reset
 from heatsoak.simulator.game import Game
@@ -72,9 +72,9 @@ def test_the_first_query_gets_a_budget_near_what_really_lasts(host, tmp_path, un
 
 
 def test_the_run_has_its_forecasts_scored_beside_persistence(host):
-    skill = summary(host.store, host.store.run("soak"))["forecast_skill"]
+    skill = run_summary(host.store, host.store.run("soak")).forecast_skill
     assert set(skill) == {"30", "60", "300"}
-    assert all(horizon["error_c"] > 0 and horizon["persistence_error_c"] > 0 for horizon in skill.values())
+    assert all(horizon.error_c > 0 and horizon.persistence_error_c > 0 for horizon in skill.values())
 
 
 class Unit:

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from heatsoak.analysis.summary import summary
+from heatsoak.analysis.summary import run_summary
 from heatsoak.cli import main
 from heatsoak.core.records import Column, Run
 from heatsoak.store import cleanup, open_store
@@ -43,7 +43,7 @@ def test_retention_takes_raw_values_and_keeps_rollups_summaries_and_pinned_runs(
     assert [run.id for run in store.runs(kinds=None) if not store.read(run.id, ["temp_c"])] == ["old"]
     drawn = store.overview("old", ["temp_c"], 300, 400)["temp_c"]
     assert (drawn.bucket_s, drawn.high.max(), drawn.low.min()) == (10, 99.5, 35)
-    assert summary(store, store.run("old"))["sustained"]["fps"]["value"] == 60
+    assert run_summary(store, store.run("old")).sustained["fps"].value == 60
     assert command("retain", "forever", "--store", location) == {"retention_days": None, "expired": []}
 
 

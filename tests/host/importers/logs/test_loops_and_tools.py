@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heatsoak.analysis.recording import Recording
-from heatsoak.analysis.summary import summarise
+from heatsoak.analysis.summarising import summary_from
 from heatsoak.core.records import Run
 from heatsoak_agent.errors import HeatsoakError
 from support.needs import shared
@@ -183,5 +183,5 @@ def test_numbers_in_sentences_are_no_temperature(read):
 def test_a_raspberry_pis_flags_show_throttling_now_and_not_in_the_past(read):
     flags = {0: "0x0", 1: "0x50000", 2: "0x60002", 3: "0x60002"}
     log = read("".join(f"t_s={t} temp={50 + min(t, 200) * 0.16}'C throttled={flags[t // 100]}\n" for t in range(400)))
-    summary = summarise(Recording(Run("pi", "pi", "log", duration_s=log.duration_s), log.series))
-    assert summary["time_to_throttle_s"] == pytest.approx(200, abs=1)
+    summary = summary_from(Recording(Run("pi", "pi", "log", duration_s=log.duration_s), log.series))
+    assert summary.time_to_throttle_s == pytest.approx(200, abs=1)
