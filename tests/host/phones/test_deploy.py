@@ -144,7 +144,7 @@ def test_a_phone_sends_with_its_own_token_until_that_is_revoked(lab, store, more
     with running_host(store.folder) as host:
         key = assignments.host_key(host.url)
         with supervise(host):
-            first = deploy.launch(prepared, key, {"hz": 10})
+            first = deploy.launch(prepared, key, {"hz": 10, "drain_s": 0.5})
             more_readings(first.run_id, 1)
         (token,) = store.tokens()
         assert token.device == phone.id
