@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from heatsoak.core.estimate import Estimate, difference, mean_of
+from heatsoak.core.estimate import Estimate, difference, mean_of, ratio_of
 
 #: Which way is good; None for a figure that is neither.
 Better = Literal["higher", "lower"] | None
@@ -41,8 +41,12 @@ def paired_change(
     """Of (new, old) pairs that are each like for like, so that the spread between pairs is not taken for noise."""
     if len(pairs) == 1:
         return change_between(*pairs[0], better, negligible)
-    amount = mean_of([new.value - old.value for new, old in pairs])
-    return _judged(amount, statistics.fmean(old.value for _, old in pairs), better, negligible)
+    news, olds = [new.value for new, _ in pairs], [old.value for _, old in pairs]
+    amount, old = mean_of([a - b for a, b in zip(news, olds, strict=True)]), statistics.fmean(olds)
+    if min(olds) > 0:
+        # A build changes fast and slow phones by a like share, not by a like amount.
+        amount = Estimate.around(amount.value, ratio_of(news, olds).reach * old)
+    return _judged(amount, old, better, negligible)
 
 
 def _judged(amount: Estimate, old: float, better: Better, negligible: float) -> Change:

@@ -58,6 +58,11 @@ def test_pairing_shows_what_the_spread_between_phones_hides():
     assert (paired.verdict, paired.share.value) == ("worse", pytest.approx(-0.147, abs=0.001))
 
 
+def test_a_like_share_on_a_fast_and_a_slow_phone_is_a_clear_change():
+    pairs = [(Estimate.around(51.1), Estimate.around(60)), (Estimate.around(17), Estimate.around(20))]
+    assert paired_change(pairs, "higher").verdict == "worse"
+
+
 @pytest.mark.parametrize(
     ("fps", "busy", "known", "cap"),
     [
