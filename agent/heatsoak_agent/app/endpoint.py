@@ -17,7 +17,7 @@ from heatsoak_agent.http1 import find_head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
 
     from heatsoak_agent.http1 import Head
     from heatsoak_agent.running.recorder import Recorder
@@ -177,7 +177,7 @@ def _answer_one(client: _Client, routes: Routes, now_s: float) -> bool:
     return bool(client.data)
 
 
-def _send(client: _Client, status: int, document: dict[str, Any], last: bool, header: str = "") -> None:
+def _send(client: _Client, status: int, document: Mapping[str, object], last: bool, header: str = "") -> None:
     body = json.dumps(document)
     if last:
         header += "Connection: close\r\n"

@@ -6,7 +6,8 @@ from heatsoak_agent.errors import HeatsoakError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+    from typing import TypeGuard
 
 MAX_ITEMS = 2000
 MAX_TEXT_CHARS = 200
@@ -14,33 +15,38 @@ MAX_AGE_S = 60
 _MAX_LEAD_S = 1
 
 
-def number(name: str, value: Any, low: float, high: float) -> float:
-    if type(value) not in (int, float) or not low <= value <= high:
+def _is_number(value: object) -> TypeGuard[float]:
+    return type(value) in (int, float)  # and so not true or false
+
+
+def number(name: str, value: object, low: float, high: float) -> float:
+    if not _is_number(value) or not low <= value <= high:
         raise HeatsoakError(f"{name} must be a number from {low:g} to {high:g}")
     return float(value)
 
 
-def whole(name: str, value: Any, high: int) -> int:
-    if type(value) not in (int, float) or not 0 <= value <= high or value != int(value):
+def whole(name: str, value: object, high: int) -> int:
+    if not _is_number(value) or not 0 <= value <= high or value != int(value):
         raise HeatsoakError(f"{name} must be a whole number from 0 to {high}")
     return int(value)
 
 
-def text(name: str, value: Any) -> str:
+def text(name: str, value: object) -> str:
     if not isinstance(value, str) or not value:
         raise HeatsoakError(f"{name} must be text that is not empty")
     value = value[:MAX_TEXT_CHARS]
     return value if value.isprintable() else "".join(char if char.isprintable() else " " for char in value)
 
 
-def flag(document: dict[str, Any], name: str) -> bool | None:
-    value = document.get(name)
-    if name in document and not isinstance(value, bool):
+def flag(document: Mapping[str, object], name: str) -> bool | None:
+    if name not in document:
+        return None
+    if not isinstance(value := document[name], bool):
         raise HeatsoakError(f"{name} must be true or false")
     return value
 
 
-def items(document: dict[str, Any], name: str) -> list[Any]:
+def items(document: Mapping[str, object], name: str) -> list[object]:
     value = document.get(name)
     if value is None:
         return []
@@ -58,10 +64,10 @@ class Now:
         self.t_s = t_s
         self.mono_ns = mono_ns
 
-    def place(self, name: str, mono_ns: Any) -> float:
+    def place(self, name: str, mono_ns: object) -> float:
         """A time that is far from now was read from another clock, or in another unit."""
         earliest, latest = self.mono_ns - MAX_AGE_S * 10**9, self.mono_ns + _MAX_LEAD_S * 10**9
-        if type(mono_ns) not in (int, float) or not earliest <= mono_ns <= latest:
+        if not _is_number(mono_ns) or not earliest <= mono_ns <= latest:
             raise HeatsoakError(
                 f"{name} must be CLOCK_MONOTONIC nanoseconds from the last {MAX_AGE_S} s; it is now {self.mono_ns}"
             )

@@ -10,7 +10,9 @@ from heatsoak_agent.errors import HeatsoakError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+
+    from heatsoak_agent.link.wire import Event
 
 #: The list in a report, and the word for one of its items in series names and on tracks.
 KINDS = {"dispatches": "dispatch", "submits": "submit", "kernels": "kernel"}
@@ -45,7 +47,7 @@ class Work:
         "submit_s",
     )
 
-    def __init__(self, source: str, kind: str, item: Any, now: fields.Now) -> None:
+    def __init__(self, source: str, kind: str, item: object, now: fields.Now) -> None:
         if not isinstance(item, dict):
             raise HeatsoakError(f"each {kind} must be an object")
         self.source = source
@@ -63,7 +65,7 @@ class Work:
         if (self.start_s is None) != (self.end_s is None) or (self.end_s or 0) < (self.start_s or 0):
             raise HeatsoakError("start_ns and end_ns come together, and in that order")
 
-    def span(self) -> dict[str, Any]:
+    def span(self) -> Event:
         timed = self.start_s is not None
         data = {"track": f"{self.kind} queue {self.queue}", "kind": self.kind, "source": self.source, "timed": timed}
         data["submit_s"] = self.submit_s
@@ -73,11 +75,11 @@ class Work:
             data["graphs"] = self.graphs
         if self.estimated:
             data["estimated"] = True
-        start_s, end_s = (self.start_s, self.end_s) if timed else (self.submit_s, self.submit_s)
+        start_s, end_s = (self.submit_s if at_s is None else at_s for at_s in (self.start_s, self.end_s))
         return {"t_s": start_s, "end_s": end_s, "kind": "span", "text": self.label, "data": data}
 
 
-def parse(document: dict[str, Any], now: fields.Now) -> list[Work]:
+def parse(document: Mapping[str, object], now: fields.Now) -> list[Work]:
     source = document.get("source", "app")
     if source not in SOURCES:
         raise HeatsoakError(f"source must be one of {', '.join(SOURCES)}")
@@ -144,7 +146,7 @@ class GpuWork:
         self._window_s = -WINDOW_EVERY_S
         self._spans_left = 0
 
-    def add(self, works: list[Work], t_s: float) -> list[dict[str, Any]]:
+    def add(self, works: list[Work], t_s: float) -> list[Event]:
         """Count all of the work, and return `span` events for what falls in a window of detail."""
         spans = []
         for work in sorted(works, key=lambda work: work.start_s or work.submit_s):

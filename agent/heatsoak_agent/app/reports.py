@@ -9,7 +9,7 @@ from heatsoak_agent.model.goal import MOST_LEVELS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from heatsoak_agent.link.wire import Event
 
 FIELDS = (
     *("frames_ms", "rendered_frames", "presents", "level", "throughput", "markers", "calibrate", "loading"),
@@ -30,7 +30,7 @@ _JITTER_S = 0.1
 class Report:
     """A report that has passed every check, so that a bad one changes nothing."""
 
-    def __init__(self, document: Any, now: fields.Now) -> None:
+    def __init__(self, document: object, now: fields.Now) -> None:
         if not isinstance(document, dict) or document.keys().isdisjoint(FIELDS):
             raise HeatsoakError(f"a report is a JSON object with any of {', '.join(FIELDS)}")
         self.ignored = [name[:40] for name in document if name not in FIELDS and name != "source"][:10]
@@ -48,7 +48,7 @@ class Report:
         self.calibrate, self.loading = (fields.flag(document, name) for name in ("calibrate", "loading"))
 
     @staticmethod
-    def _marker(marker: Any, now: fields.Now) -> dict[str, Any]:
+    def _marker(marker: object, now: fields.Now) -> Event:
         t_s = now.t_s
         if isinstance(marker, dict):
             t_s = max(0.0, t_s - fields.number("a marker's age_ms", marker.get("age_ms", 0), 0, 3_600_000) / 1000)
@@ -74,7 +74,7 @@ class AppState:
 
     def __init__(self, start_s: float) -> None:
         self.frames: list[tuple[float, float]] = []
-        self.events: list[dict[str, Any]] = []
+        self.events: list[Event] = []
         self._held: dict[str, tuple[float, float]] = {}
         self._gpu_work: gpu_work.GpuWork | None = None
         self._presented, self._rendered = _Rate(), _Rate()

@@ -10,6 +10,7 @@ from heatsoak_agent.model import Goal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
     from heatsoak_agent.http1 import Head
@@ -60,7 +61,7 @@ class Routes:
             raise Refusal(429, f"reports may total {REPORT_BYTES_PER_S} bytes a second", "Retry-After: 1\r\n")
         return length
 
-    def answer(self, head: Head, body: bytes) -> dict[str, Any]:
+    def answer(self, head: Head, body: bytes) -> Mapping[str, object]:
         try:
             if head.words[0] == "GET":
                 return self._recorder.budget(_goal(head.words[1].partition("?")[2]))
@@ -89,7 +90,7 @@ def _decoded(text: str) -> str:
     return unquote(text)
 
 
-def _document(body: bytes) -> Any:
+def _document(body: bytes) -> object:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

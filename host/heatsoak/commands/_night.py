@@ -16,6 +16,7 @@ from heatsoak.phones.phone import PhoneGone
 from heatsoak.phones.soak import roster as rosters
 from heatsoak.phones.soak.plan import Plan
 from heatsoak.results.night import CellState, NightCell, SoakResult
+from heatsoak.services import nights
 from heatsoak.services.notifications import Notifier, Tone
 from heatsoak.store import Store
 from heatsoak_agent.errors import CheckFailed, HeatsoakError, InvalidRun
@@ -120,21 +121,39 @@ class Narrator:
 
     def conclude(self) -> int:
         """Returns the exit status."""
-        night, code = self._night, self._status()
+        night, plan = self._night, self._plan
         how = "was interrupted" if night.state == "interrupted" else "has ended"
         sentence = f"{night.name} {how}: {_tally(night.cells)}."
         problems = [_line(cell) for state in _WORST_FIRST for cell in night.cells if cell.state == state]
-        if self._plan.from_file:
-            again = ["The same command carries it on."] if night.state == "interrupted" else []
-            self._print([sentence, *("  " + line for line in problems), *again])
+        code, closing = self._status(), []
+        if night.state == "interrupted":
+            closing += ["The same command carries it on."] * plan.from_file
+        elif plan.baseline or plan.report:
+            reported, verdict = self._report()
+            code = CheckFailed.exit_code if reported == CheckFailed.exit_code else code or reported
+            closing.append(verdict)
+            if self._as_json:
+                tell(verdict)
+        if where := nights.where_to_look(plan, night, self._url):
+            closing.append(f"Report: {where}")
+        if plan.from_file:
+            self._print([sentence, *("  " + line for line in problems), *closing])
         if self._as_json:
             results = [result.model_dump(mode="json") for result in self._results]
-            print_json(night.model_dump(mode="json") if self._plan.from_file else results)
+            print_json(night.model_dump(mode="json") if plan.from_file else results)
         if (more := len(problems) - _MOST_LINES_IN_A_MESSAGE) > 0:
             problems[-more:] = [f"and {more} more"]
         tone: Tone = "failure" if code == CheckFailed.exit_code else "warning" if code else "success"
-        self._notifier.send(tone, sentence, "\n".join(problems) or sentence)
+        self._notifier.send(tone, sentence, "\n".join([*closing, *problems]) or sentence)
         return code
+
+    def _report(self) -> tuple[int, str]:
+        """The build report's exit status and its sentence."""
+        try:
+            report = nights.make_report(self._store, self._plan, self._night, self._url)
+        except (HeatsoakError, OSError) as error:
+            return InvalidRun.exit_code, f"The build report could not be made: {error}"
+        return report.exit_code, report.sentence
 
     def _status(self) -> int:
         """The app's fault comes first, so that a rig's trouble cannot hide it."""
@@ -164,6 +183,6 @@ def _paragraph(result: SoakResult) -> list[str]:
     run = f", run {result.run}" if result.run else ""
     lines = [f"{result.name}{run}: {result.error or f'ended because {result.ended}'}"]
     if result.summary:
-        judged = [f"{result.state.capitalize()}: {result.why}."] if result.why else []
+        judged = [f"{result.state.capitalize()}: {result.why.rstrip('.')}."] if result.why else []
         lines += ["  " + sentence for sentence in (*judged, result.summary.verdict, *result.summary.caveats)]
     return lines

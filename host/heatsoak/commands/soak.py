@@ -48,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("a night").add_argument
     add("--plan", type=Path, metavar="FILE", help="run the scenes and variants of this TOML file")
+    add("--baseline", metavar="RUN", help="also fail on a regression from these: KEY=VALUE,…, a run, or previous[:N]")
+    add("--report", type=Path, metavar="FILE", help="write the night's build report: .html, .md, .json or .txt")
     add("--dry-run", action="store_true", help="check the plan and the phones, say how long it takes, and stop")
     add("--fresh", action="store_true", help="begin a new night, even if this plan was interrupted")
     receivers = f"an Apprise URL to tell of crashes, lost phones and the end; repeatable (also {NOTIFY_VARIABLE})"
@@ -78,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
     from heatsoak.phones.soak.roster import draw_up
     from heatsoak.phones.soak.session import Rig
     from heatsoak.phones.soak.shift import Shift
+    from heatsoak.services import nights
     from heatsoak.services.discovery import running_host
     from heatsoak.services.notifications import Notifier
     from heatsoak.store import open_store
@@ -85,6 +88,7 @@ def run(args: argparse.Namespace) -> int:
     plan, adb = _plan(args), Adb()
     with Notifier(plan.notify, tell) as notifier, open_store(args.store) as store:
         try:
+            nights.check_report(store, plan)
             roster = draw_up(store, adb, plan, resume=not args.fresh)
         except HeatsoakError as error:
             if not args.dry_run:
@@ -114,8 +118,13 @@ def _plan(args: argparse.Namespace) -> Plan:
     flags = {key: named[key] for key in Recipe.model_fields if named[key] is not None and named[key] is not False}
     captures = capture_plan.from_arguments(args)
     plan = plans.read(args.plan, flags, captures) if args.plan else plans.single(flags, captures)
+    for flag in ("baseline", "report", "fresh"):
+        if getattr(args, flag) and not args.plan:
+            raise HeatsoakError(f"--{flag} needs --plan")
     return replace(
         plan,
+        baseline=args.baseline or plan.baseline,
+        report=args.report,
         serials=serials or plan.serials,
         wireless=args.wireless or plan.wireless,
         notify=[*plan.notify, *args.notify, *os.environ.get(NOTIFY_VARIABLE, "").split()],

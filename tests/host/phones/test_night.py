@@ -49,6 +49,7 @@ def test_a_night_with_a_crash_a_freeze_and_a_lost_phone_names_exactly_those(lab,
     (tmp_path / "nightly.toml").write_text(BAD_NIGHT)
     with receiver() as (url, messages):
         flags = ["--plan", tmp_path / "nightly.toml", "--notify", url, "--dashboard", "http://lab.example"]
+        flags += ["--baseline", "previous", "--report", tmp_path / "report.json"]
         soak = lab.start(["heatsoak", "soak", *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         assert "12 runs to go, on 3 phones. It should take about" in soak.stderr.readline()
         eventually(lambda: store.documents("nights"))
@@ -65,13 +66,20 @@ def test_a_night_with_a_crash_a_freeze_and_a_lost_phone_names_exactly_those(lab,
     assert (wrong[crashed].hangs, wrong[frozen].hangs) == (0, 1)
     assert (soak.returncode, night.state) == (1, "ended")
     assert "of 12 runs, 9 done, 2 failed and 1 invalid." in output
-    assert "1 crash, at" in wrong[crashed].why and "IllegalStateException: no texture" in wrong[crashed].why
+    assert "IllegalStateException: no texture" in wrong[crashed].why
     assert "cut short: the phone went away" in wrong[lost].why
     (excerpt,) = soaks.kept_log(store, wrong[crashed].run).excerpts
     assert "FATAL EXCEPTION" in excerpt.lines[0]
     run = store.run(f"boss-low-7-{wrong[frozen].phone.replace(' ', '-')}")
     assert (run.tags["app_version"], run.tags["night"]) == ("2.1+7", night.id)
     assert [cell.variant for cell in night.cells[:8:4]] == ["low", "high"]
+
+    report = json.loads((tmp_path / "report.json").read_text())
+    outcomes = {(cell["model"], cell["scene"], cell["variant"]): cell["outcome"] for cell in report["cells"]}
+    named = {key: outcome for key, outcome in outcomes.items() if outcome != "no_baseline"}
+    assert (named, len(outcomes)) == ({crashed: "failed", frozen: "failed", lost: "invalid"}, 12)
+    assert report["exit_code"] == 1 and report["sentence"] in output
+    assert f"http://lab.example/v1/builds/report?runs=night%3D{night.id}" in messages[-1]["message"]
 
     told = [message["title"] for message in messages]
     assert [("a crash" in title, "is lost" in title) for title in told] == [

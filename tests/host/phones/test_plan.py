@@ -71,6 +71,7 @@ def test_paths_count_from_the_plan_and_a_new_build_is_a_new_night(read, tmp_path
         (TOP + "[scenes.city]\n[captures]", "captures.gatord: name gatord's file"),
         (TOP + "[scenes.city]\n[captures]\nrate = 3", "captures.rate: must be 'low'"),
         (TOP + 'notify = ["nowhere://token"]\n[scenes.city]', "notify: receiver 1 (nowhere://…) is not a URL"),
+        (TOP + 'baseline = "build=1"\n[scenes.city]', "baseline: no run"),
         (TOP + "repeats = 600\n[scenes.a]\n[scenes.b]", "repeats: each phone would have 1200 runs"),
         ("[scenes.city]", "scenes.city.package: name either an app"),
         ('[scenes.llm]\ncommand = ["./llama-bench"]', "scenes.llm.command: ./llama-bench: no such file"),

@@ -22,7 +22,7 @@ class Scene:
         self.store, self.logs = store, logs
         self.running, self.launches, self.last_pid, self.here = None, 0, 100, True
         self.events, self.alerts, self.script_status = [], [], None
-        recipe = Recipe(package=GAME).model_copy(update=settings)
+        self.recipe = recipe = Recipe(package=GAME).model_copy(update=settings)
         self.timeline = Timeline(store, store.run("run-1"), lambda _line: None)
         self.app = app_watch.AppWatch(self, "serial", self, self, self.timeline, recipe)
         self.watch = watch.Watch(self.timeline, self, self.app, recipe, lambda kind, _text: self.alerts.append(kind))
@@ -197,3 +197,22 @@ def test_a_marker_that_never_comes_ends_the_soak(scene, monkeypatch):
     monkeypatch.setattr(app_watch, "MENUS_TIMEOUT_S", 0)
     with pytest.raises(Stopped, match="did not send the marker 'go'"):
         run.steps()
+
+
+@pytest.mark.parametrize(
+    ("recorded_s", "quit_at_s", "end", "settings", "reason"),
+    [
+        (60, 57, "stopped", {}, None),
+        (60, 20, "stopped", {}, "the app was in the background for 40 s"),
+        (30, 99, "the battery fell below 15%", {}, "the battery fell below 15%"),
+        (30, 99, None, {}, "its last readings did not arrive"),
+        (60, 20, "stopped", {"rate_from": "logcat"}, "no figure was read"),
+    ],
+)
+def test_a_run_whose_time_is_up_may_still_have_fallen_short(store, scene, recorded_s, quit_at_s, end, settings, reason):
+    run = scene(minutes=1, **settings)
+    rows = [[float(t_s), int(t_s < quit_at_s)] for t_s in range(1, recorded_s + 1)]
+    store.ingest([batch(1, names=["app.foreground"], rows=rows, **({"end": end} if end else {}))])
+    run.watch.finish()
+    found = watch.shortfall(run.timeline, run.recipe, 0.0)
+    assert str(found).startswith(reason) if reason else found is None

@@ -13,6 +13,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from heatsoak.analysis.gate import Rules
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.soak.checksums import checksum
 from heatsoak.phones.soak.recipe import BELONGING, Existing, LocalPath, Mistake, Recipe, Table, Word
@@ -69,6 +70,8 @@ class Plan:
     #: Whether each scene gets a cool and a hot capture, whatever `captures.triggers` adds.
     cool_and_hot: bool = False
     from_file: bool = False
+    #: Where to write the night's build report.
+    report: Path | None = None
 
     def order(self, phone_number: int) -> list[tuple[str, str, int]]:
         """Scene, variant and repeat. A scene's variants run back to back, forwards and backwards in turn.
@@ -83,6 +86,10 @@ class Plan:
             for variant in (variants[::-1] if (repeat + phone_number) % 2 else variants)
         ]
 
+    @property
+    def rules(self) -> Rules:
+        return next(iter(self.recipes.values())).rules
+
     def digest(self) -> str:
         """Changes with anything that changes what is measured, the builds' contents included."""
         runs = [
@@ -95,7 +102,7 @@ class Plan:
 def single(flags: Layer, captures: CapturePlan) -> Plan:
     """One run on each phone, as the flags alone describe it."""
     try:
-        recipe: Recipe = Recipe.checked(flags, Path())
+        recipe = Recipe.checked(flags, Path())
         recipe.check_whole()
     except Mistake as mistake:
         raise _of_a_flag(mistake) from None
@@ -144,7 +151,7 @@ def _plan(document: dict[str, object], path: Path, flags: Layer, captures: Captu
         if isinstance(document.get(key), list):
             raise Mistake((key,), f"give each a table of its own, as [{key}.NAME]")
     own = {key: value for key, value in document.items() if key in _Outline.model_fields}
-    outline: _Outline = _Outline.checked(own, path.parent)
+    outline = _Outline.checked(own, path.parent)
     if not outline.scenes:
         raise Mistake(("scenes",), "a plan needs at least one, as [scenes.NAME]")
     if (runs := len(outline.scenes) * max(1, len(outline.variants)) * outline.repeats) > MOST_RUNS:

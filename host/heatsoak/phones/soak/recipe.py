@@ -7,10 +7,12 @@ import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
+from heatsoak.analysis.gate import Rules
+from heatsoak.analysis.quality import Validity
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.running.settings import Settings
 
@@ -40,7 +42,7 @@ class Table(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def checked(cls, given: Mapping[str, object], folder: Path) -> Any:
+    def checked(cls, given: Mapping[str, object], folder: Path) -> Self:
         """Paths count from `folder`."""
         try:
             return cls.model_validate(given, context=folder)
@@ -226,7 +228,13 @@ class Recipe(Table):
         """The app or the program."""
         return self.package or Path(self.command[0]).name
 
-    def agent_options(self) -> dict[str, Any]:
+    @property
+    def rules(self) -> Rules:
+        """What fails a run, or makes it invalid."""
+        validity = Validity() if self.min_duration_s is None else Validity(self.min_duration_s)
+        return Rules(validity=validity, allowed={"crashes": self.allow_crashes, "hangs": self.allow_hangs})
+
+    def agent_options(self) -> dict[str, object]:
         """By the names of the agent's `Settings`, which the deployment's file stores as they are."""
         options = {name: getattr(self, name) for name in _FOR_THE_AGENT}
         if self.command:

@@ -8,11 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
-from heatsoak.analysis.quality import Validity
 from heatsoak.core.records import Event, Run
-from heatsoak.core.wording import duration
 from heatsoak.phones import assignments, deploy
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.gatord import take
@@ -25,11 +22,10 @@ from heatsoak.phones.soak.fair_start import wait_for_fair_start
 from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.timeline import Timeline
-from heatsoak.phones.soak.watch import Alert, Watch
+from heatsoak.phones.soak.watch import Alert, Watch, shortfall
 from heatsoak.results.soak import CRASH, VERSION_TAG, Ending, SoakRecord
 from heatsoak.store import NotFound, Store, soaks
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.rules import longest_step
 
 _FIRST_READING_TIMEOUT_S = 60
 #: The watch ends a run on time. The agent's own limit, this much later, is for a host that dies.
@@ -122,7 +118,7 @@ class Session:
             self._say(f"this run gets no captures: {error}")
             return None
 
-    def _begin_run(self, options: dict[str, Any]) -> Run:
+    def _begin_run(self, options: dict[str, object]) -> Run:
         recipe, job = self._recipe, self._job
         # With a marker the agent counts from it. It cannot see a script end.
         spare_s = _SPARE_S + (MENUS_TIMEOUT_S if recipe.script and not recipe.start_on_marker else 0)
@@ -187,16 +183,7 @@ class Session:
 
     def _record_end(self, timeline: Timeline, began_s: float | None, stopped: Stopped | None) -> None:
         store, run, planned_s = timeline.store, timeline.run, self._recipe.duration_s
-        # The readings that the phone spooled may show that the run ended while it was out of reach.
-        reason = str(run.meta.get("end", ""))
-        short = run.duration_s < (began_s or 0) + planned_s - longest_step(1 / (self._recipe.hz or 1))
-        if not stopped and (cause := soaks.agent_cause(reason)) and (short or cause == "crashes"):
-            stopped = Stopped(cause, reason)
-        elif not stopped and short:
-            stopped = Stopped("lost", "its last readings did not arrive")
-        elif not stopped and timeline.background_s > (1 - Validity.min_completeness) * planned_s:
-            # Android keeps the process of an app that has quit, so this is all that shows of it.
-            stopped = Stopped("failed", f"the app was in the background for {duration(timeline.background_s)}")
+        stopped = stopped or shortfall(timeline, self._recipe, began_s or 0.0)
         if stopped and stopped.cause in ("crashes", "failed"):
             store.add_events(run.id, [Event(run.duration_s, "warning", f"The soak failed: {stopped}.")])
         if run.state == "live":

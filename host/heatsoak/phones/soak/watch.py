@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Literal
 
 from heatsoak.analysis.failures import HANG_S
+from heatsoak.analysis.quality import Validity
 from heatsoak.core import wording
 from heatsoak.phones.phone import PhoneGone
 from heatsoak.phones.soak import Stopped
@@ -16,6 +17,7 @@ from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.timeline import Timeline
 from heatsoak.store import soaks
+from heatsoak_agent.rules import longest_step
 
 _STEP_S = 0.5
 _PROGRESS_S = 300.0
@@ -133,3 +135,21 @@ class Watch:
             figures = [form.format(latest[name]) for name, form in shown if name in latest]
             left = wording.duration(max(0.0, self.began_s + self._recipe.duration_s - now_s))
             self._timeline.say(", ".join([f"{left} to go", *figures]))
+
+
+def shortfall(timeline: Timeline, recipe: Recipe, began_s: float) -> Stopped | None:
+    """What a run whose time is up turns out to lack, now that its last readings are in."""
+    run = timeline.run
+    reason = str(run.meta.get("end", ""))
+    cause = soaks.agent_cause(reason)
+    short = run.duration_s < began_s + recipe.duration_s - longest_step(1 / (recipe.hz or 1))
+    if cause and (short or cause == "crashes"):  # it ended while the phone was out of reach
+        return Stopped(cause, reason)
+    if short:
+        return Stopped("lost", "its last readings did not arrive")
+    # Android keeps the process of an app that has quit, so this is all that shows of it.
+    if timeline.background_s > (1 - Validity.min_completeness) * recipe.duration_s:
+        return Stopped("failed", f"the app was in the background for {wording.duration(timeline.background_s)}")
+    if (recipe.command or recipe.rate_from) and "throughput" not in timeline.store.series_names(run.id):
+        return Stopped("failed", "no figure was read; give --throughput-pattern or --latency-pattern")
+    return None

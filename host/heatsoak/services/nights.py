@@ -1,0 +1,63 @@
+"""The build report that ends a night."""
+
+from __future__ import annotations
+
+import shlex
+from urllib.parse import urlencode
+
+from heatsoak.analysis.earlier import Baselines
+from heatsoak.analysis.quality import Validity
+from heatsoak.exports import REPORTS, format_of, whole_file
+from heatsoak.exports.build_report import render_build
+from heatsoak.phones.soak.plan import Plan
+from heatsoak.results.builds import BuildReport
+from heatsoak.results.night import Night
+from heatsoak.results.soak import BUILD_TAG, NIGHT_TAG
+from heatsoak.services.builds import build_report
+from heatsoak.store import Store
+from heatsoak_agent.errors import HeatsoakError
+
+
+def check_report(store: Store, plan: Plan) -> None:
+    """Raises now whatever would spoil the report or its link in the morning."""
+    if plan.dashboard and not plan.dashboard.startswith(("http://", "https://")):
+        raise HeatsoakError(f"dashboard: {plan.dashboard!r} is not an address that starts with http:// or https://")
+    if plan.report and (
+        plan.report.is_dir() or not any(plan.report.suffix.lower() in one.suffixes for one in REPORTS.values())
+    ):
+        raise HeatsoakError(f"--report: {plan.report} is not the name of a .html, .md, .json or .txt file")
+    try:
+        Baselines(store, _baselines(plan), [], plan.rules.validity)
+    except HeatsoakError as error:
+        raise HeatsoakError(f"baseline: {error}") from None
+
+
+def make_report(store: Store, plan: Plan, night: Night, dashboard: str | None) -> BuildReport:
+    """Also writes it, if the plan names a file."""
+    report = build_report(store, f"{NIGHT_TAG}={night.id}", _baselines(plan), plan.rules)
+    if plan.report:
+        with whole_file(plan.report) as partial:
+            partial.write_text(render_build(report, format_of(plan.report, REPORTS), dashboard), encoding="utf-8")
+    return report
+
+
+def where_to_look(plan: Plan, night: Night, dashboard: str | None) -> str | None:
+    """A link to the report. With no host to serve it, the command that prints it."""
+    tags, rules = night.cells[0].tags, plan.rules
+    key = next((key for key in (NIGHT_TAG, BUILD_TAG) if key in tags), None)
+    if key is None:
+        return dashboard
+    options: dict[str, object] = {"baseline": plan.baseline or "previous"}
+    options |= {f"allow_{name}": count for name, count in rules.allowed.items() if count}
+    if rules.validity != Validity():
+        options["min_duration_s"] = f"{rules.validity.min_duration_s:g}"
+    runs = f"{key}={tags[key]}"
+    if dashboard:
+        return f"{dashboard}/v1/builds/report?" + urlencode({"runs": runs, **options, "format": "html"})
+    return shlex.join(
+        ["heatsoak", "report", runs, *(f"--{name.replace('_', '-')}={value}" for name, value in options.items())]
+    )
+
+
+def _baselines(plan: Plan) -> list[str]:
+    return [plan.baseline] if plan.baseline else []
