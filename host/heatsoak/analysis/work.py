@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from heatsoak.analysis.explain.gpu import _UNITS, _queues
+from heatsoak.analysis.explain.gpu import UNITS, queues_of
 from heatsoak.analysis.recording import Recording, number
 from heatsoak.core.estimate import ratio_of
 from heatsoak.core.spans import Span
@@ -30,7 +30,7 @@ def work_done(recording: Recording, counters: Totals | None) -> Work | None:
         work.gpu_cycles = cycles
         work.gpu_cycles_from = "counters" if "gpu.active_mhz" in traces else "clock and load"
         if counters:
-            work.queues = {queue.name: queue.share * cycles.value for queue in _queues(counters)}
+            work.queues = {queue.name: queue.share * cycles.value for queue in queues_of(counters)}
             work.units = {name: share * cycles.value for name, share in _unit_shares(counters).items()}
     if load := traces.get("app.cpu_util") or traces.get("cpu_util"):
         work.cpu_ms = cost_of_each(load, rate, 1000)
@@ -68,7 +68,7 @@ def cost_of_each(spent: Trace, rate: Trace, scale: float) -> Interval | None:
 def _unit_shares(counters: Totals) -> dict[str, float]:
     """Arm gives a unit's load as a share of the core's active cycles, and the core's as about one of the GPU's."""
     core = counters.values.get("MaliCoreUtil", 0) / 100
-    return {name: core * counters.values[one] / 100 for one, name in _UNITS.items() if core and one in counters.values}
+    return {name: core * counters.values[one] / 100 for one, name in UNITS.items() if core and one in counters.values}
 
 
 def caps_in(recording: Recording, window: Span | None) -> Caps:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackDescriptor, TrackEvent
 
 from heatsoak.analysis.summary import run_summary
 from heatsoak.analysis.tabular import chosen_series
@@ -25,6 +25,8 @@ from heatsoak_agent.catalogue import describe
 PACKETS_AT_ONCE = 20_000
 #: A capture's first readings can come before its zero, and a trace's times cannot be negative.
 CAPTURE_LEAD_S = 3600
+#: These open the trace. Other headline series follow, then events, then detail, and last the advice.
+FIRST_TRACKS = ("fps", "throughput", "temp_c", "gpu_mhz", "gpu_util", "power_w", "frame_ms")
 
 
 def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progress: Progress) -> None:
@@ -55,17 +57,26 @@ def _zero_ns(store: Store, run: Run, events: list[Event]) -> int:
     return max(pairs[0].boot_ns - round(pairs[0].t_s * 1e9) if pairs else 0, round(-earliest_s * 1e9))
 
 
+def _rank(series: str) -> int:
+    if series in FIRST_TRACKS:
+        return FIRST_TRACKS.index(series)
+    return len(FIRST_TRACKS) + (3 if series.startswith("advice.") else 2 if "." in series or ":" in series else 0)
+
+
 class _TraceWriter:
     def __init__(self, file: BinaryIO, title: str, zero_ns: int) -> None:
         self._file, self._zero_ns = file, zero_ns
         self._trace = Trace()
         self._uuids = itertools.count(1)
-        self._root = self._track(title).uuid
+        root = self._track(title)
+        # Perfetto otherwise sorts tracks by name.
+        root.child_ordering = TrackDescriptor.EXPLICIT
+        self._root = root.uuid
 
     def counter(self, name: str, unit: str, column: Column) -> None:
         track = self._track(name)
         track.parent_uuid, track.counter.unit_name = self._root, unit
-        uuid = track.uuid
+        track.sibling_order_rank, uuid = _rank(name), track.uuid
         # A counter holds its value until the next, so repeats add nothing.
         kept = np.diff(column.values, prepend=np.nan) != 0
         kept[-1] = True
@@ -79,7 +90,7 @@ class _TraceWriter:
             uuid = next((uuid for uuid, free_s in free_from.items() if free_s <= event.t_s), None)
             if uuid is None:
                 track = self._track(name)
-                track.parent_uuid, uuid = self._root, track.uuid
+                track.parent_uuid, track.sibling_order_rank, uuid = self._root, len(FIRST_TRACKS) + 1, track.uuid
             if event.end_s is None or event.end_s <= event.t_s:
                 self._event(uuid, event.t_s, TrackEvent.TYPE_INSTANT).name = event.text
             else:

@@ -78,6 +78,9 @@ def test_perfetto_trace(store, run, hostile):
     assert on("throttled")[0][1].type == TrackEvent.TYPE_SLICE_BEGIN
     assert len({event.track_uuid for _, event in on("queue")}) == 2, "overlapping slices may not share a track"
     assert next(track for track in tracks.values() if track.name == "gpu_mhz").counter.unit_name == "MHz"
+    [root] = [track for track in tracks.values() if not track.parent_uuid]
+    shown = sorted((track for track in tracks.values() if track is not root), key=lambda one: one.sibling_order_rank)
+    assert (root.child_ordering, [track.name for track in shown[:2]]) == (root.EXPLICIT, ["fps", "temp_c"])
 
 
 def test_a_failed_export_leaves_the_old_file(store, run, capsys, tmp_path):

@@ -1,5 +1,6 @@
 """Traces are written with Perfetto's own builder and schema."""
 
+import json
 import zlib
 
 import pytest
@@ -9,8 +10,9 @@ from perfetto.trace_builder.proto_builder import TraceProtoBuilder
 from heatsoak.importers.perfetto import IMPORTER
 from heatsoak.store import open_store
 from heatsoak_agent.errors import HeatsoakError
-from support.apc import CLOCKS
+from support.apc import CLOCKS, protobuf
 from support.captures import add_run, imported, inspected, opened, pair_at, samples_of, warned
+from support.needs import shared
 
 S = 10**9
 
@@ -129,6 +131,83 @@ def test_an_older_driver_lists_its_queues(tmp_path):
     listed.stage.add(name="binning")
     packet(builder, 1).gpu_render_stage_event.duration = S
     assert inspected(saved(tmp_path, builder.serialize()))["tracks"] == {"GPU vertex": 1}
+
+
+def test_a_real_pixels_trace(tmp_path):
+    folder = shared("corpus/failing/files/perfetto-pixel6a")
+    path, right = folder / "pixel6a.perfetto-trace", json.loads((folder / "expected.json").read_bytes())["right"]
+    with opened(path) as capture:
+        assert [value for _, value in samples_of(capture, "Battery:Current")] == right["battery_current_ua"]
+        assert [capture.series[name].unit for name in right["units"]] == ["kHz", "percent"]
+        counters = {name.partition(":")[2].partition(" [")[0] for name in capture.series if name.startswith("Atrace:")}
+        assert counters == set(right["atrace_counter_tracks"])
+    with open_store(None) as store:
+        add_run(store, pairs=[])
+        placed = imported(path, store, run="soak", offset_s=0)
+        warned(placed, f"at {right['gpu_mhz']} MHz")
+        assert 0 < store.read(placed.run.id, ["gpu.power_w"])["gpu.power_w"].values.max() < 0.1
+
+
+@pytest.mark.parametrize(("changes_of_second", "mhz"), [(20, 251), (2, 434)], ids=["two clocks", "two GPUs"])
+def test_the_gpus_clock_is_the_shader_cores_and_never_zero(tmp_path, changes_of_second, mhz):
+    builder = TraceProtoBuilder()
+    events = packet(builder, 0).ftrace_events.event
+    for gpu, khz, changes in ((0, 434_000, 20), (1, 251_000, changes_of_second)):
+        for n in range(changes):
+            events.add(timestamp=CLOCKS.boot_ns + n * S, gpu_frequency={"gpu_id": gpu, "state": khz * (n % 2)})
+    with open_store(None) as store:
+        run = imported(saved(tmp_path, builder.serialize()), store).run
+        assert set(store.read(run.id, ["gpu_mhz"])["gpu_mhz"].values.tolist()) == {mhz}
+
+
+def test_rails_give_watts_and_the_gpus_are_added_up(tmp_path):
+    builder = TraceProtoBuilder()
+    snapshot(builder)
+    for index, name in enumerate(("S2S_VDD_G3D", "S8S_VDD_G3D_L2", "S1M_VDD_MIF")):
+        packet(builder, 0).power_rails.rail_descriptor.add(index=index, rail_name=name)
+    for t_s, joules in ((1, 5), (3, 9), (3, 9), (4, 0), (5, 1)):  # read twice over, and then reset
+        rails = packet(builder, t_s).power_rails
+        for index in range(3):
+            rails.energy_data.add(index=index, energy=joules * 10**6 * (index + 1))
+    with opened(saved(tmp_path, builder.serialize())) as capture:
+        assert samples_of(capture, "Power:S1M_VDD_MIF") == [(3, 6), (5, 3)]
+        assert samples_of(capture, "Power:GPU") == [(3, 6), (5, 3)]
+
+
+def test_counters_of_programs_and_drivers(tmp_path):
+    builder = TraceProtoBuilder()
+    snapshot(builder)
+    events = packet(builder, 1).ftrace_events.event
+    for line in ("C|7|VIRTUAL-SKIN|41500\n", "C|7|heap|1", "C|8|heap|2|category\n", "B|7|draw\n"):
+        events.add(timestamp=CLOCKS.boot_ns + S, print={"buf": line})
+    events.add(timestamp=CLOCKS.boot_ns + S, mali_tracing_mark_write={"name": "cores", "type": ord("C"), "value": 7})
+    track = builder.add_packet().track_descriptor
+    track.uuid, track.name, track.counter.unit, track.counter.unit_multiplier = 5, "Memory", 3, 1024
+    value = packet(builder, 1).track_event
+    value.type, value.track_uuid, value.counter_value = TrackEvent.TYPE_COUNTER, 5, 2
+    found = inspected(saved(tmp_path, builder.serialize()))
+    assert {name: one["max"] for name, one in found["series"].items()} == {
+        "Atrace:VIRTUAL-SKIN": 41_500,
+        "Atrace:heap [7]": 1,
+        "Atrace:heap [8]": 2,
+        "Atrace:cores": 7,
+        "Track:Memory": 2048,
+    }
+
+
+def test_frames_are_those_that_one_layer_got_on_the_screen(tmp_path):
+    events = []
+    for n in range(1, 7):
+        events.append((20 * n - 5, 2, protobuf((1, n), (2, 100 + n))))
+        events.append((20 * n, 5, protobuf((1, n))))
+        events.append((20 * n - 15, 4, protobuf((3, 100 + n), (5, b"TX - game#1"), (6, 4 if n == 3 else 1))))
+        events += [(20 * n - 15, 4, protobuf((3, 100 + n), (5, b"TX - StatusBar#2"), (6, 1)))] * (n % 2)
+    packets = [protobuf((8, ms * 10**6), (76, protobuf((kind, body)))) for ms, kind, body in events]
+    path = saved(tmp_path, protobuf(*((1, one) for one in packets)))
+    with open_store(None) as store:
+        for part, frames_ms in ((None, [20, 40, 20, 20]), ("Status", [40, 40])):
+            run = imported(path, store, part=part).run
+            assert store.read(run.id, ["frame_ms"])["frame_ms"].values.tolist() == frames_ms
 
 
 def test_a_cut_trace_gives_its_whole_packets(tmp_path):

@@ -28,7 +28,7 @@ _QUEUES: dict[str, tuple[str, QueueKind]] = {
     "MaliCompQueueUtil": ("compute", "non-fragment"),
     "MaliNeuralQueueUtil": ("neural", "neural"),
 }
-_UNITS = {"MaliALUUtil": "arithmetic", "MaliLSUtil": "load/store", "MaliTexUtil": "texture", "MaliVarUtil": "varying"}
+UNITS = {"MaliALUUtil": "arithmetic", "MaliLSUtil": "load/store", "MaliTexUtil": "texture", "MaliVarUtil": "varying"}
 _STALLS = {"MaliExtBusRdStallRate": "Read stalls", "MaliExtBusWrStallRate": "Write stalls"}
 _TRAFFIC = {"MaliExtBusRdBPS": "Memory reads", "MaliExtBusWrBPS": "Memory writes"}
 _NX_UNITS = {
@@ -58,7 +58,7 @@ class Queue:
 
 def dominant_queue(totals: Totals) -> Queue | None:
     """None unless a queue of each graphics kind was recorded, since the one left out might be the busiest."""
-    queues = _queues(totals)
+    queues = queues_of(totals)
     if not totals.values.get(GPU_ACTIVE) or not {"fragment", "non-fragment"} <= {queue.kind for queue in queues}:
         return None
     return queues[0]
@@ -79,7 +79,7 @@ def _shares(totals: Totals, names: dict[str, str]) -> dict[str, float]:
     return {name: totals.values[formula] / 100 for formula, name in names.items() if formula in totals.values}
 
 
-def _queues(totals: Totals) -> list[Queue]:
+def queues_of(totals: Totals) -> list[Queue]:
     """The busiest first."""
     queues = [Queue(*_QUEUES[name], value / 100) for name, value in totals.values.items() if name in _QUEUES]
     return sorted(queues, key=lambda queue: -queue.share)
@@ -102,12 +102,12 @@ def _overlap(totals: Totals, gpu_bound: bool) -> Finding | None:
         )
         if not gpu_bound:
             text += " Bubbles cost frames only when the GPU sets the pace; otherwise they are normal."
-    numbers = [share(f"{queue.name.capitalize()} queue", queue.share) for queue in _queues(totals)]
+    numbers = [share(f"{queue.name.capitalize()} queue", queue.share) for queue in queues_of(totals)]
     return Finding("overlap", title, text, [*numbers, share("Bubbles", bubbles)])
 
 
 def _busiest_unit(totals: Totals) -> tuple[str | None, Finding | None]:
-    units, stalls = _shares(totals, _UNITS), _shares(totals, _STALLS)
+    units, stalls = _shares(totals, UNITS), _shares(totals, _STALLS)
     if not units and not stalls:
         return None, None
     numbers = [share(name.capitalize(), value) for name, value in (units | stalls).items()]
@@ -125,9 +125,9 @@ def _busiest_unit(totals: Totals) -> tuple[str | None, Finding | None]:
         sentences.insert(0, f"The external bus stalls for {percent(stalled)} of GPU active cycles.")
     elif busiest and units[busiest] >= THRESHOLDS.unit_busy:
         lead, title = busiest, f"Look at {busiest} first"
-    elif len(units) == len(_UNITS):
+    elif len(units) == len(UNITS):
         sentences.append("The cores spend much of their time waiting, perhaps on memory latency or for lack of warps.")
-    if unrecorded := [name for name in _UNITS.values() if name not in units] + ["memory stalls"] * (not stalls):
+    if unrecorded := [name for name in UNITS.values() if name not in units] + ["memory stalls"] * (not stalls):
         sentences.append(f"The counters for {listed(unrecorded)} were not recorded.")
     return lead, Finding("units", title, " ".join(sentences + [_A_LEAD] * bool(lead)), numbers)
 

@@ -1,4 +1,4 @@
-"""Perfetto traces: their GPU, thermal and frequency tracks. A Streamline capture embeds one as its Mali Timeline."""
+"""Perfetto traces: their counters, GPU work and frames. A Streamline capture embeds one as its Mali Timeline."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class PerfettoImporter(CaptureImporter):
         trace, size = Trace(capture), path.stat().st_size
         with path.open("rb") as file:
             trace.read(file, lambda: progress(file.tell(), size))
-        trace.finish()
+        trace.finish(layer=options.part)
         if not trace.packets:
             raise HeatsoakError("it is truncated, or is not a Perfetto trace in protobuf form")
         if capture.empty:

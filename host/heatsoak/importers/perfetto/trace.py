@@ -13,8 +13,11 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import FtraceClock, Trace
 from heatsoak.captures.model import Capture, StartClocks
 from heatsoak.importers.perfetto.clocks import BOOTTIME, MONOTONIC_RAW, TraceClocks
 from heatsoak.importers.perfetto.counters import Counters
+from heatsoak.importers.perfetto.frame_timeline import PACKET_FIELD, FrameTimeline
 from heatsoak.importers.perfetto.packets import Truncated, packets
+from heatsoak.importers.perfetto.power import PowerRails
 from heatsoak.importers.perfetto.render_stages import Describe, RenderStages
+from heatsoak.importers.raw_message import RawMessage
 from heatsoak_agent.errors import HeatsoakError
 
 #: Perfetto compresses half a megabyte at a time.
@@ -34,6 +37,8 @@ class Trace:
         self._capture = capture
         self._clocks = TraceClocks(start)
         self._counters = Counters(capture)
+        self._rails = PowerRails(capture)
+        self._frames = FrameTimeline(capture)
         self._default_clocks: dict[int, int] = {}
         self._deflated = self._inflated = 0
         self.stages = RenderStages(capture)
@@ -43,7 +48,7 @@ class Trace:
         try:
             for data in packets(file):
                 try:
-                    self._packet(TracePacket.FromString(data), nested)
+                    self._packet(data, nested)
                 except (DecodeError, zlib.error):
                     self._capture.losses.count("damaged Perfetto packets")
                     continue
@@ -53,12 +58,15 @@ class Trace:
         except Truncated:
             self._capture.losses.count("ends of Perfetto data that are cut short or damaged")
 
-    def finish(self, describe: Describe | None = None) -> None:
+    def finish(self, describe: Describe | None = None, layer: str | None = None) -> None:
         self._capture.clocks = self._clocks.start
         self._counters.finish()
+        self._rails.finish()
+        self._frames.finish(layer)
         self.stages.finish(describe)
 
-    def _packet(self, packet: Any, nested: bool) -> None:
+    def _packet(self, data: bytes, nested: bool) -> None:
+        packet = TracePacket.FromString(data)
         sequence, kind = packet.trusted_packet_sequence_id, packet.WhichOneof("data")
         self._definitions(sequence, packet)
         if kind == "clock_snapshot":
@@ -79,6 +87,12 @@ class Trace:
             self._timed(packet, lambda t_ns: self._counters.polled(t_ns, packet.sys_stats))
         elif kind == "track_event" and packet.track_event.type == TrackEvent.TYPE_COUNTER:
             self._timed(packet, lambda t_ns: self._counters.track_value(t_ns, packet.track_event))
+        elif kind == "battery":
+            self._timed(packet, lambda t_ns: self._counters.battery(t_ns, packet.battery))
+        elif kind == "power_rails":
+            self._rails.add(packet.power_rails, self._time_of(packet), lambda ns: self._since_start(BOOTTIME, ns))
+        elif kind in (None, "frame_timeline_event") and (frame := RawMessage(data).string(PACKET_FIELD)):
+            self._timed(packet, lambda t_ns: self._frames.add(t_ns, frame))
         elif kind not in _BOOKKEEPING:
             self._capture.losses.count(f"Perfetto {kind} packets")
 
@@ -97,11 +111,14 @@ class Trace:
         self._default_clocks.setdefault(sequence, 0)
 
     def _timed(self, packet: Any, record: Callable[[int], None]) -> None:
-        if not packet.HasField("timestamp"):
-            return
-        clock = packet.timestamp_clock_id or self._default_clocks[packet.trusted_packet_sequence_id] or BOOTTIME
-        if (t_ns := self._since_start(clock, packet.timestamp)) is not None:
+        if (t_ns := self._time_of(packet)) is not None:
             record(t_ns)
+
+    def _time_of(self, packet: Any) -> int | None:
+        if not packet.HasField("timestamp"):
+            return None
+        clock = packet.timestamp_clock_id or self._default_clocks[packet.trusted_packet_sequence_id] or BOOTTIME
+        return self._since_start(clock, packet.timestamp)
 
     def _kernel_events(self, bundle: Any) -> None:
         self._capture.losses.count("runs of kernel events that were overwritten", bundle.lost_events)

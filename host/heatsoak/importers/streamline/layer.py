@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import IO, Any
 
-from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
-from google.protobuf.unknown_fields import UnknownFieldSet
 
 from heatsoak.captures.model import MAX_EVENTS, MAX_TEXT, Capture
+from heatsoak.importers.raw_message import RawMessage
 
 _HEADER, _DEVICE, _PRESENT, _SUBMIT, _RENDER_PASS, _CONTINUED, _BUFFER_TRANSFER = 1, 2, 3, 4, 5, 6, 10
 _TENSOR_COPY = 4
@@ -49,12 +48,12 @@ class Layer:
                 self._capture.losses.count("Vulkan layer streams that end in the middle of a record")
                 return
             try:
-                for field, body in _Message(record).strings:
-                    self._record(field, _Message(body))
+                for field, body in RawMessage(record).strings:
+                    self._record(field, RawMessage(body))
             except DecodeError:
                 self._capture.losses.count("damaged Vulkan layer records")
 
-    def _record(self, field: int, message: _Message) -> None:
+    def _record(self, field: int, message: RawMessage) -> None:
         if field == _PRESENT:
             self._capture.presents.add_one(message.number(3) - self._origin_ns, 1)
             for workload in self._awaiting_present:
@@ -70,7 +69,7 @@ class Layer:
         elif field not in (_HEADER, _DEVICE):
             self._capture.losses.count(f"Vulkan layer records of unknown type {field}")
 
-    def _workload(self, field: int, message: _Message) -> None:
+    def _workload(self, field: int, message: RawMessage) -> None:
         if self.kinds.total() >= MAX_EVENTS:
             self._capture.losses.count(f"Vulkan workloads beyond the first {MAX_EVENTS:,}")
             return
@@ -83,15 +82,3 @@ class Layer:
         self.kinds[kind] += 1
         self.workloads.setdefault(f"t{message.number(1)}", []).append((self._submitted_ns, workload))
         self._awaiting_present.append(workload)
-
-
-class _Message:
-    def __init__(self, data: bytes) -> None:
-        fields = [(field.field_number, field.data) for field in UnknownFieldSet(Empty.FromString(data))]
-        self.strings = [(number, value) for number, value in fields if isinstance(value, bytes)]
-        self._numbers = {number: value for number, value in fields if isinstance(value, int)}
-
-    def number(self, field: int) -> int:
-        """The layer writes -1 for a size that it cannot know, as of an indirect dispatch."""
-        value = self._numbers.get(field, 0)
-        return value - (1 << 64) if value >= 1 << 63 else value
