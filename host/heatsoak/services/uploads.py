@@ -23,7 +23,9 @@ if sys.platform == "win32":
 else:
     # Each upload is forked from a small process that has loaded the readers once.
     _PROCESSES = multiprocessing.get_context("forkserver")
-    _PROCESSES.set_forkserver_preload([__name__, "heatsoak.importers.logs.storing"])
+    _PROCESSES.set_forkserver_preload(
+        [__name__, "heatsoak.importers.logs.storing", "heatsoak.importers.streamline", "heatsoak.importers.nx"]
+    )
 
 
 def import_upload(store: Store, path: Path, options: ImportOptions) -> Imported:

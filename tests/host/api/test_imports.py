@@ -140,7 +140,7 @@ def test_importing_an_unplaced_capture_again_with_its_run_places_it(store, tmp_p
 
 def test_stored_nx_statistics_are_moved_into_a_run(store, capsys):
     add_run(store)
-    [capture] = command(capsys, "import", shared("corpus/nx/capture-mode0/capture"), "--json").json
+    [capture] = command(capsys, "import", shared("corpus/nx/synthetic-g2-mode0/capture"), "--json").json
     assert command(capsys, "place", capture["id"], "--run", "soak", "--json").json["attached"]
     assert store.runs(kinds=("capture",)) == []
     assert any(name.startswith("nx_statistics") for name in store.documents("run:soak"))
@@ -165,7 +165,7 @@ class EndsItsReader:
 
 def test_a_reader_that_dies_costs_one_upload(store, tmp_path):
     (tmp_path / "night.csv").write_text(LOG, encoding="utf-8")
-    with pytest.raises(HeatsoakError, match="^night.csv: its reader was stopped"):
+    with pytest.raises(HeatsoakError, match=r"^night\.csv: its reader was stopped"):
         uploads.import_upload(store, tmp_path / "night.csv", ImportOptions(name=EndsItsReader()))
     assert upload(store, LOG).status_code == 201
 

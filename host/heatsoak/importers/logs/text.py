@@ -59,10 +59,20 @@ def _counted_bytes(path: Path, notes: list[str]) -> bytes:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    """None is longer than the longest line may be."""
+    """Each but the last is as long as a line may be. What came before a stream's sudden end is given first."""
     with path.open("rb") as file:
         source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
-        yield from iter(lambda: source.read1(LONGEST_LINE), b"")
+        block = bytearray()
+        try:
+            while piece := source.read1(LONGEST_LINE - len(block)):
+                block += piece
+                if len(block) == LONGEST_LINE:
+                    yield bytes(block)
+                    block.clear()
+        except EOFError:
+            yield bytes(block)
+            raise
+        yield bytes(block)
 
 
 class _Tally:
