@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 from heatsoak.importers.question import Ambiguous, ask
 from heatsoak.results.imports import Choice
@@ -14,7 +15,7 @@ MARKS = {"point": ".", "comma": ","}
 #: Spaces and apostrophes only ever group digits. Arabic has separators of its own, and some locales a true minus sign.
 _PLAIN = str.maketrans(
     {
-        **dict.fromkeys("\u00a0\u202f\u2009'\u2019\u066c", " "),
+        **dict.fromkeys("'\u2019\u066c", " "),
         **dict.fromkeys("\u200e\u200f\u061c"),
         "\u066b": ".",
         "\u2212": "-",
@@ -33,7 +34,7 @@ _FORMS = {
 
 def plain(text: str) -> str:
     """With one spelling for each separator and sign."""
-    return text.translate(_PLAIN).strip()
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN).strip()
 
 
 def number(text: str, mark: str) -> float | None:

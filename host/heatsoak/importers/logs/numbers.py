@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -83,7 +82,7 @@ def _sample(field: Field) -> list[str]:
 
 def _split(text: str) -> tuple[str, str] | None:
     """The figure and the unit after it."""
-    text = text if text.isascii() else plain(unicodedata.normalize("NFKC", text))
+    text = text if text.isascii() else plain(text)
     found = _FIGURE.fullmatch(text) if len(text) < 64 else None
     return (found[1].rstrip("' "), found[2] or "") if found else None
 

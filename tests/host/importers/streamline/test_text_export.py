@@ -40,6 +40,10 @@ def test_every_locale_and_delimiter(tmp_path, delimiter, group, mark):
         assert capture.warnings == []
 
 
+def test_full_width_figures():
+    assert parse("０．００１", ".") == 0.001
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize(
     "preamble", ["", "\r\n" * 3, 'Report, "é\r\nRange: 0 to 2 seconds\r\n(For all processes):\r\n']
