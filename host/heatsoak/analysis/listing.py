@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import Any
 
 from heatsoak.analysis.summary import listed_summary, run_summary
-from heatsoak.core.import_request import Imported
 from heatsoak.core.records import Run
 from heatsoak.results.runs import RunView
 from heatsoak.results.summary import Summary
@@ -70,11 +69,3 @@ def _summary(store: Store, run: Run, fresh: bool) -> Summary | None:
 
 def describe_run(store: Store, run: Run) -> dict[str, Any]:
     return run_view(store, run).model_dump(mode="json")
-
-
-def describe_import(store: Store, imported: Imported) -> dict[str, Any]:
-    return {
-        **describe_run(store, store.run(imported.run.id)),
-        "warnings": imported.warnings,
-        "attached": imported.attached,
-    }

@@ -22,9 +22,16 @@ CELLS_PER_BATCH = 2_000_000
 MARKER = "marker"
 
 
+def raw_values_from_s(run: Run) -> float | None:
+    """Where the raw values start, if the earlier ones expired and a phone's backlog came afterwards."""
+    expired_to_s = run.meta.get("raw_expired_to_s")
+    return expired_to_s if expired_to_s is not None and run.duration_s > expired_to_s else None
+
+
 def chosen_series(store: Store, run: Run, names: Sequence[str] | None) -> list[str]:
     """The named series, or every stored one, headline series first."""
-    require_raw_values(run)
+    if raw_values_from_s(run) is None:
+        require_raw_values(run)
     if not names:
         return sorted(store.series_names(run.id), key=lambda name: ("." in name, name))
     if unknown := sorted(set(names) - {"t_s", *derived.series_names(store, run)}):

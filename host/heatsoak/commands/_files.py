@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json
 from heatsoak.commands._options import positive_integer
@@ -17,6 +17,7 @@ from heatsoak.core.wording import duration, printable
 
 if TYPE_CHECKING:
     from heatsoak.core.records import Run
+    from heatsoak.results.imported import ImportedRun
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
@@ -58,17 +59,15 @@ def reading_options(args: argparse.Namespace, progress: Progress) -> ImportOptio
     )
 
 
-def print_import(source: object, run: dict[str, Any]) -> None:
-    place = (
-        f", at {run['offset_s']:.3f} s of run {run['parent']}" if run["parent"] and run["offset_s"] is not None else ""
-    )
-    kind = "capture" if run["kind"] == "capture" else "run"
-    done = "attached to" if run["attached"] else "stored as"
-    print(printable(f"{source}: {done} {kind} {run['id']} ({duration(run['duration_s'])}{place})"))
-    for warning in run["warnings"]:
+def print_import(source: object, run: ImportedRun) -> None:
+    place = f", at {run.offset_s:.3f} s of run {run.parent}" if run.parent and run.offset_s is not None else ""
+    kind = "capture" if run.kind == "capture" else "run"
+    done = "attached to" if run.attached else "stored as"
+    print(printable(f"{source}: {done} {kind} {run.id} ({duration(run.duration_s)}{place})"))
+    for warning in run.warnings:
         print("  note:", printable(warning))
-    if run["summary"]:
-        print(" ", printable(run["summary"]["verdict"]))
+    if run.summary:
+        print(" ", printable(run.summary.verdict))
 
 
 def print_written(run: Run, kind: str, path: Path, as_json: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 from heatsoak.commands import add_json_option, add_store_option
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from heatsoak.analysis.tabular import raw_values_from_s
     from heatsoak.store import open_store
 
     kind = args.format or (format_of(args.output, EXPORTS) if args.output else "csv")
@@ -34,5 +36,7 @@ def run(args: argparse.Namespace) -> int:
         names = [name.strip() for name in args.series.split(",") if name.strip()]
         with progress_bar(path) as progress:
             export(store, chosen, kind, path, names, progress)
+    if (from_s := raw_values_from_s(chosen)) is not None:
+        print(f"heatsoak: the raw values up to {from_s:.0f} s have expired, so it starts there", file=sys.stderr)
     print_written(chosen, kind, path, args.json)
     return 0

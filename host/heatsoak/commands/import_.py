@@ -6,7 +6,7 @@ import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json
 from heatsoak.commands._files import add_reading_flags, print_import, progress_bar, reading_options
@@ -16,6 +16,7 @@ from heatsoak.core.wording import printable
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
+    from heatsoak.results.imported import ImportedRun
     from heatsoak.store import Store
 
 
@@ -56,11 +57,11 @@ def run(args: argparse.Namespace) -> int:
             if not args.json:
                 print_import(path, imported[-1])
     if args.json:
-        print_json(imported)
+        print_json([one.model_dump(mode="json") for one in imported])
     return HeatsoakError.exit_code if failures else 0
 
 
-def _import_file(path: Path, store: Store, args: argparse.Namespace) -> dict[str, Any]:
+def _import_file(path: Path, store: Store, args: argparse.Namespace) -> ImportedRun:
     from heatsoak.services.imports import describe_import, import_file
 
     with progress_bar(path) as progress:

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     with open_store(args.store) as store:
         placed = describe_import(store, place_capture(store, store.run(args.capture), args.run, args.offset_s))
     if args.json:
-        print_json(placed)
+        print_json(placed.model_dump(mode="json"))
     else:
         print_import(args.capture, placed)
     return 0

@@ -50,7 +50,9 @@ def export(
 
 def file_name(run: Run, kind: Format) -> str:
     """Safe in any file system and in an HTTP header."""
-    name = re.sub(r"[^A-Za-z0-9]+", "-", f"{run.name[:60]} {run.id}").strip("-")
+    expired_to_s = run.meta.get("raw_expired_to_s") if kind in EXPORTS.values() else None
+    part = "" if expired_to_s is None else f"after {expired_to_s:.0f}s"
+    name = re.sub(r"[^A-Za-z0-9]+", "-", f"{run.name[:60]} {run.id} {part}").strip("-")
     return f"{name or 'run'}{kind.suffixes[0]}"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 
-from heatsoak.analysis.listing import describe_run
+from heatsoak.analysis.listing import run_view
 from heatsoak.analysis.tabular import RunTable
 from heatsoak.core.progress import Progress
 from heatsoak.core.records import Run
@@ -20,7 +20,8 @@ VERSION = 1
 
 def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progress: Progress) -> None:
     table = RunTable(store, run, names)
-    schema = table.schema.with_metadata({"heatsoak": json.dumps({"v": VERSION, **describe_run(store, run)})})
+    record = {"v": VERSION, **run_view(store, run).model_dump(mode="json")}
+    schema = table.schema.with_metadata({"heatsoak": json.dumps(record)})
     with path.open("wb") as file, pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in table.batches(progress):
             writer.write_batch(batch)

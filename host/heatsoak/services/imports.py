@@ -8,9 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from heatsoak.analysis.listing import describe_run
 from heatsoak.core import limits
 from heatsoak.core.import_request import MOST_SHADER_CORES, Imported, ImportOptions
 from heatsoak.core.records import Run
@@ -22,6 +21,7 @@ from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources.mali.table import product_named
 
 if TYPE_CHECKING:
+    from heatsoak.results.imported import ImportedRun
     from heatsoak.store import Store
 
 AMBIENT_RANGE_C = (-40, 80)
@@ -59,9 +59,12 @@ def import_file(store: Store, path: Path, options: ImportOptions) -> Imported:
     return replace(imported, warnings=[warning, *imported.warnings], repeats=earlier[0])
 
 
-def describe_import(store: Store, imported: Imported) -> dict[str, Any]:
-    outcome = {"warnings": imported.warnings, "attached": imported.attached, "repeats": imported.repeats}
-    return describe_run(store, store.run(imported.run.id)) | outcome
+def describe_import(store: Store, imported: Imported) -> ImportedRun:
+    from heatsoak.analysis.listing import run_view
+    from heatsoak.results.imported import ImportedRun
+
+    run = run_view(store, store.run(imported.run.id))
+    return ImportedRun(**dict(run), warnings=imported.warnings, attached=imported.attached, repeats=imported.repeats)
 
 
 def _check(options: ImportOptions) -> None:

@@ -30,9 +30,7 @@ else:
 
 def import_upload(store: Store, path: Path, options: ImportOptions) -> Imported:
     receiver, sender = _PROCESSES.Pipe(duplex=False)
-    reader = _PROCESSES.Process(
-        target=_read, args=(sender, getattr(store, "address", store.location), path, options), daemon=True
-    )
+    reader = _PROCESSES.Process(target=_read, args=(sender, store.address, path, options), daemon=True)
     with receiver:
         with sender:
             reader.start()

@@ -83,6 +83,14 @@ def test_perfetto_trace(store, run, hostile):
     assert (root.child_ordering, [track.name for track in shown[:2]]) == (root.EXPLICIT, ["fps", "temp_c"])
 
 
+def test_a_backlog_that_came_after_expiry_is_exported_and_named_so(store, run, capsys, tmp_path):
+    store.update_run(run.id, meta=run.meta | {"raw_expired_at": 1.0, "raw_expired_to_s": 400.0})
+    outcome = command(capsys, "export", run.id, "-o", tmp_path / "run.csv")
+    assert (outcome.code, "up to 400 s have expired" in outcome.err) == (0, True)
+    assert "after-400s.csv" in api_client(store).get(f"/v1/runs/{run.id}/export").headers["content-disposition"]
+    assert command(capsys, "export", run.id, "-o", tmp_path / "run.heatsoak").code == 2
+
+
 def test_a_failed_export_leaves_the_old_file(store, run, capsys, tmp_path):
     target = tmp_path / "out/run.csv"
     target.parent.mkdir()

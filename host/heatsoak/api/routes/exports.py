@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.exports import EXPORTS, REPORTS, export, file_name
 from heatsoak.exports.report import CONTENT_SECURITY_POLICY, render
+from heatsoak.results.report import RunReport
 
 router = APIRouter(tags=["exports"])
 
@@ -22,7 +23,9 @@ CHUNK_BYTES = 1 << 20
 @router.get(
     "/v1/runs/{id}/report",
     response_class=Response,
-    responses={200: {"content": {kind.media_type.partition(";")[0]: {} for kind in REPORTS.values()}}},
+    responses={
+        200: {"model": RunReport, "content": {kind.media_type.partition(";")[0]: {} for kind in REPORTS.values()}}
+    },
 )
 def get_report(store: StoreDep, run: RunDep, format: Literal["html", "md", "json", "text"] = "html") -> Response:
     """The run's report. The HTML is one file that needs nothing else."""

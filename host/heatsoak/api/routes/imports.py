@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -20,6 +20,7 @@ from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.core import limits
 from heatsoak.core.import_request import DecimalMark, ImportOptions, unix_time
 from heatsoak.importers.question import Ambiguous
+from heatsoak.results.imported import ImportedRun
 from heatsoak.results.imports import Refusal
 from heatsoak.services.imports import describe_import
 from heatsoak.services.placing import place_capture
@@ -48,7 +49,11 @@ class Place(BaseModel):
 
 
 @router.post(
-    "/v1/imports", status_code=201, openapi_extra=_RAW_BODY, response_model=None, responses={400: {"model": Refusal}}
+    "/v1/imports",
+    status_code=201,
+    openapi_extra=_RAW_BODY,
+    response_model=ImportedRun,
+    responses={400: {"model": Refusal}},
 )
 async def import_file(
     request: Request,
@@ -72,7 +77,7 @@ async def import_file(
     limit_c: Number = None,
     gpu: Name = None,
     shader_cores: int | None = None,
-) -> dict[str, Any] | JSONResponse:
+) -> ImportedRun | JSONResponse:
     """Store a log as a run, or align a capture with its run. The parameters are the flags of `heatsoak import`.
 
     The reply is the run, with `warnings`. The refusal of an ambiguous file has a `question` and a `preview`.
@@ -109,7 +114,7 @@ async def import_file(
 
 
 @router.put("/v1/runs/{id}/placement")
-def place(store: StoreDep, capture: RunDep, where: Place) -> dict[str, Any]:
+def place(store: StoreDep, capture: RunDep, where: Place) -> ImportedRun:
     """Place a stored capture in a run, or move it. No copy is made."""
     return describe_import(store, place_capture(store, capture, where.run or None, where.offset_s))
 

@@ -45,12 +45,11 @@ def read_columns(table: Table, fields: list[Field], numbers: NumberReader, overr
     found = []
     for field in fields:
         # The advice is worked out afresh.
-        if field.name.startswith("advice.") or not (readings := _recognised(field, table, numbers, overrides)):
-            continue
-        found.append(readings if readings.meaning.series not in settled else _unknown(field, table, numbers))
+        if not field.name.startswith("advice.") and (readings := _recognised(field, table, numbers, overrides)):
+            found.append(readings)
     found += filter(None, (_firmware_throttling(field, numbers) for field in fields))
     taken = [one.field for one in chosen]
-    read = chosen + [one for one in found if one and (one.field not in taken or one.meaning.series in SERIES)]
+    read = chosen + [one for one in found if (one.field not in taken or one.meaning.series in SERIES)]
     return read if table.named or "temp_c" in settled else _with_unnamed_temperature(read, table, numbers)
 
 
@@ -72,6 +71,8 @@ def _recognised(field: Field, table: Table, numbers: NumberReader, overrides: li
     if OWN_NAME.fullmatch(field.name) and field.name not in SERIES and _is_own(field.name, meaning):
         meaning = Meaning(field.name[:_LONGEST_NAME], units.NUMBER)
     meaning = _battery_level(field, table, numbers) or meaning or _from_size(field, numbers)
+    if meaning and any(one.series == meaning.series for one in overrides):
+        return _unknown(field, table, numbers)
     # A unit given for a column holds for its other uses too.
     given = next((one.unit for one in overrides if one.field is field and one.unit), None)
     given = given if meaning and given in meaning.quantity.units else None

@@ -23,7 +23,9 @@ def share_unit(
 ) -> tuple[str, str] | None:
     """The unit and a note on it, where the column's name and size alone would mislead. Raises if doubt remains."""
     top = float(np.nanmax(values))
-    if meaning.rank == OWN_NAME_RANK or top <= 0:
+    rivals = [other for one in table.fields if (other := meaning_of(one.name)) and other.series == meaning.series]
+    # A column with the series' own name is believed, and no other is then used.
+    if top <= 0 or any(one.rank == OWN_NAME_RANK for one in rivals):
         return None
     if not stated:
         _refuse_frame_times(field, meaning, values, table, numbers)
@@ -34,9 +36,11 @@ def share_unit(
     if stated != "%" or not has_fractions:
         return ("%", "percent, as the other loads are") if others_in_percent and not has_fractions else None
     # Nothing draws frames on under 1% of a GPU or of all the cores, and no phone runs long on under 1% of its battery.
+    # Nor does every core idle under 1% for a whole log.
     is_whole = not any(map(str.isdigit, words_of(field.name)))
+    every_core = not is_whole and len(rivals) > 1
     at_work = is_whole and meaning.series in ("gpu_util", "cpu_util") and draws_frames(table, numbers)
-    if meaning.series == "battery_level" or (at_work and not others_in_percent):
+    if meaning.series == "battery_level" or ((at_work or every_core) and not others_in_percent):
         return "share", "a share of 1, by its size, although it says percent"
     if others_in_percent and not at_work:
         return None

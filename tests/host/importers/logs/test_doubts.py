@@ -35,6 +35,10 @@ def test_a_share_under_a_percent_sign_is_told_by_the_frames_being_drawn(read):
     assert (top(log, "gpu_util"), top(log, "cpu_util")) == (0.99, 0.31)
 
 
+def test_the_cores_are_not_all_under_one_percent(read):
+    assert top(read(table(t_s=range(3), cpu0_pct=0.5, cpu1_pct=0.7)), "cpu_util") == pytest.approx(0.6)
+
+
 def test_an_idle_load_is_told_by_the_other_loads(read):
     assert top(read(table(t_s=range(3), GPU_pct=0.5, CPU_pct=40)), "gpu_util") == 0.005
     assert top(read(table(t_s=range(3), gpu_load=[0, 1, 0], cpu_load=40)), "gpu_util") == 0.01
