@@ -73,6 +73,11 @@ def small_trace():
     kinds = {"gpu_frequency": {"state": 5}, "thermal_temperature": {"thermal_zone": "a", "temp": 5}}
     specs = [{"counter_id": 1, "name": "c", "numerator_units": [7]}]
     timed = {
+        "battery": {"current_ua": -91_250, "capacity_percent": 80},
+        "power_rails": {
+            "rail_descriptor": [{"index": 1, "rail_name": "S2S_VDD_G3D"}],
+            "energy_data": [{"index": 1, "timestamp_ms": timestamp // 10**6 + n, "energy": n} for n in (1, 2)],
+        },
         "ftrace_events": {"event": [{"timestamp": timestamp, kind: body} for kind, body in kinds.items()]},
         "sys_stats": {"cpufreq_khz": [1, 2], "gpufreq_mhz": [3]},
         "gpu_counter_event": {
@@ -121,9 +126,10 @@ def survives(seed, folder, apc, store=None):
     try:
         with warnings.catch_warnings(action="error", category=RuntimeWarning):
             importer.claims(path)
-            json.dumps(importer.inspect(path, ImportOptions()).plain(), allow_nan=False)
+            json.dumps(importer.inspect(path, ImportOptions()).model_dump(), allow_nan=False)
             if store:
-                json.dumps(describe_capture(store, importer.load(path, store, ImportOptions()).run), allow_nan=False)
+                view = describe_capture(store, importer.load(path, store, ImportOptions()).run)
+                json.dumps(view.model_dump(), allow_nan=False)
     except HeatsoakError:
         return False
     return True

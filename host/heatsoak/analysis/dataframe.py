@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import pandas as pd
 import pyarrow as pa
 
-from heatsoak.analysis.listing import describe_run
+from heatsoak.analysis.listing import run_view
 from heatsoak.analysis.tabular import RunTable
 from heatsoak.store import open_store
 
@@ -24,5 +24,5 @@ def load_run(run: str, store: str | os.PathLike[str] | None = None, names: Seque
         record = opened.run(run)
         table = RunTable(opened, record, [names] if isinstance(names, str) else names)
         frame: pd.DataFrame = pa.Table.from_batches(table.batches(), table.schema).to_pandas().set_index("t_s")
-        frame.attrs.update(describe_run(opened, record))
+        frame.attrs.update(run_view(opened, record).model_dump(mode="json"))
         return frame

@@ -6,7 +6,6 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from heatsoak.analysis.summary import listed_summary, run_summary
 from heatsoak.core.records import Run
@@ -65,7 +64,3 @@ def _summary(store: Store, run: Run, fresh: bool) -> Summary | None:
         # One run's odd data must not hide the others, or stop its own deletion.
         logging.getLogger("heatsoak").exception("heatsoak: cannot summarise run %s", run.id)
         return None
-
-
-def describe_run(store: Store, run: Run) -> dict[str, Any]:
-    return run_view(store, run).model_dump(mode="json")

@@ -60,6 +60,8 @@ def _read(sender: Connection, address: str, path: Path, options: ImportOptions) 
             sender.send(import_file(store, path, options))
     except HeatsoakError as error:
         sender.send(error)
+    except OSError as error:
+        sender.send(HeatsoakError(f"{path}: {error.strerror or error}"))
     except Exception as error:
         sender.send(HeatsoakError(f"{path}: internal error ({type(error).__name__}); please report it, with the file"))
         raise

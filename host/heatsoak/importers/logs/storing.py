@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from heatsoak.core.records import DeviceRecord, Run, RunMeta
 from heatsoak.importers.logs.log import read_log
 from heatsoak.importers.logs.replay import replay
 from heatsoak.store import NotFound, Store, new_run_id
+from heatsoak.store.devices import imported_as
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Adviser, Goal
 
@@ -57,6 +56,4 @@ def _device(store: Store, name: str, model: str) -> tuple[DeviceRecord, bool]:
     try:
         return store.device(name), False
     except NotFound:
-        readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
-        checksum = zlib.crc32(name.encode(errors="replace"))
-        return DeviceRecord(id=f"log-{readable}-{checksum:08x}", name=name, model=model), True
+        return imported_as(name, model), True
