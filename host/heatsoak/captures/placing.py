@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from heatsoak.captures.model import StartClocks
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.wording import duration, listed
+from heatsoak.store.query import RunQuery
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _UPLOAD_LAG_S = 120
 #: Runs further than this from the capture by the wall clock are not looked at.
 _SEARCH_MARGIN_S = 86_400
+_USUAL_LONGEST_RUN_S = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -114,19 +117,25 @@ def _as_told(capture: Clues, store: Store, run: Run, offset_s: float, source: st
     return Placement(run, told)
 
 
+def _fitting(capture: Clues, store: Store, among: RunQuery, wall_s: float) -> list[tuple[Run, Alignment]]:
+    found = []
+    for run in store.each_run(among):
+        into_s = wall_s - run.started_at - run.meta.get("clock_error_s", 0)
+        if wall_s and not -_SEARCH_MARGIN_S <= into_s <= run.duration_s + _SEARCH_MARGIN_S:
+            continue
+        with suppress(NoAlignment):
+            if alignment := _by_shared_clock(capture, store, run):
+                found.append((run, alignment))
+    return found
+
+
 def _search(capture: Clues, store: Store, device: str | None) -> Placement:
     if capture.clocks is None:
         return Placement(why_not="it has no clock to find its run by")
-    wall_ns = capture.clocks.wall_ns
-    found = []
-    for run in store.runs(kinds=("agent",)):
-        if wall_ns and not -_SEARCH_MARGIN_S <= wall_ns / 1e9 - run.started_at <= run.duration_s + _SEARCH_MARGIN_S:
-            continue
-        try:
-            if alignment := _by_shared_clock(capture, store, run):
-                found.append((run, alignment))
-        except NoAlignment:
-            continue
+    wall_s = (capture.clocks.wall_ns or 0) / 1e9
+    nearby = RunQuery(kinds=("agent",), since=wall_s - _USUAL_LONGEST_RUN_S, before=wall_s + _SEARCH_MARGIN_S)
+    # A run whose device had the wrong date is dated by the host, so it may be anywhere in the store.
+    found = _fitting(capture, store, nearby, wall_s) or _fitting(capture, store, RunQuery(kinds=("agent",)), wall_s)
     if device:
         named = {device, *(one.id for one in store.devices() if one.name == device)}
         found = [(run, alignment) for run, alignment in found if run.device in named]

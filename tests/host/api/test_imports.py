@@ -130,6 +130,13 @@ def test_a_stored_capture_is_placed_and_moved_with_no_second_copy(store, tmp_pat
     assert [(one.parent, one.offset_s) for one in store.runs(kinds=("capture",))] == [("other", 7)]
 
 
+def test_a_capture_finds_a_run_that_the_host_dated(store, tmp_path, capsys):
+    run, error_s = add_run(store), -400 * 86_400
+    store.update_run(run.id, started_at=run.started_at - error_s, meta={"clock_error_s": error_s})
+    [capture] = command(capsys, "import", soak_capture(tmp_path, pair_at(0), seconds=1), "--json").json
+    assert capture["parent"] == run.id
+
+
 def test_importing_an_unplaced_capture_again_with_its_run_places_it(store, tmp_path, capsys):
     path = soak_capture(tmp_path, pair_at(0), seconds=1)
     add_run(store, "log", pairs=[])
