@@ -11,7 +11,7 @@ from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, un
 from heatsoak.analysis.listing import labels, title
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.selection import Judged, Kin, judged, select
-from heatsoak.core.change import Change, Verdict, change_between, paired_change
+from heatsoak.core.change import NEGLIGIBLE, Change, Verdict, change_between, paired_change
 from heatsoak.core.estimate import Estimate
 from heatsoak.core.wording import change_verdict, counted, listed
 from heatsoak.results.comparison import ComparedMetric, ComparedPair, ComparedSide, Comparison, Difference, Value
@@ -39,7 +39,12 @@ def compare(store: Store, references: Sequence[str]) -> Comparison:
     warnings += [warning for side in sides[1:] for warning in unfairness(sides[0], side)]
     metrics = _rows(list(METRICS), list(pairs.values()) or [sides])
     shown_pairs = [
-        ComparedPair(id=kin.title, model=kin.model, scene=kin.workload, metrics=_rows([*FOLLOWED, *FAILURES], [pair]))
+        ComparedPair(
+            id=kin.title,
+            model=kin.model,
+            scene=kin.workload,
+            metrics=_rows([*FOLLOWED, *FAILURES], [pair], one_of_many=True),
+        )
         for kin, pair in pairs.items()
         if len(pairs) > 1
     ]
@@ -132,14 +137,16 @@ def _uncertainty(sides: list[Side], pairs: int) -> str:
     return "Intervals are 90% and, for a single run, cover only the noise within it; nights differ by more."
 
 
-def _rows(names: list[str], pairs: list[Pair]) -> list[ComparedMetric]:
-    return [row for name in names if (row := _row(METRICS[name], pairs))]
+def _rows(names: list[str], pairs: list[Pair], one_of_many: bool = False) -> list[ComparedMetric]:
+    """Among many pairs some differ a little by chance, so there a change counts only from its metric's tolerance."""
+    metrics = [METRICS[name] for name in names]
+    return [row for one in metrics if (row := _row(one, pairs, one.tolerance if one_of_many else NEGLIGIBLE))]
 
 
-def _row(metric: Metric, pairs: list[Pair]) -> ComparedMetric | None:
+def _row(metric: Metric, pairs: list[Pair], negligible: float) -> ComparedMetric | None:
     """Over the pairs in which every side has the metric, if there are several."""
     if len(pairs) > 1:
-        pairs = [pair for pair in pairs if all(side.at_least(metric) for side in pair)]
+        pairs = [pair for pair in pairs if _tells(metric, pair)]
     wholes = [_joined(parts) for parts in zip(*pairs, strict=True)]
     estimates = [side.estimate(metric) for side in wholes]
     if not any(estimates):
@@ -151,7 +158,7 @@ def _row(metric: Metric, pairs: list[Pair]) -> ComparedMetric | None:
     if len(pairs) > 1:
         estimates = [one and _mean_over(metric, [pair[n] for pair in pairs]) for n, one in enumerate(estimates)]
     values = [value_of(own, one) if one else None for own, one in zip(own_units, estimates, strict=True)]
-    changes = [_difference(metric, [(pair[n], pair[0]) for pair in pairs]) for n in range(1, len(wholes))]
+    changes = [_difference(metric, [(pair[n], pair[0]) for pair in pairs], negligible) for n in range(1, len(wholes))]
     return ComparedMetric(
         **metric.described(),
         values=values,
@@ -162,6 +169,10 @@ def _row(metric: Metric, pairs: list[Pair]) -> ComparedMetric | None:
         differences=[None, *(change if comparable else None for change in changes)],
         headline=metric.id in HEADLINES and (metric.id not in FAILURES or any(one and one.value for one in estimates)),
     )
+
+
+def _tells(metric: Metric, pair: Pair) -> bool:
+    return all(side.at_least(metric) for side in pair) and not all(side.never_reached(metric) for side in pair)
 
 
 def _joined(parts: Sequence[Side]) -> Side:
@@ -179,13 +190,16 @@ def value_of(metric: Metric, estimate: Estimate) -> Value:
     return Value.model_validate(estimate.shown() | texts)
 
 
-def _difference(metric: Metric, pairs: list[tuple[Side, Side]]) -> Difference | None:
+def _difference(metric: Metric, pairs: list[tuple[Side, Side]], negligible: float) -> Difference | None:
     if len(pairs) == 1 and any(side.never_reached(metric) for side in pairs[0]):
         return bounded_difference(metric, *pairs[0])
     known = [(new, old) for a, b in pairs if (new := a.at_least(metric)) and (old := b.at_least(metric))]
     if not known:
         return None
-    change = paired_change(known, metric.better)
+    change = paired_change(known, metric.better, negligible)
+    each = {change_between(new, old, metric.better, metric.tolerance).verdict for new, old in known}
+    if each in ({"worse"}, {"better"}):  # By different amounts, which a few pairs would take for noise.
+        change = replace(change, verdict=each.pop())
     if metric.id in FAILURES and change.amount.value:
         change = replace(change, verdict="worse" if change.amount.value > 0 else "better")
     return _shown(metric, change)

@@ -36,9 +36,10 @@ def check(store: Store, references: Sequence[str], baseline: Sequence[str], rule
         if gone := {
             one.kin.title for one in baselines.newest_build(tested.runs[0].run, tags) if one.kin[:-1] not in ran
         }:
-            results[0].warnings.append(
-                f"The baseline's newest build also ran {listed(sorted(gone))}; this one did not."
-            )
+            for result in results:
+                result.warnings.append(
+                    f"The baseline's newest build also ran {listed(sorted(gone))}; this one did not."
+                )
     return results
 
 

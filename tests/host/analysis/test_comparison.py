@@ -95,3 +95,10 @@ def test_rates_in_different_units_are_not_compared(store):
     ]
     row = next(row for row in compare(store, runs)["metrics"] if row["id"] == "sustained_throughput")
     assert (row["texts"], row["differences"]) == (["9 tokens/s", "90 inferences/s"], [None, None])
+
+
+def test_two_unlike_models_that_both_fell_have_clearly_fallen(store):
+    for build, rates in ((1, (60, 20)), (2, (51, 18))):
+        for model, fps in zip("AB", rates, strict=True):
+            put_build(store, build, game(fps), model=model)
+    assert change_in("sustained_fps", compare(store, ["build=1", "build=2"]))["verdict"] == "worse"
