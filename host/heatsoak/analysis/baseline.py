@@ -80,6 +80,8 @@ class Baseline:
             return cls(mean, _reach(found, least, figures), least, earlier)
         values = [one.estimate.value - expected[one.device] for one in earlier]
         own_noise = max(one.estimate.reach for one in earlier)
+        if not metric.per_rise:  # What varies within a run is then the content, which the next run plays again.
+            own_noise = min(own_noise, least)
         return cls(mean, least + own_noise + (max(values) - min(values)) / 2, least, earlier)
 
     @property

@@ -73,10 +73,29 @@ def judge_build(
         sentence=_sentence(name, shown),
         build=name,
         baseline=list(references),
+        baseline_text=_baseline_text(references, [one for cell in cells.values() for one in cell.earlier.runs]),
         exit_code=1 if outcomes & {"failed", "regressed"} else 3 if outcomes & {"invalid", "missing"} else 0,
         cells=shown,
         warnings=common,
     )
+
+
+def _baseline_text(references: Sequence[str], runs: Sequence[Judged]) -> str:
+    oldest_first = sorted(runs, key=lambda one: one.run.started_at)
+    builds = list(dict.fromkeys(one.build for one in oldest_first if one.build))
+    if not builds or not all(one.build for one in runs):
+        return listed(references)
+    named = (
+        f"{len(builds)} builds, from {builds[0]} to {builds[-1]}"
+        if builds[3:]
+        else f"build{'s' * (len(builds) > 1)} {listed(builds)}"
+    )
+    chosen = [
+        text
+        for text in references
+        if not text.startswith("previous") and text not in (f"build={one}" for one in builds)
+    ]
+    return f"{named} ({listed(chosen)})" if chosen else named
 
 
 def _cells(tags: Tags, tested: UnderTest, baselines: Baselines) -> dict[Kin, _Cell]:
@@ -125,9 +144,11 @@ def _by_themselves(cell: _Cell, rules: Rules, warnings: list[str]) -> Iterator[t
             if other.run.device == one.run.device and other.run.started_at > one.run.started_at
         ]
         checks = [check for check in own_checks(one, rules) if check.status != "pass"]
-        for check in checks:
-            text = f"{one.device_name}: {check.message.rstrip('.')}."
-            if check.status == "fail":
+        failed = [check for check in checks if check.status == "fail"]
+        if checks:
+            # A run that failed is often invalid for that very reason.
+            text = f"{one.device_name}: {'; '.join(check.message for check in failed or checks)}."
+            if failed:
                 yield "failed", text
             elif later and not _is_planned_repeat(one, later):
                 warnings.append(f"{text} A later run on the same phone stands in for it.")
@@ -181,7 +202,7 @@ def _against_baseline(cell: _Cell, rules: Rules, figures: int, shown: BuildCell)
             shown.warnings.append(f"{metric.label} are not gated: {not_measured(metric, runs[0])}.")
         else:
             yield "invalid", f"It cannot be compared: {not_measured(metric, runs[0])}."
-    scenes = _heavier_scenes(cell, rules, figures)
+    scenes = _heavier_scenes(cell, rules, figures, moved)
     shown.metrics += [_metric(held.metric, runs, held) for held in scenes]
     texts = {(one.id, one.marker): one for one in shown.metrics}
     shown.what = " ".join(_what(texts[held.metric.id, held.metric.scene], held) for held in (*moved, *scenes))
@@ -204,11 +225,12 @@ def _scene_metrics(cell: _Cell, rules: Rules) -> list[Metric]:
     ]
 
 
-def _heavier_scenes(cell: _Cell, rules: Rules, figures: int) -> list[Held]:
-    """None are singled out if all are heavier."""
+def _heavier_scenes(cell: _Cell, rules: Rules, figures: int, moved: Sequence[Held]) -> list[Held]:
+    """None is singled out if all are heavier, and the whole run shows it."""
     found = [hold(metric, cell.judged, cell.earlier.runs, figures=figures) for metric in _scene_metrics(cell, rules)]
     heavier = [held for held in found if held and held.movement == "worse"]
-    return heavier if len(heavier) < len(found) else []
+    shows_in_whole = any(held.metric.id == _CYCLES.id and held.movement == "worse" for held in moved)
+    return [] if shows_in_whole and len(heavier) == len(found) else heavier
 
 
 def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
@@ -264,12 +286,12 @@ def _worst_share(cell: BuildCell) -> float:
 
 def _sentence(name: str, cells: Sequence[BuildCell]) -> str:
     def where(outcome: CellOutcome) -> str:
-        chosen = [cell for cell in cells if cell.outcome == outcome]
-        scenes = {cell.scene for cell in chosen}
-        if len(chosen) > 2 and len(scenes) == 1 and chosen[0].scene:
-            return f"{chosen[0].scene} on {counted(len({cell.model for cell in chosen}), 'model')}"
-        places = (" on ".join(filter(None, (f"{cell.scene} {cell.variant}".strip(), cell.model))) for cell in chosen)
-        return listed([place or "its runs" for place in places], most=3)
+        models = defaultdict(list)
+        for cell in cells:
+            if cell.outcome == outcome:
+                models[f"{cell.scene} {cell.variant}".strip()].append(cell.model or "an unknown model")
+        found = {scene: counted(len(each), "model") if each[2:] else listed(each) for scene, each in models.items()}
+        return listed([f"{scene} ({on})" if scene else f"the runs of {on}" for scene, on in found.items()], most=3)
 
     verbs: dict[CellOutcome, str] = {
         "failed": "failed in",
@@ -280,7 +302,7 @@ def _sentence(name: str, cells: Sequence[BuildCell]) -> str:
     simulated = " (simulated)" * any(cell.provenance == "simulated" for cell in cells)
     outcomes = [cell.outcome for cell in cells]
     if bad := [f"{verb} {where(outcome)}" for outcome, verb in verbs.items() if outcome in outcomes]:
-        return f"{name}{simulated} {'; '.join(bad)}."
+        return f"{name}{simulated} {', '.join(bad[:-1]) + ', and ' if bad[1:] else ''}{bad[-1]}."
     if not (compared := len(cells) - outcomes.count("no_baseline")):
         return f"{name}{simulated} ran with no failure, and has no baseline to be compared with."
     rest = [f"it improved in {where('improved')}"] * ("improved" in outcomes)

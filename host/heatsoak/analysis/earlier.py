@@ -40,6 +40,8 @@ class _Source:
         same_build = BUILD_TAG in run.tags and other.tags.get(BUILD_TAG) == run.tags[BUILD_TAG]
         if self.run or differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
             return True
+        if not self.tags and BUILD_TAG in run.tags and BUILD_TAG not in other.tags:
+            return False  # `previous` means builds, and a run made by hand is none.
         return not same_build and (other.started_at, other.id) < (run.started_at, run.id)
 
 
@@ -59,6 +61,7 @@ class Baselines:
         self._store, self._validity, self._judge = store, validity, Judge(store)
         self._sources = [_source(store, reference) for reference in references]
         self._under_test = {one.run.id for one in under_test}
+        self._workloads = {one.workload for one in under_test}
         self._newest = [one.run for one in under_test[:1]]
         self._pages: dict[tuple[int, Kin, int], list[Judged]] = {}
 
@@ -123,29 +126,34 @@ class Baselines:
 
     def newest_build(self, run: Run, tags: Tags) -> list[Judged]:
         """The runs of the baseline's newest build before `run`: what a build with these tags was expected to run."""
-        newest = [(first, source) for source in self._sources for first in islice(self._admitted(source, run), 1)]
+        groups = [source for source in self._sources if tags and not source.run]
+        newest = [(first, source) for source in groups for first in islice(self._admitted(source, run), 1)]
         if not newest:
             return []
         first, source = max(newest, key=lambda pair: pair[0].started_at)
-        identity = next(({key: first.tags[key]} for key in _IDENTITY if key in first.tags), None)
-        if source.run or identity is None:
-            return []
-        runs = [other for other in self._store.find_runs(_query(source, identity)) if other.id not in self._under_test]
+        runs = [
+            other
+            for other in self._store.find_runs(_query(source, _identity(first)))
+            if other.id not in self._under_test
+        ]
         for key in tags.keys() - source.tags.keys() - set(_IDENTITY):
             runs = [other for other in runs if other.tags.get(key) == tags[key]] or runs
         return self._judge(runs)
 
     def _admitted(self, source: _Source, run: Run) -> Iterator[Run]:
-        runs = (
-            [source.run]
-            if source.run
-            else self._store.each_run(replace(self._up_to_now(source), simulated=run.simulated))
-        )
-        return (other for other in runs if other.id not in self._under_test and source.admits(other, run))
+        for other in self._store.each_run(replace(self._up_to_now(source), simulated=run.simulated)):
+            # The store may hold another app's builds too.
+            is_related = source.tags or other.workload in self._workloads
+            if is_related and _identity(other) and other.id not in self._under_test and source.admits(other, run):
+                yield other
 
     @property
     def compares_variants(self) -> bool:
         return any(VARIANT_TAG in source.tags for source in self._sources)
+
+
+def _identity(run: Run) -> Tags:
+    return next(({key: run.tags[key]} for key in _IDENTITY if key in run.tags), {})
 
 
 def _query(source: _Source, more: Tags | None = None) -> RunQuery:

@@ -7,6 +7,7 @@ those before it only if none is missing between them.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,8 +34,12 @@ def frames_in_memory(frames: Column | None) -> FrameSource:
 
 def frames_outside(source: FrameSource, excluded: Sequence[Span]) -> FrameReader:
     def read(stretches: Sequence[Span]) -> FrameSummary | None:
-        parts = [part for from_s, to_s in stretches if (part := source(from_s, to_s, excluded))]
-        return FrameSummary.merged(parts) if parts[1:] else next(iter(parts), None)
+        if len(stretches) == 1:
+            return source(*stretches[0], excluded)
+        # Each is made small at once, or memory would follow the number of frames.
+        found = (source(from_s, to_s, excluded) for from_s, to_s in stretches)
+        parts = [replace(part, times=part.times.binned()) for part in found if part]
+        return FrameSummary.merged(parts) if parts else None
 
     return read
 

@@ -16,7 +16,7 @@ from heatsoak.analysis.night import UnderTest, why_absent
 from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.regression import Held, hold
 from heatsoak.analysis.selection import Judged
-from heatsoak.analysis.verdict import failure_line, times
+from heatsoak.analysis.verdict import times
 from heatsoak.core.wording import counted, duration
 from heatsoak.results.checks import Check, CheckedRun, Status
 from heatsoak.results.night import NightCell
@@ -74,8 +74,12 @@ def _failures(one: Judged, rules: Rules) -> Iterator[Check]:
         message = f"no {name}"
         if count:
             own = [each for each in one.summary.failures if (each.kind == "crash") == (name == "crashes")]
-            message = f"The app {_VERBS[name]} {times(count)}" + f", with {allowed} allowed" * bool(allowed)
-            message = ". ".join([message, *(failure_line(each).rstrip(".") for each in own[:1])])
+            message = f"The app {_VERBS[name]} {times(count)}"
+            if own:
+                message += f", {'first ' * (count > 1)}at {duration(own[0].t_s)}"
+            if own and (detail := own[0].text.removeprefix("The app crashed").strip(" .:")):
+                message += f" ({detail[0].lower() + detail[1:] if detail[1:2].islower() else detail})"
+            message += f", with {allowed} allowed" * bool(allowed)
         yield Check(id=name, status="fail" if count > allowed else "pass", message=message, value=count, limit=allowed)
 
 

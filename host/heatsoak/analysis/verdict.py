@@ -39,7 +39,7 @@ def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def failure_line(failure: Failure) -> str:
+def _failure_line(failure: Failure) -> str:
     return f"At {duration(failure.t_s)}: {failure.text}"
 
 
@@ -96,7 +96,7 @@ def _amount(series: str, value: float, throughput_unit: str | None = None) -> st
 def caveats(summary: Summary, recording: Recording, throttling: Throttling, unsettled: str | None) -> list[str]:
     return [
         *_about_the_run(summary),
-        *map(failure_line, summary.failures[:MOST_FAILURES]),
+        *map(_failure_line, summary.failures[:MOST_FAILURES]),
         *_about_the_cause(summary, recording, throttling, unsettled),
         *_unknowns(summary, recording),
         *_about_the_plug(summary),

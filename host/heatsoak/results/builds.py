@@ -73,7 +73,8 @@ class BuildCell(Result):
 class BuildReport(Document):
     sentence: str
     build: str = Field(description="The tags that chose its runs.")
-    baseline: list[str]
+    baseline: list[str] = Field(description="As it was asked for.")
+    baseline_text: str = Field(description="The builds that it turned out to hold.")
     exit_code: Literal[0, 1, 3] = Field(
         description="1 if a cell regressed or failed; else 3 if one is invalid or missing."
     )

@@ -15,7 +15,7 @@ from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.records import Run
 from heatsoak.core.wording import counted, listed
 from heatsoak.results.builds import BuildCell, BuildReport, CapturePair
-from heatsoak.results.captures import CaptureRow, Warmth
+from heatsoak.results.captures import CaptureComparison, CaptureRow, Warmth
 from heatsoak.results.checks import CheckedRun
 from heatsoak.results.soak import BUILD_TAG, NIGHT_TAG
 from heatsoak.store import RunQuery, Store
@@ -23,6 +23,8 @@ from heatsoak_agent.errors import HeatsoakError
 
 #: Captures are large, so they are compared only for this many of the worst cells.
 MOST_CELLS_WITH_CAPTURES = 6
+#: A pass or counter stands out if its change is this far from that of the whole frame.
+STANDS_OUT = 0.03
 
 
 def check(store: Store, references: Sequence[str], baseline: Sequence[str], rules: Rules) -> list[CheckedRun]:
@@ -100,10 +102,19 @@ def _pair(store: Store, state: Warmth, old: Run, new: Run) -> CapturePair:
         capture=new.id,
         sentence=compared.sentence,
         moved=moved,
-        text=f"What moved most: {listed([_moved(row) for row in moved])}." if moved else "",
+        text=_what_moved(compared, moved),
         warnings=compared.warnings,
     )
 
 
-def _moved(row: CaptureRow) -> str:
-    return f"{row.name} ({row.change_text or 'new'})"
+def _what_moved(compared: CaptureComparison, moved: list[CaptureRow]) -> str:
+    """Most counters only restate the frame's cycles, and are not worth naming."""
+    whole = next((row.change or 0 for row in compared.rows if row.kind == "work"), 0)
+    if own := [row for row in moved if row.change is None or abs(row.change - whole) > STANDS_OUT]:
+        return f"What moved most: {listed([_named(row) for row in own])}."
+    largest = [f" The largest change is in {_named(row)}." for row in moved[:1] if row.kind == "span"]
+    return "".join(["No pass or counter moved more than the whole frame did.", *largest]) if moved else ""
+
+
+def _named(row: CaptureRow) -> str:
+    return f"{row.name.removeprefix('mali.')} ({row.change_text or 'new'})"

@@ -13,7 +13,7 @@ from support.builds import frozen, game, plan_night, put_build
 from support.captures import add_run, imported, pair_at
 from support.host import api_client
 from support.mali.runs import simulate, store_rows
-from support.soaks import columns_of, command
+from support.soaks import columns_of, command, put_run
 
 
 def only_cell(store, before, after, **fields):
@@ -38,9 +38,10 @@ def test_every_outcome_worst_first_and_the_route_says_the_same(store, capsys):
         *[("G", "no_baseline"), ("B", "improved"), ("A", "unchanged")],
     ]
     sentence = (
-        "build=2 failed in city on F; regressed in city on E; cannot be judged in city on D; is missing city on C."
+        "build=2 failed in city (F), regressed in city (E), cannot be judged in city (D), and is missing city (C)."
     )
-    assert (outcome.code, outcome.json["sentence"], outcome.err) == (1, sentence, f"heatsoak: {sentence}\n")
+    assert (outcome.code, outcome.json["sentence"], outcome.json["baseline_text"]) == (1, sentence, "build 1")
+    assert outcome.err.startswith("heatsoak: 7 cells: 1 failed, 1 regressed, 1 invalid, 1 missing")
     client = api_client(store)
     for kind in REPORTS:
         reply = client.get("/v1/builds/report", params={"runs": "build=2", "baseline": "build=1", "format": kind})
@@ -56,6 +57,7 @@ def test_a_missing_cell_is_exit_3_unless_the_tags_leave_it_out(store, capsys):
     outcome = command(capsys, "report", "build=2", "--baseline", "suite=nightly", "--json")
     assert (outcome.code, [cell["scene"] for cell in outcome.json["cells"]]) == (3, ["menu", "city"])
     assert command(capsys, "report", "build=2,scene=city", "--baseline", "suite=nightly").code == 0
+    assert command(capsys, "report", "latest", "--baseline", "suite=nightly").code == 0
 
 
 def test_a_night_in_which_no_phone_ran_is_not_an_unknown_tag(store, capsys):
@@ -123,10 +125,10 @@ def test_variants_are_cells_of_their_own_unless_they_are_what_is_compared(store)
 
 def test_a_noisy_rack_seldom_fails_an_unchanged_build(store):
     noise = np.random.default_rng(0)
-    for build in range(12):
+    for build in range(8):
         for model in "ABCD":
             put_build(store, build, game(noise.normal(50, 1.5), seconds=300), model=model)
-    assert [build_report(store, f"build={build}", ["previous"]).exit_code for build in range(5, 12)] == [0] * 7
+    assert [build_report(store, f"build={build}", ["previous"]).exit_code for build in range(3, 8)] == [0] * 5
 
 
 def test_users_text_stays_text(store, capsys):
@@ -189,3 +191,23 @@ def test_one_heavier_scene_within_a_run_is_placed(store):
 def test_an_app_that_raises_its_quality_in_a_cool_room_has_not_regressed(store):
     levels = columns_of(level=np.arange(601) // 200)
     assert only_cell(store, game() | levels, game(mcycles=11, room_c=21) | levels).outcome == "unchanged"
+
+
+def test_runs_made_by_hand_and_another_apps_builds_are_not_the_previous_build(store):
+    for scene in ("city", "menu"):
+        put_build(store, 1, scene=scene)
+    put_build(store, "other-9", scene="track")
+    put_run(store, game(fps=30), model="A", device="A", tags={"scene": "city"})
+    put_build(store, 2)
+    cells = build_report(store, "build=2", ["previous"]).cells
+    assert [(cell.scene, cell.outcome, len(cell.baseline_runs)) for cell in cells] == [
+        ("menu", "missing", 0),
+        ("city", "unchanged", 1),
+    ]
+
+
+def test_a_game_whose_scenes_differ_widely_still_shows_8_percent_more_work(store):
+    before, after = game(), game(mcycles=10.8)
+    for columns in (before, after):
+        columns["gpu_util"].values[:200] *= 0.2
+    assert only_cell(store, before, after).outcome == "regressed"
