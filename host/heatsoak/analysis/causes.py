@@ -18,6 +18,8 @@ MORE_CPU = 0.08
 LOWER_CAP = 0.03
 #: A smaller difference in temperature is not named as a cause.
 WARMER_C = 1.0
+#: Under this share of its peak, a phone may also slow its memory, and the same frame then takes more cycles.
+DEEPLY_THROTTLED = 0.5
 #: A queue or unit is named if it gained at least this share of the extra cycles.
 _MAIN_PART = 0.3
 
@@ -126,7 +128,11 @@ def _gpu_work(both: Circumstances) -> Iterator[Cause]:
     amounts = f"{_CYCLES.text(new)} against {_CYCLES.text(old)}{estimated}"
     text = f"{new / old - 1:.0%} more GPU cycles {_each(both)} ({amounts})"
     parts = [*_grew_most(both, "queues", "queue", new - old), *_grew_most(both, "units", "unit", new - old)]
-    yield Cause(kind="gpu_work", text=f"{text}, most of all in {listed(parts)}." if parts else f"{text}.")
+    text = f"{text}, most of all in {listed(parts)}." if parts else f"{text}."
+    kept = both.means(lambda one: one.sustained_over_peak if one.throttled else 1.0)
+    if kept and kept[0] < min(DEEPLY_THROTTLED, kept[1]) and any(warmth(both)):
+        text += " Throttling this deep can add cycles by itself, so repeat the run in the baseline's room."
+    yield Cause(kind="gpu_work", text=text)
 
 
 def _grew_most(both: Circumstances, field: str, noun: str, extra_cycles: float) -> Iterator[str]:

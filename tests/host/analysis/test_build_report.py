@@ -211,3 +211,8 @@ def test_a_game_whose_scenes_differ_widely_still_shows_8_percent_more_work(store
     for columns in (before, after):
         columns["gpu_util"].values[:200] *= 0.2
     assert only_cell(store, before, after).outcome == "regressed"
+
+
+def test_more_cycles_under_far_deeper_throttling_are_doubted(store):
+    cell = only_cell(store, game(**HOT), game(throttled_fps=22, mcycles=13, room_c=30))
+    assert (cell.outcome, "can add cycles by itself" in cell.why) == ("regressed", True)
