@@ -1,9 +1,10 @@
-"""CPU time of the build report of 60 runs, as a whole command, in stores of 700 and 7,000 simulated runs.
+"""CPU time of the build report of 60 runs, as a whole command, in a store of 7,000 simulated runs.
 
 Usage: python tests/benchmarks/build_report_cost.py
 
-Each build has 20 phones of five models in three scenes. The summaries that the report reads are made beforehand, as a
-soak and a host make them. `heatsoak runs --limit 1` is the baseline: what it costs to start and open the store.
+Each build has 20 phones of five models in three scenes. Each command is timed on its second run, when the summaries
+that it reads are stored, as a soak and a host store them. `heatsoak runs --limit 1` is the baseline: what
+it costs to start and to open the store.
 """
 
 import resource
@@ -52,14 +53,12 @@ def main():
             ["runs", "--limit", "1"],
             ["report", build, "--baseline", f"build={NEWEST_BUILD - 1}"],
             ["report", build, "--baseline", "suite=nightly"],
-            ["check", build, "--baseline", "suite=nightly"],
         )
-        for builds in (range(NEWEST_BUILD - 11, NEWEST_BUILD + 1), range(NEWEST_BUILD - 116, NEWEST_BUILD - 11)):
-            add_builds(store, builds)
-            print(f"{len(store.runs()):,} runs")
-            for words in commands:
-                _, *later = (cpu_s(*words, "--store", folder) for _ in range(3))
-                print(f"  heatsoak {' '.join(words):50}{min(later):6.2f} s")
+        add_builds(store, range(NEWEST_BUILD - 116, NEWEST_BUILD + 1))
+        print(f"{len(store.runs()):,} runs")
+        for words in commands:
+            first, second = (cpu_s(*words, "--store", folder) for _ in range(2))
+            print(f"  heatsoak {' '.join(words):45}{second:6.2f} s ({first:.2f} s at first)", flush=True)
 
 
 if __name__ == "__main__":
