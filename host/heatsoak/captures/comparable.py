@@ -87,7 +87,8 @@ def _whatever_the_unit(clock: Column) -> Column:
     """Before 8.8, gator passed the kernel's figure off as Hz, though some drivers give kHz or MHz."""
     top = clock.values.max(initial=0)
     factor = next((factor for factor in (1, 1e3, 1e6) if top * factor >= _SLOWEST_GPU_MHZ), 1)
-    return Column(clock.t_s, clock.values * factor)
+    running = clock.values > 0  # a powered-down GPU is recorded as 0, which is no clock
+    return Column(clock.t_s[running], clock.values[running] * factor)
 
 
 def _active_cycles(gpu: Gpu) -> Series | None:
