@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.metadata import distribution
 from pathlib import Path
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from heatsoak.store import NotFound
@@ -23,8 +23,10 @@ def sign_in_page() -> Response:
 
 
 @router.get("/")
-def dashboard() -> Response:
-    return HTMLResponse((_WEB / "index.html").read_bytes())
+async def dashboard(request: Request) -> Response:
+    page = (_WEB / "index.html").read_bytes()
+    has_token = request.app.state.access.agent_token is not None
+    return HTMLResponse(page.replace(b'id="sign-out" hidden', b'id="sign-out"') if has_token else page)
 
 
 @router.get("/static/plotly.js")

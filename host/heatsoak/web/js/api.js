@@ -1,4 +1,5 @@
 // Requests to the host. Paths are relative, so the dashboard also works under a proxy's prefix.
+import { DOWN_STATUSES, hostReturns } from "./connection.js";
 
 export class Unreachable extends Error {}
 
@@ -14,20 +15,31 @@ export function queryString(query) {
 export const url = (route, query = {}) => `v1/${route}${queryString(query)}`;
 
 async function request(address, options) {
-  const banner = document.getElementById("offline");
-  const response = await fetch(address, options).catch((error) => {
-    if (error.name === "AbortError") throw error;
-    banner.hidden = false;
-    throw new Unreachable("The host is not answering.");
-  });
-  banner.hidden = true;
+  const lost = (error, cause = "The host is not answering.") => {
+    if (error?.name === "AbortError") throw error;
+    hostReturns();
+    throw new Unreachable(cause);
+  };
+  const response = await fetch(address, options).catch(lost);
   if (response.status === 401) location.reload();
-  if (response.ok) return response.status === 204 ? null : response.json();
-  const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The host answered ${response.status}.`);
+  const body = await response.text().catch(lost);
+  if (response.ok) return body ? JSON.parse(body) : null;
+  const reply = response.headers.get("Content-Type") === "application/json" ? JSON.parse(body) : {};
+  if (DOWN_STATUSES.includes(response.status)) lost(null, reply.detail);
+  throw Object.assign(new Error(reply.detail ?? `The host answered ${response.status}.`), { status: response.status, reply });
 }
 
-export const get = (route, query, signal) => request(url(route, query), { signal });
+/** Waits for a host that is not answering, so that every page recovers by itself. */
+export async function get(route, query, signal) {
+  while (true) {
+    try {
+      return await request(url(route, query), { signal });
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+      await hostReturns();
+    }
+  }
+}
 
 export const send = (method, route, body) =>
   request(url(route), { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });

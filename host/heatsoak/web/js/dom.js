@@ -26,6 +26,7 @@ export function refill(element, ...children) {
   const stale = [...element.childNodes];
   fresh.forEach((node, index) => {
     const old = stale[index];
+    if (old instanceof HTMLDetailsElement && node instanceof HTMLDetailsElement && !node.dataset.key) node.open = old.open;
     if (!old) element.append(node);
     else if (old.isEqualNode(node)) return;
     else if (old.hasChildNodes() && old.cloneNode().isEqualNode(node.cloneNode())) refill(old, ...node.childNodes);

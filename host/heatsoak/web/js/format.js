@@ -51,4 +51,4 @@ export function clock(seconds, step = 1) {
 
 export const date = (unix) => (unix ? DATE.format(unix * 1000) : UNKNOWN);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const runName = (run) => run.name || run.meta?.package || `Run ${run.id.slice(0, 8)}`;
+export const runName = (run) => run.title;

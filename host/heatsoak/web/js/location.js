@@ -10,9 +10,10 @@ export function current() {
 export function remember(changes) {
   const { route, query } = current();
   const kept = Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
-  history.replaceState(null, "", `#${route}${queryString({ ...kept, ...changes })}`);
+  history.replaceState(history.state, "", `#${route}${queryString({ ...kept, ...changes })}`);
 }
 
 export const runLink = (id, query = {}) => path`#/runs/${id}` + queryString(query);
 export const deviceLink = (id) => path`#/devices/${id}`;
+export const buildLink = (query) => `#/builds${queryString(query)}`;
 export const compareLink = (ids) => `#/compare${queryString({ run: ids })}`;

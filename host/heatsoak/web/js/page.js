@@ -1,13 +1,15 @@
 // One visit to a page. Leaving it cancels its requests and timers and frees its charts, so a tab never grows.
-import { Unreachable, get } from "./api.js";
+import { get } from "./api.js";
 import { toast } from "./widgets.js";
 
 export class Page {
+  drawn = false;
   #leaving = new AbortController();
   #problem = null;
 
-  constructor(query) {
+  constructor(query, kept) {
     this.query = query;
+    this.kept = kept;
     this.signal = this.#leaving.signal;
   }
 
@@ -23,12 +25,12 @@ export class Page {
     this.signal.addEventListener("abort", cleanUp);
   }
 
-  /** Run `work`, and show its failure unless the page was left or the offline banner already says it. */
+  /** Run `work`, and show its failure unless the page was left. */
   async attempt(work) {
     try {
       await work();
     } catch (error) {
-      if (error.name === "AbortError" || error instanceof Unreachable) return;
+      if (error.name === "AbortError" || this.signal.aborted) return;
       this.#problem?.remove();
       this.#problem = toast(error.message, [], "bad");
     }

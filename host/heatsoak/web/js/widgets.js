@@ -48,27 +48,40 @@ export function healthBadge(health) {
   return badge(counted(named("working").length, "source"), "good", named("working").join(", "));
 }
 
+const GOOD_NEWS_MS = 6000;
+
 export function toast(title, sentences = [], tone = "good") {
   const close = h("button", { "aria-label": "Dismiss", onclick: () => box.remove() }, "×");
   const box = h(".card.stack.tight", h(".row", h(`strong.grow.${tone}`, { style: { flexBasis: 0 } }, title), close), bullets(sentences));
   document.getElementById("toasts").append(box);
+  box.scrollIntoView({ block: "nearest" });
+  if (tone === "good" && !sentences?.length) setTimeout(() => box.remove(), GOOD_NEWS_MS);
   return box;
 }
 
-/** A dialog with `fields` and one action. It stays open, with the cause, if `submit(values)` fails. */
+export const field = (label, name, value, more = {}) => h("label", label, h("input", { name, value, ...more }));
+
+/** A dialog with `fields` and one action. It stays open, with the cause, if `submit(values, form)` fails. */
 export function ask(title, fields, action, submit) {
   const problem = h("p.bad", { role: "alert" });
+  const confirm = action && h("button.primary", action);
+  let saving = false;
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (saving || !confirm) return;
+    confirm.ariaDisabled = saving = true;
     try {
-      await submit(Object.fromEntries(new FormData(event.target)));
+      await submit(Object.fromEntries(new FormData(event.target)), event.target);
       dialog.close();
     } catch (error) {
-      problem.textContent = error.message;
+      if (dialog.open) problem.textContent = error.message;
+      else if (error.name !== "AbortError") toast(`${title}: not done`, [error.message], "bad");
+      confirm.ariaDisabled = saving = false;
     }
   };
-  const buttons = h(".row", h("button.primary", action), h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"));
+  const buttons = h(".row", confirm, h("button", { type: "button", onclick: () => dialog.close() }, action ? "Cancel" : "Close"));
   const dialog = h("dialog.card", { onclose: () => dialog.remove() }, h("form.stack", { onsubmit }, h("h2", title), fields, problem, buttons));
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
 }

@@ -1,5 +1,6 @@
 // A run's name and labels, and what can be done to it.
 import { path, send, url } from "../api.js";
+import { menu } from "../controls.js";
 import { h } from "../dom.js";
 import { date, duration, runName } from "../format.js";
 import { compareLink, deviceLink, runLink } from "../location.js";
@@ -61,7 +62,7 @@ export function actions(id, { current, view, changed }) {
     h("button", { onclick: edit }, "Edit"),
     h("button", { onclick: note }, "Add note"),
     h("a.button", { href: compareLink([id]) }, "Compare"),
-    h("details.menu", h("summary.button", "Download ▾"), h(".card", downloads)),
+    menu("Download", downloads),
     h("button", { onclick: remove }, "Delete"),
   );
 }
