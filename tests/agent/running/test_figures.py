@@ -1,6 +1,7 @@
 """The lines follow the format strings of llama-bench.cpp, benchmark_model.cc and benchmark_litert_model.h."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,13 @@ def test_llama_benchs_other_tests_do_not_mix_into_the_rate(printed):
     figures, warnings = read(printed([fields(0, 128, 14.25), fields(0, 128, 20.0, threads=8), fields(512, 128, 40.0)]))
     assert figures == [({"throughput": 14.25}, "tokens/s")]
     assert "only the first" in warnings[0]
+
+
+@pytest.mark.parametrize(("name", "rate"), [("md", 14150), ("csv", 16489), ("json", 14362), ("jsonl", 10895)])
+def test_the_real_llama_bench(name, rate):
+    """Release 9222 printed these for `-p 16 -n 8 -o NAME`, on a tiny model of random weights."""
+    (prompt, _), generation = read((Path(__file__).parent / f"llama_bench/{name}.txt").read_text("utf-8"))[0]
+    assert (list(prompt), generation) == ([PROMPT], ({"throughput": pytest.approx(rate, abs=0.5)}, "tokens/s"))
 
 
 def test_with_no_generation_prompts_are_the_rate():
