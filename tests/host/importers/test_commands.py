@@ -90,4 +90,4 @@ def test_with_json_a_reports_file_is_still_what_its_name_says(files, tmp_path, c
 
 def test_a_report_calls_the_models_sustainable_clock_an_estimate(store, capsys):
     add_run(store, series={"gpu_mhz": lambda _: 850, "advice.gpu_mhz": lambda _: 600})
-    assert "Sustainable GPU clock (estimated)" in command(capsys, "report", "soak", "--format", "html").out
+    assert "Sustainable if fully busy (estimated)" in command(capsys, "report", "soak", "--format", "html").out
