@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from heatsoak.core.records import Column
 from heatsoak_agent.model import Adviser
 from heatsoak_agent.model.series import advice_series
 
+if TYPE_CHECKING:
+    from heatsoak_agent.model.advice import Advice
+
 #: Advice is asked for once a second, or less often where a log is long enough to give more pieces than this.
 MOST_ADVICE = 3600
 _NOT_FOR_THE_MODEL = ("log.", "zone.", "mali.", "frame_ms")
@@ -20,7 +23,7 @@ _NOT_FOR_THE_MODEL = ("log.", "zone.", "mali.", "frame_ms")
 
 def replay(
     series: Mapping[str, Column], adviser: Adviser, progress: Progress
-) -> tuple[dict[str, Column], dict[str, Any] | None]:
+) -> tuple[dict[str, Column], Advice | None]:
     """The `advice.*` series, and the last advice."""
     read = {name: column for name, column in series.items() if not name.startswith(_NOT_FOR_THE_MODEL)}
     if "temp_c" not in read:
@@ -40,5 +43,4 @@ def replay(
             for name, value in advice_series(advice).items():
                 advised[name].append((time, value))
             progress(done, len(t_s))
-    last = None if advice is None else dict(advice)
-    return {name: Column(*np.array(points).T) for name, points in advised.items()}, last
+    return {name: Column(*np.array(points).T) for name, points in advised.items()}, advice
