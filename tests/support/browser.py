@@ -43,8 +43,8 @@ class Tab:
         return self.page.locator(".panel", has=self.page.locator("h3", has_text=title)).first
 
     def drawn(self, title):
-        """What the chart library was given: each trace's x and y."""
-        return self.panel(title).locator(".plot").evaluate("plot => plot.data.map(({x, y}) => ({x, y}))")
+        """The chart's marks, from back to front. A line has `x` and `y`, and a band `x`, `low` and `high`."""
+        return self.panel(title).locator(".plot").evaluate("plot => plot.figure.marks")
 
     def drag(self, title, from_share, to_share):
         box = self.panel(title).locator(".overlay").bounding_box()

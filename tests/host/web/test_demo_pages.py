@@ -86,7 +86,7 @@ def test_trends_mark_the_build_that_regressed(tab):
     regressed = page.locator(".trend tbody tr", has_text="regressed")
     expect(regressed).to_have_count(1)
     expect(regressed).to_contain_text("1044")
-    expect(page.locator(".trend .main-svg").first).to_be_visible()
+    expect(page.locator(".trend canvas").first).to_be_visible()
 
 
 def test_the_device_page_has_the_doctor_s_report(tab):
@@ -104,7 +104,7 @@ def test_no_page_is_wider_than_a_phone(tab_on, demo_host):
 def test_the_theme_follows_the_system_until_switched(tab_on, demo_host):
     tab = tab_on(demo_host, color_scheme="dark")
     page = tab.open(RUN)
-    line = "plot => plot.data.at(-1).line.color"
+    line = "plot => plot.querySelector('canvas').toDataURL()"
     dark = tab.panel("GPU clock").locator(".plot").evaluate(line)
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 18, 22)")
     page.locator("#theme").click()

@@ -1,6 +1,5 @@
 // Shows the page that the URL names. A page's module exports `render(root, page, id)`.
 import { send } from "./api.js";
-import { loadLibrary } from "./charts/plot.js";
 import { hostAnswers, hostReturns } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { startImporting } from "./importing.js";
@@ -72,5 +71,4 @@ document.getElementById("sign-out").addEventListener("click", () => shown.attemp
 startTheme(document.getElementById("theme"));
 startImporting(document.getElementById("import"));
 addEventListener("hashchange", navigate);
-// The chart library is slow to start, so it does that while the first page is being read.
-navigate().then(loadLibrary);
+navigate();

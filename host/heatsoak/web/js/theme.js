@@ -4,7 +4,7 @@ const root = document.documentElement;
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 const resolved = new Map();
 
-/** A theme colour as "rgb(…)", which is the form that the chart library understands. */
+/** A theme colour as "rgba(…)", which a canvas understands. */
 export function colour(name, opacity = 1) {
   if (!resolved.has(name)) {
     const probe = root.appendChild(document.createElement("span"));

@@ -2,7 +2,7 @@
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
 import { stretches } from "./loader.js";
-import { bandTrace, draw, lineTrace, release } from "./plot.js";
+import { Plot } from "./plot.js";
 
 const DOTS_BELOW_POINTS = 80;
 
@@ -10,12 +10,13 @@ export class Chart {
   #drawn = new Map();
   #hidden = new Set();
 
-  /** `lines` are described in run/panels.js. A `unit` of "share" is shown in percent. */
+  /** `lines` are those of a panel from the host, each with its `run`. A `unit` of "share" is shown in percent. */
   constructor({ title, unit, lines, fromZero = true, short = false, actions = null }) {
     this.lines = lines;
     this.fromZero = fromZero;
     this.scale = unit === "share" ? 100 : 1;
     this.plot = h(short ? ".plot.short" : ".plot", { role: "img", "aria-label": `${title} over time` });
+    this.canvas = new Plot(this.plot);
     this.overlay = h(".overlay");
     this.keys = new Map(lines.map((line) => [line, this.#key(line)]));
     const heading = h("h3", title, " ", h("span", { share: "%", percent: "%" }[unit] ?? unit));
@@ -34,49 +35,57 @@ export class Chart {
 
   /** Take new data; `draw` shows it. */
   update({ view, seriesOf, shades }) {
-    this.view = view;
     this.#drawn.clear();
     for (const line of this.lines) {
       const found = (line.band ?? [line.name]).map((name) => seriesOf(line, name));
-      if (found.includes(undefined)) continue;
-      const [parts, upper] = found.map((series) => stretches(series, line.shift, this.scale));
+      const [parts = [], upper] = found.includes(undefined) ? [] : found.map((series) => stretches(series, line.shift, this.scale));
       if (upper) parts.forEach((part, index) => Object.assign(part, { low: part.mean, high: upper[index]?.mean ?? part.mean }));
-      this.#drawn.set(line, { parts, thinned: found[0].bucket_s > 0 });
+      parts.push(...(line.ahead?.() ?? []));
+      if (parts.length) this.#drawn.set(line, { parts, thinned: found[0]?.bucket_s > 0 });
     }
+    this.frame(view, shades);
+  }
+
+  /** Move to another view with the data that is already here. */
+  frame(view, shades) {
+    this.view = view;
+    const anyInView = [...this.#drawn.values()].some(({ parts }) => parts.some(({ x }) => x[0] <= view.to && x.at(-1) >= view.from));
     const shade = ({ from, to, kind }) => from < view.to && to > view.from && h(`.shade.${kind}`, { style: view.place(from, to) });
-    fill(this.overlay, shades.map(shade), !this.#drawn.size && h("p", "No readings in this interval."));
+    fill(this.overlay, shades.map(shade), !anyInView && h("p", "No readings in this interval."));
   }
 
   draw() {
-    if (!this.view || !this.plot.clientWidth) return;
-    const traces = [...this.#drawn].filter(([line]) => !this.#hidden.has(line)).reverse().flatMap(([line, data]) => this.#traces(line, data));
-    const xaxis = { range: [this.view.from, this.view.to], ...this.view.ticks(this.plot.clientWidth) };
-    return draw(this.plot, traces, { xaxis, yaxis: { rangemode: this.fromZero ? "tozero" : "normal", showticklabels: traces.length > 0 } });
+    const { view } = this;
+    if (!view) return;
+    const marks = [...this.#drawn].filter(([line]) => !this.#hidden.has(line)).reverse().flatMap(([line, data]) => this.#marks(line, data));
+    this.canvas.draw({ marks, x: { range: [view.from, view.to], ticks: (width) => view.ticks(width) }, y: { fromZero: this.fromZero } });
   }
 
-  #traces(line, { parts, thinned }) {
-    if (line.band) return [bandTrace(parts, line.colour), ...(line.ahead?.() ?? []).map((fan) => bandTrace([fan], line.colour))];
+  #marks(line, { parts, thinned }) {
     const joined = (field) => parts.flatMap((part) => [...part[field], null]);
+    const { colour, dash, step, width } = line;
     const x = joined("x");
-    const inView = x.filter((time) => time >= this.view.from && time <= this.view.to).length;
-    const sparse = inView < DOTS_BELOW_POINTS || parts.every((part) => part.x.length === 1);
-    const trace = lineTrace(x, joined("mean"), { ...line, dots: sparse && !line.dash });
-    return thinned && line.spikes ? [bandTrace(parts, line.colour, 0.22), trace] : [trace];
+    const band = () => ({ x, low: joined("low"), high: joined("high"), colour });
+    if (line.band) return [band()];
+    const inView = x.filter((time) => time != null && time >= this.view.from && time <= this.view.to).length;
+    const mean = { x, y: joined("mean"), colour, dash, step, width, dots: inView < DOTS_BELOW_POINTS && !dash };
+    return thinned && line.spikes ? [band(), mean] : [mean];
   }
 
   /** Show the values at `time`, or the last in view if it is null. */
   point(time) {
     for (const [line, key] of this.keys) {
       const parts = this.#drawn.get(line)?.parts ?? [];
-      const part = time == null ? parts.at(-1) : parts.find(({ x }) => time >= x[0] && time <= x.at(-1));
+      const part = time == null ? parts.findLast(({ x }) => x[0] <= this.view.to && x.at(-1) >= this.view.from) : parts.find(({ x }) => time >= x[0] && time <= x.at(-1));
       const index = part ? nearest(part.x, time ?? this.view.to) : 0;
       const band = part && line.band && `${number(part.low[index])}–${number(part.high[index])}`;
-      key.lastChild.textContent = band || number(part?.mean[index]);
+      const text = band || number(part?.mean[index]);
+      if (key.lastChild.textContent !== text) key.lastChild.textContent = text;
     }
   }
 
   release() {
-    release(this.plot);
+    this.canvas.release();
   }
 }
 

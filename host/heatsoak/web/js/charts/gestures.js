@@ -13,8 +13,7 @@ export function listen(timeline, element) {
     return Math.min(1, Math.max(0, (event.clientX - left) / width));
   };
   const showDrag = (from, to) => {
-    element.style.setProperty("--drag-from", `${100 * Math.min(from, to)}%`);
-    element.style.setProperty("--drag-width", `${100 * Math.abs(to - from)}%`);
+    Object.assign(timeline.dragged.style, { left: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%` });
   };
   const endDrag = () => ((drag = null), showDrag(0, 0));
   const onOverlay = (type, handle, options) =>
@@ -57,7 +56,7 @@ export function listen(timeline, element) {
     0: () => timeline.zoom(null),
   };
   element.addEventListener("keydown", (event) => {
-    if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+    if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, .menu")) return;
     event.preventDefault();
     keys[event.key]();
   });

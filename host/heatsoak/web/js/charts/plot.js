@@ -1,59 +1,144 @@
-// The only file that talks to the chart library. It draws still pictures: cursor, zoom and legends are the page's own,
-// so that they can be shared between charts and worked by keyboard.
+// The only file that talks to uPlot, which keeps the canvas, scales and axes. Cursor, zoom and legends are the page's
+// own, so that they can be shared between charts and worked by keyboard.
+import { h } from "../dom.js";
 import { colour } from "../theme.js";
+import { extent, paint } from "./marks.js";
 
-// The same as --left and --right in charts.css.
-const MARGIN = { l: 52, r: 14, t: 6, b: 22 };
-let loading = null;
+/**
+ * @typedef {object} Figure
+ * @property {import("./marks.js").Mark[]} marks From back to front.
+ * @property {XAxis} x
+ * @property {{fromZero?: boolean, range?: [number, number]}} [y]
+ *
+ * @typedef {object} XAxis
+ * @property {[number, number]} range
+ * @property {(widthPx: number) => [number, string][]} [ticks] Each tick's value and text; by default round numbers.
+ * @property {string} [suffix] Follows the default ticks' numbers.
+ * @property {boolean} [grid]
+ */
 
-export function loadLibrary() {
-  loading ??= new Promise((resolve, reject) => {
-    const onerror = () => reject(new Error("The chart library could not be loaded."));
-    document.head.append(Object.assign(document.createElement("script"), { src: "static/plotly.js", onload: resolve, onerror }));
-  });
-  return loading;
+// The left and right are --left and --right in charts.css.
+const MARGIN = { left: 52, right: 22, top: 6, bottom: 22 };
+const PLAIN = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
+const COMPACT = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, notation: "compact" });
+const FONT = '11px Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
+
+/** A canvas that fills `element`. The element's `figure` is what was last drawn. */
+export class Plot {
+  /** @type {uPlot | null} */
+  #chart = null;
+
+  /** @param {HTMLElement & {figure?: Figure}} element */
+  constructor(element) {
+    this.element = element;
+  }
+
+  /** @param {Figure} figure */
+  draw(figure) {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    if (!width) return;
+    this.element.figure = figure;
+    const chart = this.#chart;
+    if (!chart) {
+      this.#chart = new uPlot(this.#options(width, height), [figure.x.range, [0, 0]], this.element);
+      return;
+    }
+    if (chart.width !== width || chart.height !== height) chart.setSize({ width, height });
+    chart.setData([figure.x.range, [0, 0]]);
+    // Ticks and colours can change while the scales stay.
+    chart.redraw(false, true);
+  }
+
+  /** @param {MouseEvent} event */
+  xAt(event) {
+    return this.#chart?.posToVal(event.clientX - this.element.getBoundingClientRect().left - MARGIN.left, "x");
+  }
+
+  release() {
+    this.#chart?.destroy();
+    this.#chart = null;
+  }
+
+  /**
+   * uPlot's series share one list of times, and ours each have their own. So it is given one blank series, and the
+   * marks are painted on its scales.
+   * @param {number} width
+   * @param {number} height
+   * @returns {uPlot.Options}
+   */
+  #options(width, height) {
+    const figure = () => /** @type {Figure} */ (this.element.figure);
+    const ticks = () => figure().x.ticks?.(this.element.clientWidth - MARGIN.left - MARGIN.right);
+    const grid = { stroke: () => colour("grid"), width: 1 };
+    const axis = { font: FONT, stroke: () => colour("quiet"), ticks: { show: false }, gap: 5, grid };
+    const { ticks: ownTicks, grid: showGrid = true } = figure().x;
+    /** @type {uPlot.Axis} */
+    const xTicks = ownTicks
+      ? { splits: () => ticks()?.map(([value]) => value) ?? [], values: () => ticks()?.map(([, text]) => text) ?? [] }
+      : { space: 70, values: (_, splits) => labels(splits).map((text) => text + (figure().x.suffix ?? "")) };
+    return {
+      width,
+      height,
+      padding: [MARGIN.top, MARGIN.right, 0, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      scales: { x: { time: false, range: () => figure().x.range }, y: { range: () => yRange(figure()) } },
+      series: [{}, { paths: () => null, points: { show: false } }],
+      axes: [
+        { ...axis, ...xTicks, size: MARGIN.bottom, grid: { ...grid, show: showGrid } },
+        { ...axis, size: MARGIN.left, space: 22, values: (_, splits) => (figure().marks.length ? labels(splits) : []) },
+      ],
+      hooks: { draw: [(chart) => paint(chart, figure().marks)] },
+    };
+  }
 }
 
-/** The library reads a little HTML in its labels. */
-export const plainText = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-
-export function draw(element, traces, { xaxis = {}, yaxis = {}, margin = {} }) {
-  const axis = { gridcolor: colour("grid"), zeroline: false, fixedrange: true, automargin: false, ticklabelstandoff: 4 };
-  const layout = {
-    width: element.clientWidth,
-    height: element.clientHeight,
-    margin: { ...MARGIN, ...margin },
-    showlegend: false,
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-    font: { family: getComputedStyle(element).fontFamily, size: 11, color: colour("quiet") },
-    xaxis: { ...axis, type: "linear", tickangle: 0, ...xaxis },
-    yaxis: { ...axis, type: "linear", nticks: 5, exponentformat: "SI", minexponent: 4, ...yaxis },
+/**
+ * A chart that stays drawn through changes of size and theme until its page is left.
+ * @param {{signal: AbortSignal}} page
+ * @param {{label: string, tall?: boolean, onpick?: (x: number) => unknown}} options
+ * @param {Figure} figure
+ * @returns {HTMLElement}
+ */
+export function plot({ signal }, { label, tall = false, onpick }, figure) {
+  /** @type {HTMLElement} */
+  const element = h(tall ? ".plot.tall" : ".plot", { role: "img", "aria-label": label });
+  const canvas = new Plot(element);
+  const dropped = new AbortController();
+  const stop = () => {
+    dropped.abort();
+    sizes.disconnect();
+    canvas.release();
   };
-  return window.Plotly.react(element, traces, layout, { staticPlot: true });
-}
-
-export const release = (element) => window.Plotly?.purge(element);
-
-export function lineTrace(x, y, { colour: name, dash = "solid", step = false, width = 1.6, dots = false }) {
-  const line = { color: colour(name), dash: { dash: "6px,4px", dot: "2px,3px" }[dash] ?? dash, width, shape: step ? "hv" : "linear" };
-  return { x, y, mode: dots ? "lines+markers" : "lines", line, marker: { size: 4 } };
-}
-
-/** A filled band for each of `stretches`, which are `{x, low, high}`. */
-export function bandTrace(stretches, name, opacity = 0.18) {
-  const x = stretches.flatMap((part) => [...part.x, ...part.x.toReversed(), null]);
-  const y = stretches.flatMap((part) => [...part.high, ...part.low.toReversed(), null]);
-  return { x, y, mode: "none", fill: "toself", fillcolor: colour(name, opacity) };
-}
-
-/** Keeps a chart that has no time axis drawn through changes of size and theme. `figure()` gives `[traces, layout]`. */
-export async function keepDrawn(element, page, figure) {
-  await loadLibrary();
-  const redraw = () => element.clientWidth && draw(element, ...figure());
+  // A live page replaces its charts, and one that was taken out is told so by its size.
+  const redraw = () => (element.isConnected ? canvas.draw(figure) : "figure" in element && stop());
   const sizes = new ResizeObserver(redraw);
   sizes.observe(element);
-  addEventListener("themechange", redraw, { signal: page.signal });
-  page.onLeave(() => (sizes.disconnect(), release(element)));
-  return redraw;
+  addEventListener("themechange", redraw, { signal: dropped.signal });
+  signal.addEventListener("abort", stop, { signal: dropped.signal });
+  if (onpick) {
+    element.style.cursor = "pointer";
+    element.addEventListener("click", (event) => onpick(canvas.xAt(event) ?? figure.x.range[0]));
+  }
+  return element;
+}
+
+/** @param {number[]} values */
+function labels(values) {
+  const large = values.some((value) => Math.abs(value) >= 1e5);
+  return values.map((value) =>
+    large ? COMPACT.format(value).replace("K", "k").replace("B", "G") : PLAIN.format(value),
+  );
+}
+
+/**
+ * @param {Figure} figure
+ * @returns {[number, number]}
+ */
+function yRange({ marks, x, y = {} }) {
+  if (y.range) return y.range;
+  const [least, most] = extent(marks, x.range) ?? [0, 1];
+  const [low, high] = y.fromZero ? [Math.min(0, least), Math.max(0, most)] : [least, most];
+  const room = 0.08 * (high - low) || 0.02 * Math.abs(high) || 1;
+  return [y.fromZero && low === 0 ? 0 : low - room, high + room];
 }

@@ -3,14 +3,15 @@ import { fill, h } from "../dom.js";
 import { duration } from "../format.js";
 import { remember } from "../location.js";
 import { HELP, listen } from "./gestures.js";
-import { loadSeries } from "./loader.js";
-import { loadLibrary } from "./plot.js";
+import { Loader } from "./loader.js";
 import { View } from "./view.js";
 
 const PIXELS_PER_POINT = 2;
 const SHADES = { throttled: "Throttled", excluded: "Left out" };
 /** How long the view must stand before the host is asked for more than what is on screen. */
 const SETTLE_MS = 200;
+/** How long the charts may show the last view while the next one's readings are on their way. */
+const PATIENCE_MS = 250;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Timeline {
@@ -24,6 +25,8 @@ export class Timeline {
   onZoom = () => {};
   #panels = [];
   #loading = null;
+  #loader = new Loader();
+  #drawnZoom = null;
   #width = 0;
 
   constructor(page, ...tools) {
@@ -34,6 +37,8 @@ export class Timeline {
     this.readout = h("output.grow", { "aria-live": "off" });
     this.shadeKey = h("span.row.quiet.small");
     this.body = h("div");
+    this.cursorLine = h(".cursor", { hidden: true });
+    this.dragged = h(".dragged");
     const toolbar = h(
       ".toolbar.row",
       button("−", "Zoom out", () => this.view.scaled(2)),
@@ -41,7 +46,7 @@ export class Timeline {
       this.reset, this.readout, this.shadeKey, tools,
     );
     const help = h("p.help.quiet.small", HELP);
-    this.element = h(".card.flush.timeline", { tabindex: 0, role: "group", "aria-label": `Charts. ${HELP}` }, toolbar, this.body, help);
+    this.element = h(".card.flush.timeline", { tabindex: 0, role: "group", "aria-label": `Charts. ${HELP}` }, toolbar, h(".surface", this.body, h(".pointers", this.dragged, this.cursorLine)), help);
     listen(this, this.element);
 
     const sizes = new ResizeObserver(() => this.#width && this.#width !== this.element.clientWidth && page.attempt(() => this.load()));
@@ -79,15 +84,30 @@ export class Timeline {
     this.page.signal.throwIfAborted();
     this.#loading?.abort();
     const { signal } = (this.#loading = new AbortController());
+    const stopgap = setTimeout(() => signal.aborted || this.#reframe(), PATIENCE_MS);
     try {
-      await this.#show(signal);
+      await this.#show(signal, () => clearTimeout(stopgap));
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (signal.aborted) return;
+      this.element.ariaBusy = "false";
+      throw error;
     }
   }
 
+  /** The toolbar and cursor already speak of the new view, so the charts must too, if only with the old readings. */
+  #reframe() {
+    const { view } = this;
+    const moved = this.zoomed !== this.#drawnZoom;
+    for (const panel of this.#panels.filter((one) => one.view && (one.view.from !== view.from || one.view.to !== view.to))) {
+      panel.frame(view, this.shades);
+      panel.draw();
+      panel.element.classList.toggle("waiting", moved);
+    }
+    this.point(this.cursor);
+  }
+
   /** What is on screen comes first. The rest follows a panel at a time, so that input is never kept waiting. */
-  async #show(signal) {
+  async #show(signal, onDrawn) {
     this.#width = this.element.clientWidth;
     this.element.ariaBusy = "true";
     this.reset.disabled = !this.zoomed;
@@ -96,14 +116,16 @@ export class Timeline {
     const { true: seen = [], false: unseen = [] } = Object.groupBy(this.#panels, ({ element }) => onScreen(element));
 
     await this.#update(seen, signal);
-    await Promise.all(seen.map((panel) => panel.draw()));
+    seen.forEach((panel) => panel.draw());
+    this.#drawnZoom = this.zoomed;
+    onDrawn();
     this.element.dispatchEvent(new Event("drawn", { bubbles: true }));
     await pause(SETTLE_MS);
     await this.#update(unseen, signal);
     for (const panel of unseen) {
       await pause(0);
       signal.throwIfAborted();
-      await panel.draw();
+      panel.draw();
     }
     this.element.ariaBusy = "false";
   }
@@ -112,20 +134,26 @@ export class Timeline {
     const { view } = this;
     const points = Math.max(100, Math.round(this.#width / PIXELS_PER_POINT));
     const [seriesOf, items] = await Promise.all([
-      loadSeries(panels.flatMap((panel) => panel.lines), view, points, signal),
+      this.#loader.load(panels.flatMap((panel) => panel.lines), view, points, Boolean(this.zoomed), signal),
       Promise.all(panels.map((panel) => panel.source?.(view, signal))),
-      loadLibrary(),
     ]);
     signal.throwIfAborted();
     panels.forEach((panel, index) => panel.update({ view, seriesOf, shades: this.shades }, items[index]));
+    panels.forEach((panel) => panel.element.classList.remove("waiting"));
     this.point(this.cursor);
+  }
+
+  /** Resolves when the charts on screen have next been drawn. */
+  drawn() {
+    return new Promise((resolve) => this.element.addEventListener("drawn", resolve, { once: true }));
   }
 
   point(share) {
     const { view } = this;
     const time = share == null ? null : view.at(share);
     this.cursor = share;
-    this.element.style.setProperty("--cursor", share == null ? "" : `${100 * share}%`);
+    this.cursorLine.hidden = share == null;
+    this.cursorLine.style.translate = `${100 * share}%`;
     const range = `${view.label(view.from)} – ${view.label(view.to)} (${duration(view.span)})`;
     fill(this.readout, h("span.quiet", range), time != null && h("strong", ` at ${view.label(time)}`));
     this.#panels.forEach((panel) => panel.point(time));

@@ -52,8 +52,7 @@ export class View {
     const round = [1, 2, 5, 10].map((factor) => factor * decade);
     const step = [...(least < 1 ? [] : TICK_STEPS_S), ...round].find((candidate) => candidate >= least);
     const first = Math.ceil(this.from / step);
-    const tickvals = Array.from({ length: Math.floor(this.to / step) - first + 1 }, (_, index) => (first + index) * step);
-    return { tickvals, ticktext: tickvals.map((time) => clock(time, step)) };
+    return Array.from({ length: Math.floor(this.to / step) - first + 1 }, (_, index) => (first + index) * step).map((time) => [time, clock(time, step)]);
   }
 
   label(time) {

@@ -1,5 +1,5 @@
 // The fitted profile: its constants, and what each app can hold against the room's temperature.
-import { bandTrace, keepDrawn, lineTrace } from "../charts/plot.js";
+import { plot } from "../charts/plot.js";
 import { h } from "../dom.js";
 import { UNKNOWN, date, figure, interval, number } from "../format.js";
 import { badge, table, tiles } from "../widgets.js";
@@ -49,11 +49,9 @@ function curve(rows, [name, label], page) {
   const held = rows.filter((row) => row[name]);
   const x = held.map((row) => row.ambient_c);
   const [value, low, high] = ["value", "low", "high"].map((end) => held.map((row) => row[name][end]));
-  const plot = h(".plot.tall", { role: "img", "aria-label": `${label} against room temperature; the table below has the figures` });
-  const xaxis = { ticksuffix: " °C", dtick: TABLE_STEP_C, range: [rows[0].ambient_c, rows.at(-1).ambient_c] };
-  keepDrawn(plot, page, () => [
-    [bandTrace([{ x, low, high }], "blue"), lineTrace(x, value, { colour: "blue", width: 2 })],
-    { xaxis, yaxis: { rangemode: "tozero" }, margin: { r: 20 } },
-  ]);
-  return plot;
+  return plot(page, { label: `${label} against room temperature; the table below has the figures`, tall: true }, {
+    marks: [{ x, low, high, colour: "blue" }, { x, y: value, colour: "blue", width: 2 }],
+    x: { range: [rows[0].ambient_c, rows.at(-1).ambient_c], suffix: " °C" },
+    y: { fromZero: true },
+  });
 }

@@ -1,6 +1,5 @@
 // One run: its verdict, then everything that it recorded on one time axis.
 import { path } from "../api.js";
-import { loadLibrary } from "../charts/plot.js";
 import { Timeline } from "../charts/timeline.js";
 import { View } from "../charts/view.js";
 import { fill, h, refill } from "../dom.js";
@@ -20,7 +19,6 @@ const ROUNDS_PER_ANALYSIS = 5;
 const FORECAST_SHOWN_S = 300;
 
 export async function render(root, page, id) {
-  loadLibrary();
   const [run, names, captures] = await Promise.all(["", "/names", "/captures"].map((part) => page.get(path`runs/${id}` + part)));
   await new RunPage(page, run, names, captures).start(root);
 }

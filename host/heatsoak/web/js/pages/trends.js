@@ -1,9 +1,8 @@
 // What each phone model sustains, across builds and nights.
-import { keepDrawn, lineTrace, plainText } from "../charts/plot.js";
+import { plot } from "../charts/plot.js";
 import { fill, h } from "../dom.js";
 import { counted, date, figure } from "../format.js";
 import { compareLink, runLink } from "../location.js";
-import { colour } from "../theme.js";
 import { badge, emptyState, simulatedBadge, table } from "../widgets.js";
 
 const MOST_TICKS = 6;
@@ -32,21 +31,20 @@ function groupCard(group, page) {
 }
 
 function chart({ id, label, unit }, points, page) {
-  const plot = h(".plot", { role: "img", "aria-label": `${label} by run; the table below has the figures` });
   const x = points.map((_, index) => index);
-  const where = (test) => points.map((point) => (test(point) ? point.values[id] : null));
-  const marks = (test, marker) => ({ x, y: where(test), mode: "markers", marker, cliponaxis: false });
+  const where = (test) => {
+    const chosen = x.filter((index) => test(points[index]) && points[index].values[id] != null);
+    return { x: chosen, y: chosen.map((index) => points[index].values[id]) };
+  };
   const tickvals = x.filter((index) => (points.length - 1 - index) % Math.ceil(points.length / MOST_TICKS) === 0);
   const tick = ({ build, started_at }) => build?.slice(0, LABEL_CHARS) || new Date(started_at * 1000).toLocaleDateString([], { month: "short", day: "numeric" });
-  keepDrawn(plot, page, () => [
-    [
-      { ...lineTrace(x, where((point) => point.valid), { colour: "blue", dots: true }), marker: { size: 7 }, connectgaps: true },
-      marks((point) => !point.valid, { symbol: "circle-open", size: 8, color: colour("grey") }),
-      marks((point) => point.regressions.includes(id), { symbol: "triangle-down", size: 14, color: colour("red") }),
-    ],
-    { xaxis: { tickvals, ticktext: tickvals.map((index) => plainText(tick(points[index]))), range: [-0.5, points.length - 0.5], showgrid: false } },
-  ]);
-  return h("div", h("h3", label, " ", h("span.quiet", unit)), plot);
+  const marks = [
+    { ...where((point) => point.valid), colour: "blue", dots: true, size: 7 },
+    { ...where((point) => !point.valid), colour: "grey", shape: "ring" },
+    { ...where((point) => point.regressions.includes(id)), colour: "red", shape: "down", size: 12 },
+  ];
+  const axis = { range: [-0.5, points.length - 0.5], ticks: () => tickvals.map((index) => [index, tick(points[index])]), grid: false };
+  return h("div", h("h3", label, " ", h("span.quiet", unit)), plot(page, { label: `${label} by run; the table below has the figures` }, { marks, x: axis }));
 }
 
 function runsTable(points, metrics) {
