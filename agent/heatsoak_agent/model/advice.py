@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from heatsoak_agent import rules
 from heatsoak_agent.model import solve
-from heatsoak_agent.model.curve import ASSUMED
-from heatsoak_agent.model.demand import HIDDEN
+from heatsoak_agent.model.curve import ASSUMED, MIDDLE
 from heatsoak_agent.model.play import GPU
+from heatsoak_agent.model.policy import Levels
 from heatsoak_agent.model.recent import SETTLING, WINDOW_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    from heatsoak_agent.model.demand import Demand
+    from heatsoak_agent.model.demand import Demand, Work
     from heatsoak_agent.model.goal import Goal
     from heatsoak_agent.model.solve import Estimate
     from heatsoak_agent.model.state import State
@@ -51,85 +51,102 @@ if TYPE_CHECKING:
 
 #: The share of the sustainable cycles that a budget keeps back for heavy scenes and for the clock's steps.
 MARGIN = 0.1
+#: NX is in use from this share of the time.
+LEAST_NX = 0.005
 
 
-class Outlook:
-    """The solver's answers for one goal. What is not known is None, and all of it is unless the model is `informed`."""
+class Sustainable:
+    """What can be held, and where the load settles, for one goal. It moves slowly. What is not known is None."""
 
-    def __init__(self, state: State, goal: Goal, informed: bool) -> None:
-        self.state, self.goal, self.informed = state, goal, informed
-        self.level = state.sample.level if goal.level is None and state.sample else goal.level
-        self.basis = "prior" if informed else "insufficient"
-        self.until_s = 0.0 if state.throttle.active else None
-        self.curve = state.curves[state.demand.unit if state.demand else HIDDEN]
-        self.limit_c = self.curve.temp_c(self.curve.top / 2)
-        self.sustainable: dict[str, Estimate | None] = dict.fromkeys(("gpu_mhz", "power_w", "fps", "throughput"))
+    def __init__(self, state: State, goal: Goal, level: int | None, informed: bool = True) -> None:
+        self._state, self._horizon_s = state, goal.horizon_s
+        self.series: dict[str, Estimate | None] = dict.fromkeys(("gpu_mhz", "power_w", "fps", "throughput"))
         self.settles_at: dict[str, Estimate | None] = dict.fromkeys(SETTLING)
         self.load_scale: float | None = None
         self.nx_load_scale: float | None = None
         self.gpu_cycles_per_frame: int | None = None
+        self.steady_level: int | None = None
         #: Not even the least GPU work could be held beside the rest of the load.
         self.too_hot = False
+        #: The steady level is the lightest only because there is no lighter.
+        self.none_holds = False
+        self.basis = "prior" if informed else "insufficient"
         if informed and state.demand:
-            self._solve(state.demand)
+            self._solve(state, state.demand, goal, level)
 
-    def _solve(self, demand: Demand) -> None:
-        state, goal, level = self.state, self.goal, demand.level if self.level is None else self.level
-        work = demand.work(level)
-        self.limit_c = solve.limit_c(state, work)
-        if self.until_s is None:
-            self.until_s = solve.time_to_throttle_s(state, work)
+    def _solve(self, state: State, demand: Demand, goal: Goal, level: int | None) -> None:
+        each, work = Levels(state, demand, goal), demand.work(level)
+        wanted = each.work(level)
         self.settles_at.update(solve.settles_at(state, demand, level))
-        self.basis = self._basis(demand, level)
-        wanted = demand.work(level, goal.target_fps if demand.rate_name == "fps" else None)
+        self.basis = self._basis(work)
         if demand.megacycles is None:
-            scale = solve.most_work(state, lambda scale: demand.work(level, wanted.rate * scale), goal.horizon_s)
-            if demand.feels_levels:
-                scale = solve.most_work(state, lambda x: demand.work(level, wanted.rate, x, HIDDEN), goal.horizon_s)
-            self.too_hot, held = scale <= solve.LEAST_SHARE, work
-            cap = solve.settled_cap(state, work, goal.horizon_s)
-            self.load_scale = (1 - MARGIN / 2) * min(scale, 2.0) if work.load.pace or work.load.cpu else None
+            held, cap = work, solve.settled_cap(state, work, self._horizon_s)
+            self._scale_unseen(demand, each, level)
         else:
-            cap = self._gpu_budget(demand, wanted.load.busy_mhz, wanted.rate)
-            held = solve.full_gpu(state, demand)(1.0)
-        watts = solve.allowed_w(state, held, cap, goal.horizon_s)
-        self.sustainable["power_w"] = watts if state.knows_watts else None
+            held, cap = solve.full_gpu(state, demand)(1.0), self._gpu_budget(demand, wanted, goal)
+        watts = solve.allowed_w(state, held, cap, self._horizon_s)
+        self.series["power_w"] = watts if state.knows_watts else None
         if demand.rate_name:
-            self.sustainable[demand.rate_name] = self._rate(demand, level)
-        if work.load.nx >= rules.IDLE / 10:
-            spare_w = watts[0] - state.heat.watts(work.load, self.limit_c)
+            self.series[demand.rate_name] = self._rate(demand, demand.work(level, wanted.rate))
+        if work.load.nx >= LEAST_NX:
+            spare_w = watts[0] - state.heat.watts(work.load, solve.limit_c(state, work))
             scale = 1 + spare_w / (state.heat.constants["nx_w"] * work.load.nx)
             self.nx_load_scale = (1 - MARGIN) * max(0.0, min(scale, solve.MOST_SCALE, 1 / work.load.nx))
+        if goal.levels and demand.feels_levels:
+            self.steady_level = each.steady(goal.levels)
+            self.none_holds = self.steady_level == 0 and not each.holds(0)
 
-    def _gpu_budget(self, demand: Demand, wanted_mhz: float, rate: float) -> float:
-        ends = solve.sustainable_mhz(self.state, demand, self.goal.horizon_s)
-        step_mhz, busy_mhz = demand.clocks.gpu_step_mhz, ends[0]
-        self.too_hot = busy_mhz <= solve.LEAST_SHARE * self.state.curves[GPU].top
-        if ends[2] > step_mhz or ends[2] == self.state.curves[GPU].top:
-            self.sustainable["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, ends[1]), ends[2]
-        self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * busy_mhz / max(wanted_mhz, 1.0))
-        if fps := self.goal.target_fps or (rate if demand.rate_name == "fps" else None):
+    def _gpu_budget(self, demand: Demand, wanted: Work, goal: Goal) -> float:
+        busy_mhz, low_mhz, high_mhz = solve.sustainable_mhz(self._state, demand, self._horizon_s)
+        step_mhz, top_mhz = demand.clocks.gpu_step_mhz, demand.clocks.top(GPU)
+        self.too_hot = busy_mhz <= solve.LEAST_SHARE * top_mhz
+        if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
+            self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
+        self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * busy_mhz / max(wanted.speed, 1.0))
+        if fps := goal.target_fps or (wanted.rate if demand.rate_name == "fps" else None):
             self.gpu_cycles_per_frame = int(round((1 - MARGIN) * busy_mhz * 1e6 / fps, -3))
         return busy_mhz
 
-    def _rate(self, demand: Demand, level: int | None) -> Estimate | None:
-        """What could be held at this level. An app that paces itself is promised no more than it asks for."""
-        state, horizon_s = self.state, self.goal.horizon_s
-        if not demand.paced and horizon_s is None and (settled := self.settles_at.get(demand.rate_name or "")):
-            return settled
-        work = demand.work(level, self.goal.target_fps if demand.rate_name == "fps" else None)
-        value, low, high = (work.rate * work.share(cap) for cap in solve.settled_caps(state, work, horizon_s))
-        return None if high <= 1.01 * solve.LEAST_SHARE * work.rate else (value, low, high)
+    def _scale_unseen(self, demand: Demand, each: Levels, level: int | None) -> None:
+        """With no GPU to read, the scale is of the work that the rate implies, or else of the CPU's."""
 
-    def _basis(self, demand: Demand, level: int | None) -> str:
-        state, work = self.state, demand.work(level)
-        if state.throttled_s >= WINDOW_S and self.goal.horizon_s is None:
+        def work_at(scale: float) -> Work:
+            return each.work(level, scale) if demand.rate_name else demand.work(level, scale)
+
+        if demand.rate_name or demand.cpu:
+            scale = solve.most_work(self._state, work_at, self._horizon_s)
+            self.load_scale, self.too_hot = (1 - MARGIN / 2) * min(scale, 2.0), scale <= solve.LEAST_SHARE
+
+    def _rate(self, demand: Demand, wanted: Work) -> Estimate | None:
+        """What could be held at this level. An app is promised no more than it asks for."""
+        if not demand.paced and self._horizon_s is None and (settled := self.settles_at.get(demand.rate_name or "")):
+            return settled
+        value, low, high = map(wanted.share, solve.settled_caps(self._state, wanted, self._horizon_s))
+        low = low if value == 1 else min(low, (1 - rules.AT_CAP) * value)
+        return None if self.too_hot and value < 1 else (wanted.rate * value, wanted.rate * low, wanted.rate * high)
+
+    def _basis(self, work: Work) -> str:
+        state = self._state
+        if state.throttled_s >= WINDOW_S and self._horizon_s is None:
             return "observed"
-        if state.played_s < WINDOW_S / 2:
-            return "prior"
         # An assumed limit is no weakness if the load stays far from it.
-        near = solve.excess_c(state, work.load, self.limit_c, None) > -solve.doubt_c(state, work, work.speed)
-        return "prior" if self.curve.source == ASSUMED and near else "extrapolated"
+        spare_c = -solve.excess_c(state, work.load, solve.limit_c(state, work), None)
+        guessed = state.curves[work.unit].source == ASSUMED and spare_c < solve.doubt_c(state, work, work.speed)
+        return "prior" if guessed or state.played_s < WINDOW_S / 2 else "extrapolated"
+
+
+class Outlook:
+    """How the next minutes look at one level. Without a temperature or a profile, the model is not `informed`."""
+
+    def __init__(self, state: State, goal: Goal, informed: bool) -> None:
+        self.state, self.goal, self.informed = state, goal, informed
+        #: As the app has reported it, and else as it was last known.
+        self.reported_level = state.sample.level if goal.level is None and state.sample else goal.level
+        self.level = state.demand.level if state.demand and self.reported_level is None else self.reported_level
+        work = state.demand.work(self.level) if state.demand and informed else None
+        self.curve = state.curves[work.unit if work else GPU]
+        self.limit_c = solve.limit_c(state, work) if work else self.curve.temp_c(MIDDLE * self.curve.top)
+        self.until_s = 0.0 if state.throttle.active else solve.time_to_throttle_s(state, work) if work else None
 
 
 def interval(estimate: Estimate | None) -> Interval | None:

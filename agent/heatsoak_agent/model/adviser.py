@@ -6,13 +6,13 @@ import math
 
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.forecast import HORIZONS_S, Forecaster
-from heatsoak_agent.model.advice import MARGIN, Outlook, interval
+from heatsoak_agent.model.advice import MARGIN, Outlook, Sustainable, interval
 from heatsoak_agent.model.calibration import Calibration
 from heatsoak_agent.model.detect import Detector
-from heatsoak_agent.model.estimate import Estimator
+from heatsoak_agent.model.estimate import YOUNG_S, Estimator
 from heatsoak_agent.model.goal import Goal
 from heatsoak_agent.model.play import GPU
-from heatsoak_agent.model.policy import Levels, Policy
+from heatsoak_agent.model.policy import Policy
 from heatsoak_agent.model.profile import Profile
 from heatsoak_agent.model.reasons import duration, reason
 from heatsoak_agent.model.sense import Sense
@@ -31,8 +31,8 @@ SHORTEST_STEP_S = 0.85
 OUT_OF_ORDER_S = 30.0
 MOST_SERIES = 4096
 MOST_GOALS = 8
-#: An app that has played for less than this, and not said at which level, is asking where to start.
-STARTING_S = 20.0
+#: What can be sustained is solved for again after this long at most, and sooner in a young run.
+STANDS_S = 20.0
 
 
 class Adviser:
@@ -52,6 +52,7 @@ class Adviser:
         self._pending: dict[str, float] = {}
         self._calibration: Calibration | None = None
         self._policies: dict[tuple[object, ...], Policy] = {}
+        self._solved: dict[Goal, tuple[object, float, Sustainable]] = {}
         self._answers: dict[Goal | None, Advice] = {}
 
     def observe(self, reading: Mapping[str, float]) -> None:
@@ -70,7 +71,8 @@ class Adviser:
         sample = self._sample = self._sense.take(t_s, reading)
         throttle = self._detector.watch(sample)
         moved = self._estimator.take(sample, throttle) | self._forecaster.watch(sample)
-        if moved or (was.cause, was.gpu_cap_mhz) != (throttle.cause, throttle.gpu_cap_mhz) or _is_news(before, sample):
+        follows = any(policy.is_followed for policy in self._policies.values())
+        if moved or was.cause != throttle.cause or _is_news(before, sample, follows):
             self._answers.clear()
         if self._calibration:
             self._calibration.advance(sample.dt_s, throttle.active)
@@ -99,6 +101,7 @@ class Adviser:
     def adopt(self, profile: Mapping[str, object]) -> None:
         """Take on a profile, at any time. One that cannot be used raises `HeatsoakError` and changes nothing."""
         self._estimator.adopt(Profile(profile))
+        self._solved.clear()
         self._answers.clear()
 
     def calibrate(self) -> None:
@@ -110,6 +113,7 @@ class Adviser:
         state = self._estimator.state(goal)
         informed = state.temp_c is not None if state.sample else self._estimator.profiled
         outlook = Outlook(state, goal, informed)
+        held = self._sustainable(outlook)
         return {
             "forecast_c": {str(ahead_s): interval(self._forecaster.forecasts.get(ahead_s)) for ahead_s in HORIZONS_S},
             "throttling": state.throttle.active,
@@ -118,44 +122,50 @@ class Adviser:
             "limit_c": round(outlook.limit_c, 1) if informed else None,
             "limit_source": outlook.curve.source if informed else None,
             "ambient_c": None if state.temp_c is None else round(state.heat.body.ambient_c, 1),
-            "sustainable": {name: interval(estimate) for name, estimate in outlook.sustainable.items()},
-            "settles_at": {name: interval(estimate) for name, estimate in outlook.settles_at.items()},
-            "basis": outlook.basis,
-            "budget": self._budget(outlook),
+            "sustainable": {name: interval(estimate) for name, estimate in held.series.items()},
+            "settles_at": {name: interval(estimate) for name, estimate in held.settles_at.items()},
+            "basis": held.basis,
+            "budget": self._budget(outlook, held),
         }
 
-    def _budget(self, outlook: Outlook) -> Budget:
-        state, goal, demand = outlook.state, outlook.goal, outlook.state.demand
-        level = steady = None
-        if goal.levels:
-            if outlook.informed and demand and demand.feels_levels:
-                steady = Levels(state, demand, goal).steady(goal.levels)
-            level = self._level(outlook, goal.levels, steady)
-        calibrating = self._calibration and f"for about {duration(self._calibration.left_s)} more"
+    def _sustainable(self, outlook: Outlook) -> Sustainable:
+        """Solving is the dear part, so an answer stands while its grounds do, and for longer as the run settles."""
+        state, goal = outlook.state, outlook.goal
+        grounds = (outlook.informed, outlook.level, outlook.curve.source, state.throttle.active, state.demand is None)
+        was, solved_s, held = self._solved.pop(goal, (None, 0.0, None))
+        stands_s = min(STANDS_S, min(state.played_s, state.watched_s) / STANDS_S)
+        if held is None or was != grounds or not 0 <= state.watched_s - solved_s <= stands_s:
+            solved_s, held = state.watched_s, Sustainable(state, goal, outlook.level, outlook.informed)
+        self._solved[goal] = grounds, solved_s, held
+        if len(self._solved) > MOST_GOALS:
+            del self._solved[next(iter(self._solved))]
+        return held
+
+    def _budget(self, outlook: Outlook, held: Sustainable) -> Budget:
+        level = self._level(outlook, outlook.goal.levels, held.steady_level) if outlook.goal.levels else None
+        if self._calibration:
+            sentence = f"Calibrating with a stepped load for about {duration(self._calibration.left_s)} more."
+        else:
+            sentence = reason(outlook, held, level)
         return {
             "level": level,
-            "steady_level": steady,
-            "load_scale": _rounded(outlook.load_scale),
-            "nx_load_scale": _rounded(outlook.nx_load_scale),
-            "gpu_cycles_per_frame": outlook.gpu_cycles_per_frame,
+            "steady_level": held.steady_level,
+            "load_scale": _rounded(held.load_scale),
+            "nx_load_scale": _rounded(held.nx_load_scale),
+            "gpu_cycles_per_frame": held.gpu_cycles_per_frame,
             "margin": MARGIN,
-            "calibrating": bool(calibrating),
-            "reason": f"Calibrating with a stepped load {calibrating}."
-            if calibrating
-            else reason(outlook, level, steady),
+            "calibrating": self._calibration is not None,
+            "reason": sentence,
         }
 
     def _level(self, outlook: Outlook, levels: int, steady: int | None) -> int | None:
-        state, goal = outlook.state, outlook.goal
+        state, goal, reported = outlook.state, outlook.goal, outlook.reported_level
         if self._calibration:
             return self._calibration.level(levels)
-        if outlook.level is None and ((state.played_s < STARTING_S and self._estimator.profiled) or not state.played_s):
+        starting = reported is None and state.played_s <= (YOUNG_S if self._estimator.profiled else 0)
+        if starting or (steady is not None if state.sample is None else reported is None and not outlook.informed):
             return steady  # this query may be the only one, so its answer has to last
-        playing = levels - 1 if outlook.level is None else min(outlook.level, levels - 1)
-        if state.sample is None:
-            return playing if steady is None else steady
-        if outlook.level is None and not outlook.informed:
-            return None
+        playing = levels - 1 if reported is None else min(reported, levels - 1)
         # Each goal has its own policy, so that one client's question does not move another's level.
         key = (goal.limit_c, goal.target_fps, levels, goal.horizon_s)
         policy = self._policies[key] = self._policies.pop(key, Policy())
@@ -164,11 +174,11 @@ class Adviser:
         return policy.decide(state, goal, levels, playing)
 
 
-def _is_news(before: Sample | None, sample: Sample) -> bool:
-    """Whether frames may be going missing, or the app has changed what it does. Neither can wait for the next step."""
-    if before is None or (before.bound, before.comparable) != (sample.bound, sample.comparable):
+def _is_news(before: Sample | None, sample: Sample, follows: bool) -> bool:
+    """Whether the app has changed what it does, or one that `follows` the level may be losing frames."""
+    if before is None or before.comparable != sample.comparable or (before.temp_c is None) != (sample.temp_c is None):
         return True
-    return sample.level is not None and sample.bound in (GPU, None) and sample.rate != before.rate
+    return follows and sample.rate_name == "fps" and sample.bound in (GPU, None)
 
 
 def _rounded(scale: float | None) -> float | None:

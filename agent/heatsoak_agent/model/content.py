@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections import deque
 
+from heatsoak_agent import rules
 from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.physics import Load, cpu_share
-from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU
+from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, NEW_NORMAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Content:
         self.ladder = self.ladder.with_levels(levels or self.ladder.levels)
         self.full_rate = target_fps or (remembered.full_rate if remembered else 0.0)
         #: Seconds of play so far.
-        self.played_s = 0.0
+        self.played_s = self._waited_s = 0.0
         self._shows: tuple[str | None, bool] | None = None
         self._latest: deque[float] = deque(maxlen=READINGS_A_SIDE)
         #: The level before a change, and the work at it, until the work at the new one has been measured.
@@ -82,7 +83,7 @@ class Content:
 
     def watch(self, sample: Sample, load: Load, held_back: bool, clocks: Clocks) -> None:
         """One reading. While the app is `held_back`, what it gets is not what it asks for."""
-        if not sample.comparable or (self.remembered and self.remembered.rate_name and not sample.rate):
+        if not sample.comparable or self._is_starting(sample):
             self._latest.clear()
             self._step = None
             return
@@ -123,6 +124,15 @@ class Content:
             demand.scene, demand.scatter = math.exp(self._scene.value - self._work.value), self._variance.value**0.5
         demand.unit = unit_of(demand, self._cpu_bound.value > 0.5)
         return demand
+
+    def _is_starting(self, sample: Sample) -> bool:
+        """Whether the app has yet to play: it has no rate though it used to, or its frames leave the GPU idle."""
+        if self.played_s:
+            return False
+        self._waited_s += sample.dt_s
+        is_still = sample.rate_name == "fps" and sample.gpu.util is not None and sample.gpu.util < rules.IDLE
+        is_silent = self.remembered is not None and self.remembered.rate_name is not None and not sample.rate
+        return is_silent or (is_still and self._waited_s < NEW_NORMAL_S)
 
     def _begin(self, shows: tuple[str | None, bool]) -> None:
         """With the first play, and again if the series that show it change."""

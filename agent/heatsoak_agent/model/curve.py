@@ -1,6 +1,6 @@
 """The governor as one curve: the temperature up to which the device allows each speed.
 
-    temp_c(speed) = middle_c + slope_c · ln(top / 2 / speed)
+    temp_c(speed) = middle_c + slope_c · ln(MIDDLE · top / speed)
 
 A set point or a cliff has no slope. A staircase or a falling power budget has about 7 °C, and a trip on the chip, seen
 from the skin, has 20 or more. What the device has shown is kept as `Marks`; a `Curve` is what follows from them.
@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 
     #: A speed and a temperature.
     Mark = tuple[float, float]
+    #: A weight, the middle, the slope, and how far a governor may stray from that line.
+    Line = tuple[float, float, float, float]
 
 STATED, LEARNED, PUBLISHED, ASSUMED = "stated", "learned", "published", "assumed"
+#: Policies differ most in where they start, and least near this share of the top clock, so lines are hung from there.
+MIDDLE = 0.4
 #: Each slope that a governor may have, in °C, and how common it is.
-SLOPES = ((0.0, 0.25), (1.5, 0.1), (4.0, 0.15), (7.0, 0.3), (11.0, 0.13), (17.0, 0.05), (26.0, 0.02))
+SLOPES = ((0.0, 0.25), (1.5, 0.1), (4.0, 0.15), (7.0, 0.3), (11.0, 0.13), (17.0, 0.04), (26.0, 0.03))
 #: How far a real governor strays from a line: by this many degrees of skin, and this share of the slope for its treads.
 ROUGH_C, TREADS = 0.25, 0.08
 #: A mark that a newer one contradicts by this many degrees of skin is forgotten.
 OVERRULED_C = 1.0
-#: A published first cap is this processor's own (to within a degree), or else another's, up to this much earlier.
-EARLIER_C = 10.0
-STEEP_SHARE = 0.4
+#: A published first cap is this processor's own, to within a degree. Or it is earlier, with these odds a degree.
+EARLIER_ODDS = 0.05
+#: A steep line is a trip on the chip, which may pass the middle this share of its slope from where a skin limit does.
+STEEP_SHARE = 0.3
 MOST_MARKS = 24
 
 
@@ -70,8 +75,6 @@ class Curve:
     `stated_c` is the user's limit. `limit_c` and `first_cap_c` are what the device publishes.
     """
 
-    __slots__ = ("_ceiling_c", "_floor_c", "_lines", "marks", "middle_c", "slope_c", "source", "top")
-
     def __init__(
         self,
         sensor: Sensor,
@@ -83,27 +86,29 @@ class Curve:
     ) -> None:
         self.top, self.marks = top, marks
         coolest_cap_c, overruled_c = marks.denied_c(math.inf), OVERRULED_C * sensor.scale
-        if limit_c is not None and marks.allowed_c(top / 2) > limit_c + overruled_c:
+        if limit_c is not None and marks.allowed_c(MIDDLE * top) > limit_c + overruled_c:
             limit_c = None
         if first_cap_c is not None and coolest_cap_c < first_cap_c - overruled_c:
             first_cap_c = None
         self._floor_c = -math.inf if first_cap_c is None else first_cap_c
         self._ceiling_c = math.inf if stated_c is None else stated_c
         self.source = LEARNED if marks.denied else ASSUMED if limit_c is None and first_cap_c is None else PUBLISHED
-        # Each is a weight, the middle, the slope and the doubt that is left.
-        self._lines: list[tuple[float, float, float, float]]
+        lines: list[Line]
         if stated_c is not None and coolest_cap_c >= stated_c - overruled_c:
-            self._lines, self.marks, self.source = [(1.0, stated_c, 0.0, 0.0)], Marks(), STATED
+            lines, self.marks, self.source = [(1.0, stated_c, 0.0, 0.0)], Marks(), STATED
         elif limit_c is not None and sensor.caps_at_limit and not marks.denied:
-            self._lines = [(1.0, min(limit_c, first_cap_c or limit_c), 0.0, sensor.scale)]
+            lines = [(1.0, min(limit_c, first_cap_c or limit_c), 0.0, sensor.scale)]
         else:
             # Android's severe threshold is only a ceiling: phones cut their clocks below it.
             usual_c = sensor.limit_c if limit_c is None else min(limit_c, (limit_c + sensor.limit_c) / 2)
-            self._lines = list(self._likely_lines(sensor, usual_c, first_cap_c))
-        total = sum(line[0] for line in self._lines)
-        self._lines = [(weight / total, *rest) for weight, *rest in self._lines]  # type: ignore[misc]
-        self.middle_c = sum(weight * middle_c for weight, middle_c, _, _ in self._lines)
-        self.slope_c = sum(weight * slope_c for weight, _, slope_c, _ in self._lines)
+            lines = list(self._likely_lines(sensor, usual_c, first_cap_c))
+        total = sum([line[0] for line in lines])
+        self.middle_c = sum([weight * middle_c for weight, middle_c, _, _ in lines]) / total
+        self.slope_c = sum([weight * slope_c for weight, _, slope_c, _ in lines]) / total
+        offsets = [(w / total, c - self.middle_c, slope_c - self.slope_c, rough_c) for w, c, slope_c, rough_c in lines]
+        self._of_middle = sum([w * (c * c + rough_c * rough_c) for w, c, _, rough_c in offsets])
+        self._of_both = sum([w * c * slope_c for w, c, slope_c, _ in offsets])
+        self._of_slope = sum([w * slope_c * slope_c for w, _, slope_c, _ in offsets])
 
     def temp_c(self, speed: float) -> float:
         """Up to which `speed` is allowed. It never rises with the speed."""
@@ -112,22 +117,18 @@ class Curve:
 
     def sd_c(self, speed: float) -> float:
         depth = self._depth(speed)
-        mean_c = self.middle_c + self.slope_c * depth
-        return math.sqrt(sum([w * ((c + slope * depth - mean_c) ** 2 + sd**2) for w, c, slope, sd in self._lines]))
+        return math.sqrt(max(0.0, self._of_middle + depth * (2 * self._of_both + depth * self._of_slope)))
 
     def _depth(self, speed: float) -> float:
-        return math.log(self.top / 2 / min(self.top, max(speed, self.top / 20)))
+        return math.log(MIDDLE * self.top / min(self.top, max(speed, self.top / 20)))
 
-    def _likely_lines(
-        self, sensor: Sensor, usual_c: float, first_cap_c: float | None
-    ) -> Iterator[tuple[float, float, float, float]]:
+    def _likely_lines(self, sensor: Sensor, usual_c: float, first_cap_c: float | None) -> Iterator[Line]:
         """For each slope, the marks leave the middle an interval, and the prior is cut down to that.
 
         The prior is logistic. Its long tails keep the doubt alive on a device that runs far hotter than most.
         """
         allowed, denied = ([(self._depth(s), c) for s, c in part] for part in (self.marks.allowed, self.marks.denied))
         for slope_c, weight in SLOPES:
-            # A steep line is a trip on the chip, which may pass the middle far from where a limit on the skin does.
             spread_c = max(sensor.limit_sd_c, STEEP_SHARE * slope_c) * math.sqrt(3) / math.pi
             low_c = max([temp_c - slope_c * depth for depth, temp_c in allowed], default=-math.inf)
             high_c = min([temp_c - slope_c * depth for depth, temp_c in denied], default=math.inf)
@@ -135,7 +136,7 @@ class Curve:
             if first_cap_c is not None:
                 first_c = first_cap_c - slope_c * self._depth(self.top)
                 own = (weight, max(low_c, first_c), min(high_c, first_c + sensor.scale))
-                cases = [own, (weight / EARLIER_C, max(low_c, first_c - slope_c / 2), high_c)]
+                cases = [own, (weight * EARLIER_ODDS, max(low_c, first_c - slope_c / 2), high_c)]
             rough_c = ROUGH_C * sensor.scale + TREADS * slope_c
             for prior, low_c, high_c in cases:
                 overlap_c = max(0.0, low_c - high_c)

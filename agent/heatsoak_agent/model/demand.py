@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from heatsoak_agent.model.curve import MIDDLE
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.play import CPU, GPU
 
@@ -111,7 +112,7 @@ class Demand:
         rate, unit, ladder = rate or self.rate, unit or self.unit, self.ladder
         share = min(4.0, rate / self.rate)
         load = Load(cpu=self.cpu * share, nx=self.nx * share)
-        speeds = {CPU: self.cpu_mhz * share, HIDDEN: 0.5}  # a load that shows nothing meets the middle of the curve
+        speeds = {CPU: self.cpu_mhz * share, HIDDEN: MIDDLE}  # a load that shows nothing meets the middle of the curve
         if self.megacycles is not None:
             speeds[GPU] = scale * rate * self.megacycles * math.exp(ladder.cost(level) - ladder.cost(self.level))
             mhz = min(self.clocks.top(GPU), max(speeds[GPU] / self.gpu_util, self.clocks.gpu_step_mhz))

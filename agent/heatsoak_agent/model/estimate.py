@@ -85,7 +85,7 @@ class Estimator:
         self._content = Content(goal.levels, goal.target_fps, profile.demand(goal.app))
         self._temp_s = -math.inf
         self._last_c = self._last_gpu_mhz = math.nan
-        self._repeats = 0
+        self._repeats, self._slack_s = 0, 0.0
         self._use_sensor(profile.sensor or SKIN, self._room or profile.room)
 
     @property
@@ -95,7 +95,7 @@ class Estimator:
     def state(self, goal: Goal) -> State:
         network, content = self._network, self._content
         if goal.levels and not self._goal.levels and goal.levels > (content.level or 0):
-            content.ladder = content.ladder.with_levels(max(goal.levels, content.ladder.levels))
+            content.ladder = content.ladder.with_levels(goal.levels)
         heat = HeatLine(network.constants, network.body(), network.steady_sd_c)
         curves = self._governor.curves(self._clocks, goal.limit_c)
         state = State(network.sensor, heat, curves, content.demand(self._clocks, goal.levels))
@@ -177,8 +177,10 @@ class Estimator:
             clocks.gpu_top_mhz = max(clocks.gpu_top_mhz, clocks.gpu_highest_mhz)
         if gpu.mhz and mhz == last_mhz:
             clocks.gpu_lowest_mhz = min(clocks.gpu_lowest_mhz or mhz, mhz)
-            if (gpu.util or 0) < 0.5:
-                clocks.gpu_floor_mhz = clocks.gpu_lowest_mhz
+        # A governor boosts the clock for a few seconds after a launch or a touch, however idle the GPU is.
+        self._slack_s = self._slack_s + sample.dt_s if gpu.util is not None and gpu.util < 0.5 else 0.0
+        if self._slack_s >= YOUNG_S:
+            clocks.gpu_floor_mhz = min(clocks.gpu_lowest_mhz, clocks.top(GPU) / 2)
 
     def _take_temp(self, sample: Sample, temp_c: float) -> None:
         sensor = SENSORS[sample.sensor or SKIN.kind]

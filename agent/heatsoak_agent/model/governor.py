@@ -9,7 +9,7 @@ from heatsoak_agent.model.curve import Curve, Marks
 from heatsoak_agent.model.demand import HIDDEN, UNITS
 from heatsoak_agent.model.detect import THERMAL, UNKNOWN
 from heatsoak_agent.model.means import Mean
-from heatsoak_agent.model.play import CPU, GPU, SHORT
+from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, SHORT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Governor:
         self._peak_c = -math.inf
         #: The limit and the first cap that the device publishes.
         self.published = published
-        self._was_slow = False
+        self._was_slow = self._paced = False
         self._caps = dict.fromkeys(UNITS, math.inf)
         #: The play of the last `REACTION_S`: time, temperature, and the speed of each of `UNITS`.
         self._play: deque[tuple[float, float, float, float, float]] = deque()
@@ -66,8 +66,10 @@ class Governor:
         if sample.t_s - play[0][0] < REACTION_S:
             return
         _, coolest_c, *speeds = map(min, zip(*play, strict=True))
-        # Where only the rate shows, it is too soon for the detector to be sure. Two slow readings on a warm device do.
-        warm = throttle.active or body_c >= self._sensor.limit_c - 2 * self._sensor.limit_sd_c
+        # Where only the rate shows, the level may fall before the detector is sure. So for an app that had been
+        # holding its frame cap, two slow readings on a warm device are enough.
+        self._paced = self._paced or sample.bound == FRAME_CAP
+        warm = throttle.active or (self._paced and body_c >= self._sensor.limit_c - 2 * self._sensor.limit_sd_c)
         slow = sample.bound is None and throttle.cause in (None, UNKNOWN, THERMAL) and DEEPEST_CUT < pace < SHORT
         hidden_cap = hidden_speed if warm and slow and self._was_slow else None
         self._was_slow = slow

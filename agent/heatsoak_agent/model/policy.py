@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.state import State
 
 #: A higher level must be expected to last this long, and so must a lower one that is fallen back to.
-HOLD_S = 300.0
+HOLD_S = 360.0
 #: Kept below the curve, in degrees of skin; twice this before a raise. A share of the doubt is kept back too.
 MARGIN_C, DOUBT_SHARE = 0.25, 0.2
 #: Time for a level's cost, and then for its heat, to show before it is judged.
 FIRST_LOOK_S, LOWER_AFTER_S, RAISE_AFTER_S = 4.0, 20.0, 60.0
 #: A governor with a slope takes little when it is met, and may have eased since. So with each second that no frame is
 #: lost, the policy dares this share of the slope more, up to `MOST_DARING`. A flatter one is never dared.
-DARING_PER_S, MOST_DARING, FLAT_SLOPE_C = 1 / 4000, 0.5, 2.0
+DARING_PER_S, MOST_DARING, FLAT_SLOPE_C = 1 / 5000, 0.5, 2.0
 #: A level that wins back lost frames takes this share of the speed that is left, or the second if the cap still falls.
 REFIT_SHARE, FALLING_SHARE = 0.95, 0.8
 
@@ -98,6 +98,11 @@ class Policy:
         #: A cap that does not show is taken to stay until the device is this cool.
         self._capped_c = math.inf
 
+    @property
+    def is_followed(self) -> bool:
+        """An app that has ignored the advice for a while does not need it within the second."""
+        return self._level == self._playing or self._changed_s < LOWER_AFTER_S
+
     def decide(self, state: State, goal: Goal, levels: int, playing: int) -> int:
         sample, last, demand = state.sample, self._last, state.demand
         if self._level is None or playing not in (self._playing, self._level):
@@ -111,8 +116,8 @@ class Policy:
         self._changed_s, self._lost_s, self._retry_s = self._changed_s + dt_s, self._lost_s + dt_s, self._retry_s - dt_s
         short = _kept_share(state, demand, goal, sample)
         self._short_s = self._short_s + sample.dt_s if short else 0.0
-        if short:
-            level = self._rescue(state, demand, sample, short)
+        if short:  # the first reading after a menu may span it
+            level = self._rescue(state, demand, sample, short) if not last or last.comparable else self._level
         elif state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
             daring = min(MOST_DARING, DARING_PER_S * self._lost_s)
             level = self._plan(state, Levels(state, demand, goal, daring), levels, self._level, sample)
@@ -130,7 +135,7 @@ class Policy:
             return _highest(0, level - 1, lambda lower: max(each.spare_c(lower, s) for s in (HOLD_S, None)) >= 0)
         if (sample.temp_c or 0) > self._capped_c and self._lost_s < HOLD_S:
             self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)
-        if self._changed_s < RAISE_AFTER_S or state.throttle.cause:
+        if self._changed_s < (2 * RAISE_AFTER_S if self._given_up else RAISE_AFTER_S) or state.throttle.cause:
             return level
         margin_c = MARGIN_C * state.sensor.scale + DOUBT_SHARE * state.heat.sd_c(each.work(level).load)
 

@@ -46,7 +46,6 @@ class Sensor:
     __slots__ = (
         "caps_at_limit",
         "constants",
-        "edge_c",
         "idle_rise_c",
         "kind",
         "label",
@@ -60,7 +59,6 @@ class Sensor:
         kind: str,
         label: str,
         limit: tuple[float, float],
-        edge_c: float,
         idle_rise_c: float,
         scale: float,
         **constants: tuple[float, float],
@@ -68,8 +66,6 @@ class Sensor:
         self.kind = kind
         self.label = label
         self.limit_c, self.limit_sd_c = limit
-        #: Few devices let this sensor get hotter.
-        self.edge_c = edge_c
         self.idle_rise_c = idle_rise_c
         #: A kernel starts to cap at the trip that it publishes for a chip.
         self.caps_at_limit = kind == "die"
@@ -78,11 +74,11 @@ class Sensor:
         #: Value and spread by name.
         self.constants = {
             "lag_s": (0.1, 0.0),
-            "gpu_w": (4.0, 0.7),
+            "gpu_w": (4.5, 0.6),
             "voltage_share": (0.55, 0.12),
             "cpu_w": (4.0, 0.7),
             "nx_w": (1.0, 0.7),
-            "rest_w": (1.1, 0.5),
+            "rest_w": (1.0, 0.45),
             "hidden_w": (1.6, 0.6),
             "level_span": (1.3, 0.4),
             **constants,
@@ -93,20 +89,18 @@ SKIN = Sensor(
     "skin",
     "Skin",
     limit=(43.0, 2.5),
-    edge_c=48.0,
     idle_rise_c=4.5,
     scale=1.0,
     resistance_k_per_w=(5.3, 0.3),
     slow_s=(430, 0.35),
     fast_s=(35, 0.5),
-    fast_share=(0.12, 0.15),
+    fast_share=(0.1, 0.13),
     lag_s=(6, 0.8),
 )
 BATTERY = Sensor(
     "battery",
     "The body",
     limit=(41.0, 3.0),
-    edge_c=41.0,
     idle_rise_c=4.0,
     scale=1.0,
     resistance_k_per_w=(5.0, 0.3),
@@ -119,7 +113,6 @@ DIE = Sensor(
     "die",
     "The chip",
     limit=(85.0, 8.0),
-    edge_c=83.0,
     idle_rise_c=20.0,
     scale=3.0,
     resistance_k_per_w=(10.0, 0.5),

@@ -9,7 +9,7 @@ import math
 
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.content import USUAL_SCATTER, unit_of
-from heatsoak_agent.model.curve import MOST_MARKS, Marks
+from heatsoak_agent.model.curve import MIDDLE, MOST_MARKS, Marks
 from heatsoak_agent.model.demand import LOWEST_SHARE, UNITS, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import SPAN_SD, Ladder
 from heatsoak_agent.model.play import CPU
@@ -118,7 +118,7 @@ class Profile:
         limit_c, sd_c = part.get("limit_c", part.get("hold_c")), max(0.1, part.get("limit_sd_c", 0.5))
         if limit_c is None:
             free_c = part.get("hottest_free_c")
-            return {} if free_c is None else {unit: Marks([(top / 2, free_c)]) for unit, top in tops.items()}
+            return {} if free_c is None else {unit: Marks([(MIDDLE * top, free_c)]) for unit, top in tops.items()}
         denied = [(0.95, limit_c + sd_c)]
         if not part.get("watches_die"):
             denied.append((LOWEST_SHARE, max(limit_c, part.get("hold_c", limit_c)) + sd_c))

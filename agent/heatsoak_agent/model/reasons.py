@@ -11,7 +11,7 @@ from heatsoak_agent.model.sense import BACKGROUND, SCREEN_OFF
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from heatsoak_agent.model.advice import Outlook
+    from heatsoak_agent.model.advice import Outlook, Sustainable
 
 _NOT_HEAT = {
     SCREEN_OFF: "The screen is off, so the budget is the one from before.",
@@ -24,7 +24,7 @@ _NOT_HEAT = {
 }
 
 
-def reason(outlook: Outlook, level: int | None, steady: int | None) -> str:
+def reason(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, sample = outlook.state, outlook.state.sample
     if sample is None:
         from_profile = "Nothing has been measured yet, so this comes from the device's profile."
@@ -37,7 +37,7 @@ def reason(outlook: Outlook, level: int | None, steady: int | None) -> str:
         return "The temperature sensor seems stuck." if sample.stuck else "There is no temperature to go by."
     if state.demand is None:
         return "No load has been seen yet, so there is no budget."
-    return f"{_heat(outlook, sample.temp_c)}{_remedy(outlook, level, steady)}."
+    return f"{_heat(outlook, sample.temp_c)}{_remedy(outlook, held, level)}."
 
 
 def _heat(outlook: Outlook, temp_c: float) -> str:
@@ -52,15 +52,15 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
     return f"{part} reaches {limit} in about {duration(outlook.until_s)} at this load"
 
 
-def _remedy(outlook: Outlook, level: int | None, steady: int | None) -> str:
-    state = outlook.state
+def _remedy(outlook: Outlook, held: Sustainable, level: int | None) -> str:
+    state, steady = outlook.state, held.steady_level
     assert state.demand
-    if outlook.too_hot:
+    if held.too_hot:
         return "; in this room no GPU load can be held beside the rest of the app's"
     each = Levels(state, state.demand, outlook.goal)
-    if level == steady == 0 and not each.holds(0):
+    if level == 0 and held.none_holds:
         return "; not even level 0 can be held in this room"
-    if level is None or level == outlook.level:
+    if level is None or level == outlook.reported_level:
         cpu_bound = state.throttle.active and state.throttle.unit == CPU
         return "; the CPU sets the rate, so a lighter level would help only by cooling it" if cpu_bound else ""
     lasts_s = solve.time_to_throttle_s(state, each.work(level))

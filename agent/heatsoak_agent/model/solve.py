@@ -10,8 +10,10 @@ import math
 from heatsoak_agent import rules
 from heatsoak_agent.model.curve import ASSUMED, LEARNED
 from heatsoak_agent.model.demand import HIDDEN, Work
+from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.play import CPU, GPU
-from heatsoak_agent.model.priors import BATTERY, DIE, ROOM_C
+from heatsoak_agent.model.priors import BATTERY, ROOM_C
+from heatsoak_agent.model.recent import SETTLING, WINDOW_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +32,12 @@ STRUCTURE_SD = 0.02
 LEAST_SHARE, MOST_SCALE = 0.05, 4.0
 #: Power goes roughly as this power of speed.
 POWER_LAW = 2.0
+#: Too high a clock costs frames, and too low a one only some quality. So the value keeps back this share of the doubt.
+CAUTION = 0.35
+#: Scenes that vary make more heat than their mean does, by this share of their spread.
+UNEVEN = 0.25
 #: The doubt about a rate that is carried forward: at least this share, and this share of the loss foreseen.
-CARRIED_SD, LOSS_SD = 0.06, 0.35
+CARRIED_SD, LOSS_SD = 0.06, 0.25
 
 
 def highest(is_good: Callable[[float], bool], low: float, high: float) -> float:
@@ -119,7 +125,7 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     work_at, top_mhz = full_gpu(state, demand), state.curves[GPU].top
     share = most_work(state, work_at, horizon_s)
     reach_c = doubt_c(state, work_at(share), work_at(share).speed)
-    shares = (share, *(most_work(state, work_at, horizon_s, side * reach_c) for side in (1, -1)))
+    shares = (most_work(state, work_at, horizon_s, side * reach_c) for side in (CAUTION, 1, -1))
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
     value = min(top_mhz, max(value, state.recent.held_mhz))
@@ -138,23 +144,22 @@ def allowed_w(state: State, work: Work, cap: float, horizon_s: float | None) -> 
 
 def time_to_throttle_s(state: State, work: Work, doubt_c: float = 0.0) -> float | None:
     """Until `work` first loses speed to heat; None if it does not within two hours."""
-    heat, sensor, allowed_c = state.heat, state.sensor, limit_c(state, work) - doubt_c
+    heavy = math.exp(state.demand.scatter) if state.demand else 1.0  # a heavy scene is the first to meet a cap
+    heat, sensor, allowed_c = state.heat, state.sensor, limit_c(state, work, heavy) - doubt_c
     now_c = heat.body.temp_c(0.0, 0.0)
-    watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2)
+    watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2) * heavy**UNEVEN
     until_s = heat.body.time_to_s(allowed_c, watts)
     if not until_s:
         return until_s
-    if sensor is DIE and state.temp_c is not None and (warming := state.recent.warming(30.0)) > 0:
-        # Heat spreads from a die through many masses, so two flatten too soon and warn late; a line warns early.
-        return math.sqrt(until_s * min(until_s, max(0.0, allowed_c - state.temp_c) / warming))
-    return until_s + (0.0 if sensor is BATTERY else heat.constants["lag_s"])  # no governor waits for the battery
+    lag_s = 0.0 if sensor is BATTERY else heat.constants["lag_s"]  # no governor waits for the battery
+    return until_s + lag_s + REACTION_S / 2
 
 
 def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Estimate]:
     """Where each series that was read ends up, if the app changes nothing."""
     work, recent = demand.work(level), state.recent
     curve = state.curves[work.unit]
-    seen = {name: mean for name in ("fps", "throughput", "gpu_mhz", "cpu_mhz") if (mean := recent.mean(name))}
+    seen = {name: mean for name in SETTLING if (mean := recent.mean(name))}
     understood = curve.source != ASSUMED and work.unit == GPU
     if state.throttle.active or not (demand.paced or understood):
         loss, sd = _loss_still_to_come(state, work)
@@ -187,7 +192,8 @@ def _loss_still_to_come(state: State, work: Work) -> tuple[float, float]:
     if curve.source not in (ASSUMED, LEARNED) and not state.throttle.active:
         stored_c = max(0.0, min(stored_c, temp_c(state, work, None) - limit_c(state, work)))
     loss = min(0.9, stored_c / (POWER_LAW * (sensor.limit_c - ROOM_C)))
-    return loss, math.hypot(CARRIED_SD, LOSS_SD * loss)
+    youth = max(1.0, 2 * WINDOW_S / max(state.played_s, WINDOW_S / 2))  # the first minutes show little of the trend
+    return loss, math.hypot(youth * CARRIED_SD, LOSS_SD * loss)
 
 
 def _carried(mean: float, loss: float, sd: float) -> Estimate:

@@ -8,9 +8,8 @@ from heatsoak.profiles.pools import Knowledge
 from heatsoak.results.base import Interval
 from heatsoak.results.profiles import AppBudgets, BudgetRow, ModelBudgets
 from heatsoak_agent.model import Goal
-from heatsoak_agent.model.advice import Outlook, interval
+from heatsoak_agent.model.advice import Sustainable, interval
 from heatsoak_agent.model.estimate import Estimator
-from heatsoak_agent.model.policy import Levels
 from heatsoak_agent.model.profile import Profile
 from heatsoak_agent.model.state import State
 
@@ -50,15 +49,15 @@ def model_budgets(model: str, knowledge: Knowledge) -> ModelBudgets:
 
 
 def _row(state: State, room_c: int, target_fps: float | None, horizon_s: int | None) -> BudgetRow:
-    goal = Goal(target_fps=target_fps, horizon_s=horizon_s)
-    outlook, demand = Outlook(state, goal, informed=True), state.demand
-    row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=outlook.too_hot)
-    if outlook.too_hot or demand is None:
+    demand = state.demand
+    levels = demand.ladder.levels if demand and demand.ladder.span_sd <= MEASURED_LADDER_SD else None
+    held = Sustainable(state, Goal(None, target_fps, levels, horizon_s), demand.level if demand else None)
+    row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=held.too_hot)
+    if held.too_hot:
         return row
-    for name, estimate in outlook.sustainable.items():
+    for name, estimate in held.series.items():
         setattr(row, name, Interval(**ends) if (ends := interval(estimate)) else None)
-    row.load_scale = outlook.load_scale and round(outlook.load_scale, 2)
-    row.gpu_cycles_per_frame = outlook.gpu_cycles_per_frame
-    if demand.ladder.span_sd <= MEASURED_LADDER_SD and (each := Levels(state, demand, goal)).holds(0):
-        row.level = each.steady(demand.ladder.levels)
+    row.level = None if held.none_holds else held.steady_level
+    row.load_scale = held.load_scale and round(held.load_scale, 2)
+    row.gpu_cycles_per_frame = held.gpu_cycles_per_frame
     return row

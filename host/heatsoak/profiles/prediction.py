@@ -19,6 +19,7 @@ from heatsoak.profiles.posterior import Belief
 from heatsoak.profiles.workload import Point, Workload
 from heatsoak_agent.model import solve
 from heatsoak_agent.model.demand import HIDDEN, LOWEST_SHARE, Work
+from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import Body
 from heatsoak_agent.model.play import GPU
 from heatsoak_agent.model.priors import BATTERY
@@ -29,8 +30,8 @@ DRAWS = 200
 #: What the equations leave out, as a share of the speed. It grows with the distance from what the run showed.
 SPEED_SD, FAR_SPEED_SD = 0.02, 0.25
 TIME_SD = 0.08
-#: Governors decide every 1 to 30 s. The spread is that of the logarithm.
-REACTION_S, REACTION_SD = 5.0, 1.2
+#: Governors decide every 1 to 30 s. This is the spread of the logarithm of that.
+REACTION_SD = 1.2
 #: How far from its usual temperature a governor may hold another load, in degrees of skin.
 HOLD_SD_C = 0.4
 #: The heat that a change of GPU work saves or adds, as a share of that heat.
@@ -130,7 +131,7 @@ class _Draw:
         if onset_s is None or predictor.began_warm:
             return self._of_curve * predictor.curve.sd_c(self._as_run.speed)
         own = self._at_rest(self._own_room_c, predictor.start_c)
-        late_s = REACTION_S + (0.0 if own.sensor is BATTERY else self._constants["lag_s"])
+        late_s = REACTION_S / 2 + (0.0 if own.sensor is BATTERY else self._constants["lag_s"])
         onset_c = solve.temp_c(own, self._as_run, max(1.0, onset_s - late_s))
         return solve.limit_c(own, self._as_run) - onset_c + self._of_curve * self._hold_sd_c()
 
@@ -149,8 +150,8 @@ class _Draw:
     def _throttle_s(self, work: Work, early_c: float) -> float:
         if (until_s := solve.time_to_throttle_s(self._state, work, early_c)) is None:
             return math.inf
-        until_s = until_s * math.exp(self._of_time * TIME_SD) + REACTION_S * math.exp(self._of_time * REACTION_SD)
-        return until_s if until_s <= (self._setting.horizon_s or math.inf) else math.inf
+        until_s = until_s * math.exp(self._of_time * TIME_SD) + REACTION_S / 2 * math.expm1(self._of_time * REACTION_SD)
+        return max(0.0, until_s) if until_s <= (self._setting.horizon_s or math.inf) else math.inf
 
     def _held_above_c(self, early_c: float) -> float:
         """How far above the curve the governor then holds the device. One that overshoots holds it below."""

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 import time
-from collections import defaultdict
 
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.profiles import agent_sync, device_fit
 from heatsoak.profiles.documents import Reset
 from heatsoak.profiles.pools import Pool
-from heatsoak.store import NotFound, Store, Unavailable, versioned
+from heatsoak.store import Store, versioned
 from heatsoak_agent.errors import HeatsoakError
 
-ROUND_S = 2.0
-#: Fits take at most this share of one core, however many runs end at once.
-CPU_SHARE = 0.1
-#: What other processes did, such as an import or a deletion, is picked up this often.
-SWEEP_S = 60.0
 _FITTING = threading.Lock()
 
 
@@ -59,42 +52,3 @@ def reset(store: Store, device: DeviceRecord) -> None:
     versioned.write(store, owner, "reset", Reset(at=time.time(), sensor=sensor))
     store.put_document(owner, "agent_profile", None)
     refit(store, device)
-
-
-def keep_fitted(store: Store, stop: threading.Event) -> None:
-    was_live: set[tuple[str, str]] = set()
-    swept: dict[str, list[tuple[str, int]]] = {}
-    sweep_at = time.monotonic()
-    while not stop.wait(ROUND_S):
-        live = {(run.device, run.id) for run in store.runs(state="live")}
-        due, was_live = [device_id for device_id, _ in was_live - live], live
-        if time.monotonic() >= sweep_at:
-            closed = _closed_runs(store)
-            due += [device_id for device_id in {**swept, **closed} if closed.get(device_id) != swept.get(device_id)]
-            swept, sweep_at = closed, time.monotonic() + SWEEP_S
-        for device_id in dict.fromkeys(due):
-            if stop.wait(_refresh(store, device_id) * (1 / CPU_SHARE - 1)):
-                return
-
-
-def _closed_runs(store: Store) -> dict[str, list[tuple[str, int]]]:
-    closed = defaultdict(list)
-    for run in store.runs():
-        if run.state != "live":
-            closed[run.device].append((run.id, run.samples))
-    return dict(closed)
-
-
-def _refresh(store: Store, device_id: str) -> float:
-    """Returns the CPU time that it took."""
-    began = time.thread_time()
-    try:
-        ensure_fitted(store, store.device(device_id))
-    except NotFound:
-        pass
-    except Unavailable:
-        raise  # the host starts this job again, with a sweep
-    except Exception:
-        # One device's odd data must not starve the others.
-        logging.getLogger("heatsoak").exception("heatsoak: cannot fit the profile of %s", device_id)
-    return time.thread_time() - began

@@ -8,12 +8,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from heatsoak.api.deps import RunDep, StoreDep
-from heatsoak.profiles import refit
 from heatsoak.results.profiles import BudgetTable, DeviceProfile, WhatIf
 from heatsoak.services import profiles
 
 router = APIRouter(tags=["profiles"])
-background = refit.keep_fitted
 
 
 class Choice(BaseModel):

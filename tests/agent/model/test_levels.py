@@ -1,0 +1,112 @@
+"""What may and may not move the level."""
+
+import math
+
+import pytest
+
+from heatsoak_agent.model import Adviser, Goal
+
+STEPS_MHZ = (250, 320, 400, 470, 570, 680, 820, 900)
+#: GPU work as a share of play's, and the frame rate that the CPU or the game allows.
+PLAY, MENU, LOADING, CROWD = (1.0, 60), (0.4, 30), (0.2, 4), (1.0, 42)
+
+
+def reading(t_s, level, scene=PLAY, levels=10):
+    """A cool phone whose clock governor keeps the GPU under 90% busy."""
+    busy_mhz = 10 * 0.4 ** (1 - level / (levels - 1)) * scene[0] * scene[1]
+    mhz = next(step for step in STEPS_MHZ if 0.9 * step >= busy_mhz)
+    temp_c = round(33 - 4 * math.exp(-t_s / 400), 2)
+    gpu = {"gpu_mhz": mhz, "gpu_util": busy_mhz / mhz, "gpu_max_mhz": 900}
+    return {"t_s": t_s, "temp_c": temp_c, "skin_c": temp_c, "fps": scene[1], "level": level, **gpu}
+
+
+def play(adviser, seconds, level=9, scene=lambda t_s: PLAY, change=lambda t_s: {}, goal=None):
+    said = []
+    for t_s in range(seconds):
+        adviser.observe(reading(t_s, level, scene(t_s)) | change(t_s))
+        said.append(adviser.advise(goal))
+        level = said[-1]["budget"]["level"]
+    return said
+
+
+def game():
+    return Adviser(Goal(43, 60, 10))
+
+
+@pytest.mark.parametrize("aside", [MENU, LOADING, CROWD], ids=["menu", "loading", "CPU-bound"])
+def test_only_play_moves_the_level_or_teaches_the_load(aside):
+    adviser = game()
+    said = play(adviser, 200, scene=lambda t_s: aside if 60 <= t_s < 120 else PLAY)
+    assert {advice["budget"]["level"] for advice in said} == {9}
+    assert not any(advice["throttling"] for advice in said)
+    load = adviser.profile()["apps"]["default"]["load"]
+    assert (load["rate"], load["megacycles"]) == pytest.approx((60, 10), rel=0.01)
+
+
+def test_the_reason_says_when_a_lighter_level_would_not_help():
+    said = play(game(), 90, scene=lambda t_s: CROWD if t_s >= 60 else PLAY)
+    assert "lighter level would not help" in said[-1]["budget"]["reason"]
+
+
+def test_a_mixed_reading_on_leaving_a_menu_costs_no_level():
+    mixed = {"fps": 44, "gpu_mhz": 900, "gpu_util": 0.98}
+    said = play(
+        game(), 140, scene=lambda t: MENU if 60 <= t < 100 else PLAY, change=lambda t: mixed if t == 100 else {}
+    )
+    assert {advice["budget"]["level"] for advice in said} == {9}
+
+
+def test_frames_lost_to_a_full_gpu_bring_a_lighter_level_at_once():
+    full = {"fps": 50, "gpu_mhz": 900, "gpu_util": 1.0}
+    said = play(game(), 62, change=lambda t_s: full if t_s == 61 else {})
+    assert said[-2]["budget"]["level"] == 9 > said[-1]["budget"]["level"]
+
+
+@pytest.mark.parametrize("splash", [{}, {"fps": 0}, {"fps": 60}], ids=["no rate", "no frames", "a still picture"])
+def test_there_is_no_budget_until_a_load_has_been_seen(splash):
+    adviser = Adviser()
+    for t_s in range(30):
+        adviser.observe({"t_s": t_s, "temp_c": 30 + t_s / 100, "gpu_mhz": 250, "gpu_util": 0.02, **splash})
+    budget = adviser.advise(Goal(target_fps=60, levels=10))["budget"]
+    assert (budget["level"], budget["steady_level"], budget["load_scale"]) == (None, None, None)
+    assert "No load" in budget["reason"]
+
+
+@pytest.mark.parametrize(
+    "glitch",
+    [
+        lambda t_s: {"temp_c": 85.0, "skin_c": 85.0} if 100 <= t_s < 105 else {},
+        lambda t_s: {"t_s": t_s + 600 * (t_s >= 100)} | ({"temp_c": 66.0, "skin_c": 66.0} if t_s == 100 else {}),
+        lambda t_s: {"gpu_mhz": 3500} if t_s == 100 else {},
+        lambda t_s: {"fps": 0, "gpu_util": 0.3} if t_s < 5 else {},
+    ],
+    ids=["85 °C", "after a suspend", "a clock spike", "no frames at first"],
+)
+def test_a_glitch_neither_moves_the_level_nor_enters_the_profile(glitch):
+    clean, glitched = game(), game()
+    play(clean, 200)
+    assert {advice["budget"]["level"] for advice in play(glitched, 200, change=glitch)} == {9}
+    clean, glitched = clean.profile(), glitched.profile()
+    assert (glitched["clocks"], glitched["curves"]["gpu"]["denied"]) == (clean["clocks"], [])
+    assert glitched["governor"]["hottest_free_c"] == pytest.approx(clean["governor"]["hottest_free_c"], abs=0.3)
+    assert glitched["apps"]["default"]["load"]["megacycles"] == pytest.approx(10, rel=0.01)
+
+
+@pytest.mark.parametrize("first", [3, 40])
+def test_an_earlier_query_with_another_number_of_levels_changes_nothing(first):
+    def levels(asked_before):
+        adviser = Adviser(Goal(limit_c=43))
+        if asked_before:
+            adviser.advise(Goal(target_fps=60, levels=first))
+        said = play(adviser, 300, level=2, goal=Goal(target_fps=60, levels=10))
+        return [advice["budget"]["level"] for advice in said], adviser.profile()["apps"]["default"]["load"]["levels"]
+
+    assert levels(True) == levels(False)
+    assert levels(True)[0][-1] == 9
+
+
+def test_a_rate_that_dwindles_to_nothing_is_no_error():
+    adviser = game()
+    for t_s in range(400):
+        adviser.observe(reading(t_s, 9) | {"fps": 60 * 0.5**t_s})
+        assert adviser.advise()["budget"]["level"] in range(10)
