@@ -189,14 +189,22 @@ def _exclusions(run: Run, whole: Mapping[str, Trace], events: Sequence[Event]) -
         for one in events
         if one.kind == "excluded"
     ]
-    rate = _rate(whole)
+    rate, marked = _rate(whole), list(found)
     for name, reason in (("screen.on", "the screen was off"), ("app.foreground", "the app was in the background")):
         # A benchmark may well run with the screen off. Only a game is known to need it.
         if name in whole and rate != "throughput" and whole[name].mean() > (0 if rate else 0.5):
             state = whole[name]
             for first, after in spans.stretches(state.values < 1):
                 end_s = float(state.t_s[after]) + 1 if after < len(state) else np.inf
-                found.append(Exclusion(float(state.t_s[first]) - POLL_LAG_S, end_s, reason))
+                seen_s = float(state.t_s[first])
+                # An app that crashed or was restarted leaves the front too, and its event says exactly when.
+                causes = (
+                    one for one in marked if name == "app.foreground" and one.from_s - 1 <= seen_s <= one.to_s + 1
+                )
+                if (cause := next(causes, None)) is None:
+                    found.append(Exclusion(seen_s - POLL_LAG_S, end_s, reason))
+                elif end_s > cause.to_s:
+                    found[found.index(cause)] = marked[marked.index(cause)] = replace(cause, to_s=end_s)
     known = spans.merged((one.from_s, one.to_s) for one in found)
     idle, reason = _idle(whole, rate)
     found += [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
 from heatsoak_agent.model import detect as live
+from heatsoak_agent.model.sense import COOLING_DEVICE
 from heatsoak_agent.model.thermometer import DIE, SCALE
 
 #: For each processor: its cap and its top clock.
@@ -22,6 +23,8 @@ PROCESSORS = {"gpu": ("gpu_cap_mhz", "gpu_max_mhz"), "cpu": ("cpu.cap_mhz", "cpu
 #: A rate alone needs longer, since a heavy scene looks the same.
 EPISODE_GAP_S = 60.0
 SHORTEST_EPISODE_S, SHORTEST_RATE_EPISODE_S = 30.0, 90.0
+#: With no client in the app, a frame rate describes up to this long before it is read.
+RATE_LAG_S = 20.0
 #: Settings that change speed with no heat involved, and how a verdict names a change in each.
 SETTINGS = {
     "battery.saver": "battery saver changed",
@@ -56,6 +59,8 @@ def find_throttling(recording: Recording) -> Throttling:
     found = detect(recording)
     left_out = [*recording.excluded, (recording.run.duration_s, np.inf)]
     spells, caveats = _believed(recording, found.spells)
+    if spells:
+        spells[0] = replace(spells[0], from_s=_cut_at(recording, spells[0]))
     counted = spans.without(spans.merged(((one.from_s, one.to_s) for one in spells), live.DITHER_S), left_out)
     evidence = _evidence(recording, spells[0]) if counted else None
     if evidence and evidence.inferred and _stayed_at_ceiling(recording, found):
@@ -106,6 +111,19 @@ def _believed(recording: Recording, spells: list[Spell]) -> tuple[list[Spell], l
         "throttled, and live advice would have said so. That is too brief to tell from a change of scene or setting."
     )
     return spells[len(doubted) :], [caveat]
+
+
+def _cut_at(recording: Recording, spell: Spell) -> float:
+    """When the governor made the cut that began a spell. The rate may have been read too seldom to show it at once."""
+    if spell.evidence not in live.REPORTED or spell.unit is None:
+        return spell.from_s
+    cuts_s = []
+    for name, trace in recording.whole.items():
+        cooling = COOLING_DEVICE.fullmatch(name)
+        if name == PROCESSORS[spell.unit][0] or (cooling and bool(cooling["gpu"]) == (spell.unit == "gpu")):
+            near = trace.between(spell.from_s - RATE_LAG_S, spell.from_s)
+            cuts_s += near.t_s[1:][np.diff(near.values) * (1 if cooling else -1) > 0].tolist()
+    return max(cuts_s, default=spell.from_s)
 
 
 def _evidence(recording: Recording, spell: Spell) -> Evidence:

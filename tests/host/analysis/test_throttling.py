@@ -81,6 +81,18 @@ def test_throttling_only_in_a_stretch_that_is_left_out_is_not_the_runs():
     assert (summary.throttled, says(summary, "only in stretches that are left out")) == (False, True)
 
 
+def test_a_rate_that_is_read_late_does_not_delay_the_onset_of_a_shown_cap():
+    mhz = during(700, 1200, 500, 850)
+    summary = summary_of(columns_of(temp_c=WARMING, gpu_mhz=mhz, gpu_cap_mhz=mhz, fps=during(712, 1200, 35, 60)))
+    assert summary.time_to_throttle_s == 700
+
+
+def test_a_crash_is_left_out_once_and_only_from_when_it_happened():
+    columns = columns_of(temp_c=WARMING, fps=during(500, 510, 0, 60), app__foreground=during(501, 512, 0, 1))
+    [left_out] = summary_of(columns, [Event(500, "excluded", "the app crashed", 510)]).excluded
+    assert (left_out.from_s, left_out.to_s, left_out.reason) == (500, 513, "the app crashed")
+
+
 def test_an_idle_clock_is_not_sustained():
     idle = {"gpu_mhz": during(800, 1200, 160, 734), "gpu_util": during(800, 1200, 0, 0.95)}
     summary = summary_of(columns_of(temp_c=WARMING, cpu_mhz=T_S * 0 + 300, cpu_util=T_S * 0 + 0.01, **idle))
