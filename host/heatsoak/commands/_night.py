@@ -66,6 +66,8 @@ class Narrator:
         lengths = (rosters.time_left_s(night, plan, cooling_s) for cooling_s in (rosters.COOLING_S, float("inf")))
         usual, most = map(duration, lengths)
         start = f"Carrying on night {night.id}: " if self._roster.resumed else f"Night {night.id}: "
+        if not left:
+            return f"{start}no run can take place."
         longest = "" if most == usual else f", or {most} if every wait for a cool phone runs out"
         return f"{start}{counted(len(left), 'run')} to go, on {phones}. It should take about {usual}{longest}."
 
