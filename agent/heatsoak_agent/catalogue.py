@@ -67,11 +67,12 @@ gpu.estimated_mhz | MHz | GPU clock (estimated) | Equal to `gpu_mhz`, and presen
 gpu.lower_bound_mhz | MHz | GPU clock (at least) | A bound from the counters; it says nothing of load or throttling
 npu.clock_mhz | MHz | NPU clock | The NPU's clock
 npu.core<n>_util | share | NPU core {} load | Busy share of one NPU core
-# Battery
+# Battery and power
 battery.plugged | flag | Plugged in | A charger is connected, whether or not the battery is taking charge
 battery.current_a | A | Battery current | Current into the battery; negative while it drains
 battery.net_w | W | Battery net flow | Power into the battery; negative while it drains
 battery.saver | flag | Battery saver | Battery saver is on
+gpu.power_w | W | GPU power | The draw of the GPU's own power rails, from an imported trace
 # GPU work, from the app, the layer or opencl
 <source>.dispatch_<figure> | | Graph dispatches ({}): {} | `hz`, `util` (busy share), `ms`, `wait_ms` or `lost_hz`
 <source>.submit_<figure> | | Queue submits ({}): {} | The same figures for submits

@@ -61,7 +61,7 @@ def _signal_lines(document: Document) -> list[str]:
             cost = "" if signal["cost_ms"] is None else f", {signal['cost_ms']:.2f} ms a read"
             detail += f"  [{signal['source']}{cost}]"
         last_reason = reason
-        lines += _wrap(f"  {name:<19}{signal['state']:<9}", detail)
+        lines += _wrap(f"  {name:<21}{signal['state']:<9}", detail)
     return lines
 
 

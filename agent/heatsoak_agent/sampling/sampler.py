@@ -111,7 +111,8 @@ class Sampler:
         self._checks.apply(reading, now_s)
         self._missing.explain(reading, now_s)
         self._changes.mark(reading, now_s)
-        self._pace.watch(reading, now_s)
+        if self._spawning:
+            self._pace.watch(reading, now_s)
         self.last = reading
         return reading
 

@@ -55,7 +55,7 @@ class Hints:
         self.on_screen_since_s: float | None = None
         #: When the GPU last fell idle or woke.
         self.load_stepped_s = float("-inf")
-        #: When something last cast doubt on what is known of the screen and of the app in front.
+        #: When something last cast doubt on what is known of the screen, the app in front and its frames.
         self.doubted_s = float("-inf")
         #: Commands are not being run at one steady rate.
         self.pace_varies = False

@@ -25,7 +25,7 @@ _SECOND_NS = 1_000_000_000
 _COUNTS_PER_WINDOW = 2
 #: An interval's rate stands through the next interval. If their lengths followed the pace, which follows the governor,
 #: the run's mean would be biased. So once the pace varies, the counts are read by the clock, and windows in between.
-_EVEN_COUNTS_S = 19.5
+_EVEN_COUNTS_S = 20.0
 #: How long a layer must have presented nothing to have stopped. A value stands until the next read, so where reads are
 #: seconds apart, a short stall that read as 0 fps would be stretched into a hang.
 _STALE_NS, _STALE_IN_FULL_NS = 3 * _SECOND_NS, _SECOND_NS
@@ -64,7 +64,7 @@ class Frames(Source):
         self._layers: list[str] = []
         self._listed_ns: int | None = None
         self._read_s: float | None = None
-        self._window_s = self._counts_s = 0.0
+        self._window_s = self._counts_due_s = 0.0
         self._counts_since_window = self._uncounted_windows = 0
         #: The layer that was last seen to draw, and when on the boot clock.
         self._last_layer: str | None = None
@@ -88,10 +88,11 @@ class Frames(Source):
 
     def _counts_are_due(self, now_s: float) -> bool:
         counting = self._counts is not None and self._counts.supported and self._freeze is None
-        return counting and self._hints.pace_varies and now_s - self._counts_s >= _EVEN_COUNTS_S
+        return counting and self._hints.pace_varies and now_s >= self._counts_due_s
 
     def _window_is_urgent(self, read_s: float) -> bool:
-        return self._suspect or self._hints.load_stepped_s > self._window_s or self._app_reported_after(read_s)
+        changed_s = max(self._hints.load_stepped_s, self._hints.doubted_s)
+        return self._suspect or changed_s > self._window_s or self._app_reported_after(read_s)
 
     def _app_reported_after(self, read_s: float) -> bool:
         return not self._full and (self._hints.app_frames_ns or 0) / 1e9 > read_s
@@ -158,14 +159,17 @@ class Frames(Source):
 
     def _read_counts(self, counts: FrameCounts, reading: Reading, now: Clocks) -> None:
         times, before_fps = self._times, counts.fps or self._times.fps
-        end_ns, self._counts_s = now.mono_ns, now.boot_ns / 1e9
+        end_ns, now_s = now.mono_ns, now.boot_ns / 1e9
+        # A read that had to wait for its turn does not put off the next.
+        on_schedule = 0 <= now_s - self._counts_due_s < _EVEN_COUNTS_S / 2
+        self._counts_due_s = (self._counts_due_s if on_schedule else now_s) + _EVEN_COUNTS_S
         for ms in counts.read(now, times.seen_ns, times.fps):
             reading.frames.insert(0, (end_ns, ms))
             end_ns -= round(ms * 1e6)
             times.seen_ns = now.mono_ns
         self._counts_since_window += 1
         if counts.layer and counts.fps:
-            self._layers, self._drew_s = [counts.layer], now.boot_ns / 1e9
+            self._layers, self._drew_s = [counts.layer], now_s
         elif counts.is_still or times.fps is None:
             self._counts_since_window = _COUNTS_PER_WINDOW
             if self._hints.on_screen_since_s is None:
@@ -197,7 +201,7 @@ class Frames(Source):
         reading.frames += frames
         if self._counts and (self._freeze or any(ms >= LAST_BUCKET_MS for _, ms in frames)):
             self._counts.start_afresh()
-        elif self._counts and times.fps is None and times.presented_ns:
+        elif self._counts and times.fps is None and (times.presented_ns or self._last_layer):
             self._counts.fps, self._counts.is_still = None, True
         if self._full:
             hz = self._hints.panel.refresh_hz(times.vsync_hz) if self._hints.panel else times.vsync_hz

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from heatsoak_agent.doctor import saving
 from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.doctor.kernel import parse_config
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
+from heatsoak_agent.sources.identity import Identity
 from support import mali
 from support.needs import shared
 from support.phone import GAME, Phone, battery, locked_down_phone, write_snapshot, zones
@@ -78,7 +80,7 @@ def test_the_odroid_n2s_missing_clock_and_opencl_timeline(tmp_path, line_end):
     root = write_snapshot(tmp_path / "n2", zones(("soc_thermal", 45_000)))
     findings = by_id(as_json("doctor", "--root", root, "--kernel-config", tmp_path / "config")["findings"])
     assert "without CONFIG_MALI_MIDGARD_DVFS and CONFIG_MALI_DEVFREQ" in findings["no_devfreq"]["text"]
-    for phrase in ("specially built user-space driver", "no kernel option", "Instead heatsoak can show"):
+    for phrase in ("specially built user-space driver", "no kernel option", "libheatsoak_opencl.so"):
         assert phrase in findings["opencl_timeline"]["text"]
 
 
@@ -169,3 +171,16 @@ def test_bad_input_is_one_line(tmp_path, arguments, cause):
     result = agent("doctor", "--root", tmp_path, *(each.format(tmp_path) for each in arguments))
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
     assert cause in result.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "uname"), reason="Android has uname")
+def test_the_kernel_is_known_where_its_file_is_closed():
+    phone = Phone(denied=["/proc/sys/kernel/osrelease"])
+    phone.kind = "live"
+    with Sampler(phone, threaded=False, sources=[[Identity]]) as sampler:
+        assert sampler.facts()["kernel"] == os.uname().release
+
+
+def test_a_mainline_board_is_pointed_to_our_opencl_library(tmp_path):
+    root = write_snapshot(tmp_path, {"/sys/bus/platform/drivers/panfrost/ff9a0000.gpu/profiling": 0})
+    assert "libheatsoak_opencl.so" in by_id(as_json("doctor", "--root", root)["findings"])["opencl_timeline"]["text"]

@@ -19,7 +19,7 @@ def test_a_steady_phone_is_seldom_asked_and_no_value_lapses(make):
     sampler = phone.sampler(package=GAME)
     spawns(phone, sampler, 120)
     count, readings = spawns(phone, sampler, 900, lambda _: (True, 0))
-    assert count <= 10 * 15
+    assert count <= 11 * 15
     for name in ("temp_c", "fps", "power_w", "screen.on", "battery.saver"):
         assert all(name in reading.values for reading in readings), name
 

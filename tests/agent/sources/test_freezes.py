@@ -97,3 +97,12 @@ def test_an_app_whose_own_reports_stop_is_seen_to_freeze():
         phone.record(sampler, 1)
     rates, long_s = through_freeze(phone, sampler, 20)
     assert (set(rates[5:20]), long_s) == ({0}, [approx(20, abs=2)])
+
+
+def test_the_rate_of_an_app_that_crashed_is_not_held():
+    phone = pixel_phone()
+    del phone.files[f"{PIXEL_GPU}/cur_freq"]
+    sampler = calm(phone, package=GAME)
+    del phone.files["/proc/300/stat"]
+    phone.display.layer = "com.android.launcher3/.Launcher#9"
+    assert [reading for reading in phone.record(sampler, 60)[8:] if "fps" in reading.values] == []
