@@ -74,7 +74,7 @@ class Deleted(Result):
 class RunChange(BaseModel):
     """What is left out stays as it is."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
     name: Name | None = None
     tags: Annotated[dict[Key, Text], Field(max_length=limits.TAGS_PER_RUN)] | None = Field(
         default=None, description="Replaces all of the run's tags."
@@ -93,7 +93,7 @@ class RunChange(BaseModel):
 
 
 class NewEvent(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
     text: Sentence
     kind: Literal["note", "marker"] = "note"
     t_s: Time | None = Field(default=None, description="By default, the run's newest reading.")
@@ -103,7 +103,7 @@ class NewEvent(BaseModel):
 class NoteChange(BaseModel):
     """What is left out stays as it is. An `end_s` of null makes the note one of a moment."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
     text: Sentence | None = None
     t_s: Time | None = None
     end_s: Time | None = None

@@ -142,7 +142,14 @@ class Stream:
             if len(read := table.t_s[~np.isnan(table.cells).all(axis=1)]):
                 t_s = float(read[0])
                 return self._stored_times.has(t_s) or self._has_expired(t_s) or self._has_no_room(batch)
-        return True
+        # One false batch with a high number must not make repeats of all that follow the last true one.
+        return batch.seq != writer.last_seq + 1
+
+    def _is_straggler(self, batch: Batch, writer: Writer) -> bool:
+        """An old batch that a restored store lacked adds its readings, but does not say how the run stands now."""
+        if self._writers.key is not None and writer is not self._writers.current:
+            return True
+        return writer.ended and bool(batch.readings) and batch.clock.t_s < writer.clock_s
 
     def _has_expired(self, t_s: float) -> bool:
         return bool(self.ledger.expired) and t_s <= self._fields()["meta"].get("raw_expired_to_s", self.ledger.clock_s)
@@ -166,7 +173,7 @@ class Stream:
     def _oust_rivals(self, writer: Writer, batch: Batch) -> None:
         """A writer that goes on after another has taken over was never dead, so the other was no restart of it."""
         for rival in self._writers.after(writer):
-            if batch.readings and (batch.clock.t_s > rival.first_s or rival.ended):
+            if batch.readings and (batch.clock.t_s > rival.first_s or (rival.ended and self._writers.key is None)):
                 rival.rejected = "copied"
                 text = "Another agent, with a copy of the state folder, wrote to the run here."
                 span = (rival.first_s, rival.clock_s + _UNSPOOLED_S)
@@ -192,16 +199,19 @@ class Stream:
             events.add(self._db, ledger, [replace(gap, data={"cause": "refused"})])
         events.add(self._db, ledger, batch.events)
         self._keep_clock(batch.clock)
-        self._merge_meta(batch)
-        # Not the highest so far: one false batch with a high number must not make repeats of all that follow.
-        writer.next_seq, writer.ended = batch.seq + 1, batch.end is not None
-        writer.clock_s = batch.clock.t_s if batch.readings else max(writer.clock_s, batch.clock.t_s)
+        if not self._is_straggler(batch, writer):
+            self._merge_meta(batch)
+            writer.ended = batch.end is not None
+            self._state = "finished" if writer.ended else "live"
+        writer.next_seq, writer.last_seq = max(writer.next_seq, batch.seq + 1), batch.seq
+        writer.clock_s = (
+            batch.clock.t_s if batch.readings and not writer.ended else max(writer.clock_s, batch.clock.t_s)
+        )
         ledger.next_seq = max(ledger.next_seq, batch.seq + 1)
         ledger.clock_s = max(ledger.clock_s or 0.0, batch.clock.t_s)
         if batch.readings:
             self._newest_clock = batch.clock
         self._device = batch.device
-        self._state = "live" if batch.end is None else "finished"
         self._documents |= {(f"run:{self._id}", name): body for name, body in batch.run_documents.items()}
         self._documents |= {(f"device:{self._owner}", name): body for name, body in batch.device_documents.items()}
         return Refusal(fault) if fault else None

@@ -39,12 +39,14 @@ class Writer:
     boot_id: str
     origin_ns: int
     first_s: float
-    #: The `t_s` of its newest batch, and the number expected next.
+    #: The `t_s` of its newest batch, and one more than its highest number.
     clock_s: float
     next_seq: int = 0
     ended: bool = False
     #: Why it was turned away, if it was.
     rejected: Stop | None = None
+    #: The number of the batch that was stored last.
+    last_seq: int = -2
 
 
 @dataclass

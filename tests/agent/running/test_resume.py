@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import pytest
 
@@ -146,3 +148,34 @@ def test_ticks_stay_on_their_grid_however_long_readings_take():
         missed += ticker.advance(now_s)
     assert missed == 2
     assert now_s == pytest.approx(1000 + 100_002 / 10 + 0.001, abs=1e-6)
+
+
+def test_an_older_run_id_carries_on_after_a_gap_and_the_spool_reports_no_false_loss(phone):
+    first = phone.record(5, ended=True, run_id="job-41")
+    phone.record(5, ended=True, run_id="job-42")
+    again = phone.record(5, ended=True, run_id="job-41")
+    [gap] = events_of(again, "gap")
+    assert (gap["t_s"], gap["end_s"], rows_of(again)[0]["t_s"]) == pytest.approx((4, 10, 10))
+    assert again[0]["seq"] > first[-1]["seq"] and again[0]["device"] == first[0]["device"]
+    spool, sent = Spool(str(phone.folder / "spool"), print), []
+    while records := spool.peek():
+        sent += [wire.unpack(record.payload) for record in records]
+        spool.acknowledge(records[-1])
+    assert (len(rows_of(sent)), events_of(sent, "gap")) == (15, [gap])
+
+
+@pytest.mark.parametrize("how", ["copied", "moved", "linked", "in another board"])
+def test_a_copy_of_the_state_folder_is_a_new_device_and_a_moved_one_is_not(phone, tmp_path, how):
+    phone.facts = lambda: {"boot_id": "first", "serial": "A"}
+    [before] = phone.record(1)
+    if how == "in another board":
+        phone.facts = lambda: {"boot_id": "first", "serial": "B"}
+    else:
+        {"copied": shutil.copytree, "moved": shutil.move, "linked": os.symlink}[how](phone.folder, tmp_path / "other")
+        phone.folder = tmp_path / "other"
+    [after] = phone.record(1)
+    same = [after["run"] == before["run"], *(after["device"][key] == before["device"][key] for key in ("id", "key"))]
+    assert same == [how in ("moved", "linked")] * 3
+    assert any("is a copy" in line for line in phone.said) != same[0]
+    # The copy must not end the run that its original is still recording.
+    assert Spool(str(phone.folder / "spool"), print).last(before["run"]).count == 1

@@ -128,3 +128,48 @@ def test_replies_and_refusals_carry_the_safety_headers(locked):
         assert "frame-ancestors 'none'" in reply.headers["content-security-policy"]
         assert reply.headers["x-content-type-options"] == "nosniff"
         assert "access-control-allow-origin" not in reply.headers
+
+
+def own_token(api, device="phone-2"):
+    issued = api.post(f"/v1/devices/{device}/tokens", headers=bearer(AGENT_TOKEN)).json()
+    return issued["id"], bearer(issued["token"])
+
+
+@pytest.mark.parametrize("host", ["locked", "unlocked"])
+def test_a_devices_token_writes_only_its_own_open_runs_until_it_is_revoked(request, store, host):
+    api = request.getfixturevalue(host)
+    id, own = own_token(api)
+
+    def send(*batches, headers=own):
+        return api.post("/v1/ingest", content=body(*batches), headers=headers)
+
+    assert let_in(api, own) == OPEN | {("POST", "/v1/ingest"), ("GET", "/agent.pyz"), ("GET", "/termux.sh")}
+    assert send(batch(0, "mine", "phone-2"), batch(1)).status_code == 403
+    assert [run.samples for run in store.runs()] == [1]
+    assert send(batch(0, "mine", "phone-2"), batch(1, "mine", "phone-2", end="done")).json()["refused"] == []
+    assert send(batch(2, "mine", "phone-2")).json()["refused"][0]["stop"] == "finished"
+    assert "another device" in send(batch(1, "run-1", "phone-2")).json()["refused"][0]["reason"]
+    listed = api.get("/v1/tokens", headers=bearer(TOKEN))
+    assert [(each["id"], each["device"]) for each in listed.json()] == [(id, "phone-2")]
+    assert own["Authorization"].split()[1] not in listed.text
+    assert api.delete(f"/v1/tokens/{id}", headers=own).status_code == 204
+    assert send(batch(0, "later", "phone-2")).status_code == api.get("/agent.pyz", headers=own).status_code == 401
+
+
+def test_the_shared_token_cannot_write_a_run_that_began_under_a_devices_own(locked, store):
+    locked.post("/v1/ingest", content=body(batch(0, "mine", "phone-2")), headers=own_token(locked)[1])
+    locked.post("/v1/ingest", content=body(batch(1, "mine", "phone-2", end="x")), headers=bearer(AGENT_TOKEN))
+    assert (store.run("mine").samples, store.run("mine").state) == (1, "live")
+
+
+@pytest.mark.parametrize(
+    ("asked", "page"),
+    [
+        ("#/runs/a%20b?from=1&to=2", "#/runs/a%20b?from=1&to=2"),
+        ("#/runs?q=温\r\nSet-Cookie: a", "#/runs?q=%E6%B8%A9%0D%0ASet-Cookie:%20a"),
+        ("//other.example/#/trends", ""),
+    ],
+)
+def test_signing_in_returns_to_the_page_that_was_asked_for(locked, asked, page):
+    for token, place in ((TOKEN, "../"), ("wrong", "../?refused")):
+        assert locked.post("/v1/session", data={"token": token, "next": asked}).headers["location"] == place + page

@@ -16,7 +16,7 @@ from heatsoak.cli import main
 from heatsoak.services import discovery, retention
 from heatsoak.store import open_store
 from support.batches import batch, body
-from support.faults.lab import wait_until
+from support.faults.parts import wait_until
 from support.host import HostProcess, bearer, free_port, running_host
 from support.needs import ROOT, program
 

@@ -12,7 +12,7 @@ import pytest
 from heatsoak.store import NewerFormat, Unavailable, open_store, schema
 from heatsoak_agent.errors import HeatsoakError
 from support.batches import batch
-from support.faults.lab import private_mounts
+from support.faults.parts import private_mounts
 from support.host import free_port
 from support.postgres import PASSWORD
 

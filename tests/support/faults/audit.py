@@ -15,8 +15,12 @@ def witnessed(journal):
     return stages
 
 
-def audit(store, run_id, journal):
-    """Counts. All but `spooled` and `stored` are faults, and must be 0."""
+#: Every other count of an audit is of a fault, and must be 0.
+HARMLESS = ("spooled", "stored", "rolled back, in a marked gap")
+
+
+def audit(store, run_id, journal, rolled_back=frozenset()):
+    """`rolled_back` has the times of readings that a restored backup is known to have lacked."""
     stages = witnessed(journal)
     stored, doubled = defaultdict(dict), set()
     for name, column in store.read(run_id, store.series_names(run_id)).items():
@@ -26,13 +30,15 @@ def audit(store, run_id, journal):
             reading[name] = value
     # A reading that never reached the disk (a kill, a full disk) may be absent, but only inside a reported gap.
     gaps = store.events(run_id, ["gap"])
-    unspooled = stages["offered"].keys() - stages["spooled"].keys() - stored.keys()
+    gone = rolled_back - stored.keys()
+    absent = (stages["offered"].keys() - stages["spooled"].keys() - stored.keys()) | gone
     return Counter(
+        {"rolled back, in a marked gap": len(gone)} if gone else {},
         spooled=len(stages["spooled"]),
         stored=len(stored),
-        lost=len(stages["spooled"].keys() - stored.keys()),
+        lost=len(stages["spooled"].keys() - stored.keys() - gone),
         doubled=len(doubled),
         altered=sum(reading != stages["offered"].get(t_us) for t_us, reading in stored.items()),
         miscounted=abs(store.run(run_id).samples - len(stored)),
-        unexplained=sum(not any(gap.t_s - 0.01 <= t / 1e6 <= gap.end_s + 0.01 for gap in gaps) for t in unspooled),
+        unexplained=sum(not any(gap.t_s - 0.01 <= t / 1e6 <= gap.end_s + 0.01 for gap in gaps) for t in absent),
     )

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+import threading
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -11,8 +12,8 @@ from heatsoak.api import routes
 from heatsoak.cli import main
 from support.host import free_port
 
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
     ["httpx", "fastapi.testclient", "psycopg", "heatsoak.api.server", "heatsoak.phones.rack"]
     + [module.__name__ for module in routes.modules()]
 )
@@ -27,6 +28,8 @@ def _serve(arguments, data_folder):
 class ForkedHost:
     def __init__(self, location, data_folder):
         self.port = free_port()
+        #: Held while it is being harmed.
+        self.lock = threading.Lock()
         self._arguments = (["serve", "--store", str(location), "--port", str(self.port)], str(data_folder))
 
     def __enter__(self):
@@ -40,7 +43,7 @@ class ForkedHost:
         """Returns once it answers. Like a service manager, starts it again if it finds its store away and exits."""
         deadline = time.monotonic() + 180
         while time.monotonic() < deadline:
-            self.process = _FORKS.Process(target=_serve, args=self._arguments)
+            self.process = FORKS.Process(target=_serve, args=self._arguments)
             self.process.start()
             while self.process.is_alive() and time.monotonic() < deadline:
                 if self._answers():

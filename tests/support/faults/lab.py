@@ -2,14 +2,12 @@
 
 import os
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -17,98 +15,22 @@ from random import Random
 from heatsoak.store import NotFound, Unavailable, open_store
 from support.faults.audit import audit
 from support.faults.forked_host import ForkedHost
+from support.faults.mishaps import Mishaps
+from support.faults.parts import WitnessedAgent, filled, small_disk, wait_until
 from support.faults.wire_tap import WireTap
-from support.needs import missing, program
 from support.postgres import Postgres
 
-#: Put before a command, this lets it mount small disks that vanish with it.
-PRIVATE_MOUNTS = ["unshare", "--mount", *(["--map-current-user", "--keep-caps"] if os.geteuid() else [])]
 #: How the faults are divided, and by how many one target may run ahead of the slowest.
 _SHARES = {"store": 1, "hosts": 1.5, "phones": 1.5, "wire": 2}
 _LEAD = 4
 
 
-def private_mounts():
-    """For a test, which is skipped where they cannot be had."""
-    program("unshare")
-    if subprocess.run([*PRIVATE_MOUNTS, "true"], capture_output=True).returncode:
-        missing("mount namespaces are not allowed here")
-    return PRIVATE_MOUNTS
-
-
-@contextmanager
-def small_disk(folder, mib):
-    folder.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={mib}m,mode=1777", "small", folder], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@contextmanager
-def filled(disk):
-    with open(disk / "ballast", "wb", buffering=0) as ballast:
-        with suppress(OSError):
-            os.posix_fallocate(ballast.fileno(), 0, max(os.statvfs(disk).f_bavail * 4096 - (1 << 20), 1))
-        ballast.seek(0, os.SEEK_END)
-        with suppress(OSError):
-            while ballast.write(bytes(4096)):
-                pass
-    try:
-        yield
-    finally:
-        (disk / "ballast").unlink()
-
-
-def wait_until(condition, what, timeout_s=180):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting until {what}")
-        time.sleep(0.05)
-
-
-class WitnessedAgent:
-    """The real agent at 10 Hz, reading this machine."""
-
-    def __init__(self, name, folder, state, host_url):
-        self.run_id, self.journal, self.state = f"run-{name}", folder / f"{name}.journal", state
-        self._log = folder / f"{name}.log"
-        self._command = [sys.executable, Path(__file__).with_name("witness.py"), self.journal, "run", "--hz", "10"]
-        self._command += ["--host", host_url, "--state", state, "--port", "0", "--run-id", self.run_id]
-        self._command += ["--device-id", name, "--device", "one name for all"]
-
-    def __enter__(self):
-        self.journal.touch()
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def start(self):
-        self._journal_bytes = self.journal.stat().st_size
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
-
-    def is_sampling(self):
-        if self.process.poll() is not None:
-            raise RuntimeError(f"an agent exited by itself: {self._log.read_text()[-2000:]}")
-        with self.journal.open("rb") as journal:
-            journal.seek(self._journal_bytes)
-            return journal.read().count(b'["offered"') > 1
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-
 class Lab(ExitStack):
-    def __init__(self, engine, agents, seed):
+    def __init__(self, engine, agents, seed, mishaps=False):
         super().__init__()
         self.faults = Counter()
         self._engine, self._agent_count, self._seed = engine, agents, seed
+        self._with_mishaps = mishaps
         self._counting = threading.Lock()
         self._done = Counter()
         self._calm, self._delivering = threading.Event(), threading.Event()
@@ -130,10 +52,12 @@ class Lab(ExitStack):
             self._taps.append(tap)
             self._agents.append(self.enter_context(WitnessedAgent(name, folder, disk / "state", tap.url)))
         wait_until(lambda: all(agent.is_sampling() for agent in self._agents), "the agents sample")
+        self._mishaps = Mishaps(folder, self._location, self._hosts, self._agents)
 
     def harm(self, faults, pause_s, longest_s):
         """Until there have been this many faults, and every harm to a process or disk at least once."""
         store_harms = [self._fill_store, *[self._kill_database] * (2 if self._postgres else 0)]
+        store_harms += self._mishaps.all() if self._with_mishaps else []
         schedules = [("store", store_harms, self._postgres)]
         schedules += [("hosts", [self._freeze_host, *[self._kill_host] * 3], host) for host in self._hosts]
         schedules += [("phones", [self._kill_agent, self._fill_phone], agent) for agent in self._agents]
@@ -162,9 +86,9 @@ class Lab(ExitStack):
             for agent in self._agents:
                 agent.process.wait(120)
                 wait_until(lambda agent=agent: _finished(store, agent.run_id), "the run is finished", 10)
-            findings = Counter()
+            findings = self._mishaps.findings.copy()
             for agent in self._agents:
-                findings.update(audit(store, agent.run_id, agent.journal))
+                findings.update(audit(store, agent.run_id, agent.journal, agent.rolled_back))
             return findings
 
     def _keep_harming(self, random, pause_s, target, harms, victim):
@@ -173,7 +97,8 @@ class Lab(ExitStack):
                 self._calm.wait(random.uniform(0, pause_s))
                 while self._is_ahead(target) and not self._calm.wait(0.1):
                     pass
-                self._count(target, harm(random, victim))
+                with getattr(victim, "lock", nullcontext()):
+                    self._count(target, harm(random, victim))
 
     def _is_ahead(self, target):
         """Left alone, the faults that are quick to do would be nearly all of them."""
