@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from heatsoak.analysis.summary import listed_summary, run_summary
+from heatsoak.analysis.summary import listed_summaries, run_summary
 from heatsoak.core.records import Run
 from heatsoak.results.runs import RunView
 from heatsoak.results.summary import Summary
@@ -18,8 +18,9 @@ def run_views(store: Store, runs: Sequence[Run], fresh: bool = False) -> list[Ru
     """Unless `fresh`, a live run's summary may be a little behind."""
     names = store.device_names()
     shown_as = [names.get(run.device, run.device) for run in runs]
+    summaries = _summaries(store, [run for run in runs if run.kind != "capture"], fresh)
     return [
-        RunView(**vars(run), device_name=name, title=title(run, name), label=label, summary=_summary(store, run, fresh))
+        RunView(**vars(run), device_name=name, title=title(run, name), label=label, summary=summaries.get(run.id))
         for run, name, label in zip(runs, shown_as, labels(runs, shown_as), strict=True)
     ]
 
@@ -52,15 +53,15 @@ def started(unix_s: float) -> str:
     return f"{datetime.fromtimestamp(unix_s):%Y-%m-%d %H:%M}" if 1e6 < unix_s < 1e10 else "undated"
 
 
-def _summary(store: Store, run: Run, fresh: bool) -> Summary | None:
-    if run.kind == "capture":
-        return None
+def _summaries(store: Store, runs: Sequence[Run], fresh: bool) -> dict[str, Summary]:
     try:
-        return run_summary(store, run) if fresh else listed_summary(store, run)
-    except (NotFound, Unavailable):
-        # Deleted just now, or the disk is too full to keep the result; the user needs the list to make room.
-        return None
-    except Exception:
+        found = [run_summary(store, run) for run in runs] if fresh else listed_summaries(store, runs)
+        return {run.id: summary for run, summary in zip(runs, found, strict=True)}
+    except Exception as error:
         # One run's odd data must not hide the others, or stop its own deletion.
-        logging.getLogger("heatsoak").exception("heatsoak: cannot summarise run %s", run.id)
-        return None
+        if len(runs) > 1:
+            return {id: summary for run in runs for id, summary in _summaries(store, [run], fresh).items()}
+        # These two mean that it was deleted just now, or that the disk is too full to keep the result.
+        if not isinstance(error, NotFound | Unavailable):
+            logging.getLogger("heatsoak").exception("heatsoak: cannot summarise run %s", runs[0].id)
+        return {}

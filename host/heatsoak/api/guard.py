@@ -46,6 +46,8 @@ class Guard:
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
+                if message["status"] == 401:
+                    self._recent.pop(self._access.device_secret(headers) or "", None)
                 own = list(message.get("headers", ()))
                 names = {name for name, _ in own}
                 message["headers"] = own + [pair for pair in _SAFETY_HEADERS.items() if pair[0] not in names]

@@ -5,11 +5,48 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
+from heatsoak.results.advice import Advice
 from heatsoak.results.base import Result
 from heatsoak.results.runs import AsSent, SourceHealth, State
 
 Level = Literal["not_recording", "lost", "silent", "throttling", "blind", "warming", "fine", "idle"]
+
+
+class ExaminedSource(SourceHealth, total=False):
+    id: str
+
+
+class ExaminedSignal(ExaminedSource, total=False):
+    """A series, by its name as `id`."""
+
+    value: float | None
+    source: str | None
+
+
+class ExaminedQuestion(TypedDict, total=False):
+    id: str
+    question: str
+    supported: bool
+    reason: str
+
+
+class ExaminedFinding(TypedDict, total=False):
+    id: str
+    text: str
+
+
+class Examination(TypedDict, total=False):
+    """What works on the device, what does not, and what to do about it."""
+
+    v: int
+    kind: str
+    device: dict[str, Any]
+    sources: list[ExaminedSource]
+    signals: list[ExaminedSignal]
+    answers: list[ExaminedQuestion]
+    findings: list[ExaminedFinding]
 
 
 class Trouble(Result):
@@ -34,14 +71,21 @@ class Device(Result):
         description="The age in words, once `latest` and `advice` no longer describe the present."
     )
     trouble: Trouble
-    advice: dict[str, Any] | None
+    advice: Advice | None
     health: AsSent[dict[str, SourceHealth] | None] = Field(description="The state of each of the agent's sources.")
 
 
 class DeviceDetail(Device):
     facts: dict[str, Any] = Field(description="What the agent's sources found out. Each source adds its own keys.")
     missing: AsSent[dict[str, str]] = Field(description="Why each absent series is absent.")
-    doctor: dict[str, Any] | None = Field(description="As `heatsoak-agent doctor --json` prints it.")
+    doctor: AsSent[Examination | None] = Field(description="As `heatsoak-agent doctor --json` prints it.")
+
+
+class DeviceAdvice(Advice):
+    age_s: float | None = Field(description="Seconds since the device's last batch.")
+    run: str | None
+    live: bool
+    simulated: bool
 
 
 class Token(Result):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, SkipValidation, StringConstraints
 from typing_extensions import TypedDict
 
 from heatsoak.core import limits
 from heatsoak.core.records import RunMeta
+from heatsoak.results.advice import Advice
 from heatsoak.results.base import Result
 from heatsoak.results.summary import Summary
 
@@ -55,7 +56,7 @@ class RunView(Result):
 
 
 class RunDetail(RunView):
-    advice: dict[str, Any] | None
+    advice: Advice | None
     health: AsSent[dict[str, SourceHealth] | None]
     missing: AsSent[dict[str, str] | None] = Field(description="Why each absent series is absent.")
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import get_args
 
 from heatsoak.core.wording import counted, duration, figure
-from heatsoak.results.devices import Device, DeviceDetail, Level, NewToken, Token, Trouble
+from heatsoak.results.devices import Device, DeviceAdvice, DeviceDetail, Level, NewToken, Token, Trouble
 from heatsoak.services import runs
 from heatsoak.store import Conflict, NotFound, RunQuery, Store
 from heatsoak.store.dating import TOLERANCE_S
@@ -45,6 +45,14 @@ def device(store: Store, reference: str) -> DeviceDetail:
             doctor=doctor if isinstance(doctor, dict) else None,
         )
     raise NotFound(f"there is no device {reference!r}")
+
+
+def advice(store: Store, reference: str) -> DeviceAdvice:
+    found = device(store, reference)
+    if found.advice is None:
+        raise NotFound(f"no agent on {reference!r} has sent advice yet")
+    now = {"age_s": found.age_s, "run": found.run, "live": found.state == "live", "simulated": found.simulated}
+    return DeviceAdvice.model_validate(found.advice.model_dump() | now)
 
 
 def remove(store: Store, device_id: str, with_runs: bool) -> None:
@@ -86,7 +94,7 @@ def _device(status: DeviceStatus, everything: bool) -> Device:
         latest_age_s=latest_age_s,
         stale=stale,
         trouble=Trouble(level=level, text=text, rank=0),
-        advice=status.advice,
+        advice=runs.readable_advice(status.advice),
         health=status.health,
     )
 

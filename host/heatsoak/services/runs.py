@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from pydantic import ValidationError
+
 from heatsoak.analysis.listing import run_views
 from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event, Note, Run
+from heatsoak.results.advice import Advice
 from heatsoak.results.runs import Deleted, NewEvent, NoteChange, RunChange, RunDetail, RunView
 from heatsoak.store import NotFound, RunQuery, Store, devices
 from heatsoak_agent.errors import HeatsoakError
@@ -30,7 +33,14 @@ def find(store: Store, chosen: RunQuery, limit: int | None = None, offset: int =
 def describe(store: Store, run: Run) -> RunDetail:
     [view] = run_views(store, [run], fresh=run.state != "live")
     advice, health, missing = (store.document(f"run:{run.id}", name) for name in ("advice", "health", "missing"))
-    return RunDetail(**vars(view), advice=advice, health=health, missing=missing)
+    return RunDetail(**vars(view), advice=readable_advice(advice), health=health, missing=missing)
+
+
+def readable_advice(sent: object) -> Advice | None:
+    """One agent's odd advice must not break the pages of the whole fleet."""
+    with suppress(ValidationError):
+        return None if sent is None else Advice.model_validate(sent)
+    return None
 
 
 def change(store: Store, run: Run, asked: RunChange) -> Run:

@@ -44,8 +44,8 @@ class Delivery:
 def ingest(database: Database, deliveries: Sequence[Delivery], pause: Callable[[], None]) -> list[Ack]:
     """One commit for them all, which is what lets a host fsync for a whole lab."""
     batches = [batch for delivery in deliveries for batch in delivery.batches if isinstance(batch, Batch)]
-    # A run that is split off is made under its device's lock.
-    locks = {runs.lock_name(batch.run) for batch in batches} | {f"device:{batch.device.id}" for batch in batches}
+    run_ids = {run_id for batch in batches for run_id in (batch.run, _split_id(batch))}
+    locks = {*map(runs.lock_name, run_ids), *(f"device:{batch.device.id}" for batch in batches)}
     with database.writing(*locks) as db:
         streams: dict[str, Stream] = {}
         acks = [_Receipt(db, delivery, streams).acknowledge(pause) for delivery in deliveries]
@@ -100,7 +100,7 @@ class _Receipt:
         refusal = self._offer(batch)
         if not (refusal and refusal.elsewhere):
             return refusal
-        own = _split_off(batch)
+        own = replace(batch, run=_split_id(batch))
         if own.run not in self._streams and not runs.exists(self._db, own.run):
             if not batch.readings:
                 return refusal._replace(reason=f"{refusal.reason}; start a new run")
@@ -121,11 +121,11 @@ class _Receipt:
         return refusal
 
 
-def _split_off(batch: Batch) -> Batch:
-    """The batch in a run of its own process, so that nothing is lost and nothing is mixed."""
+def _split_id(batch: Batch) -> str:
+    """The run that takes the batch if its own turns it away, so that nothing is lost and nothing is mixed."""
     # To the second, since the origin's last digits are rounding; a restart then carries this run on.
     process = f"{batch.run} {batch.key} {batch.clock.boot_id} {round(origin_ns(batch.clock) / 1e9)}"
-    return replace(batch, run=f"{batch.run[:55]}-{zlib.crc32(process.encode()):08x}")
+    return f"{batch.run[:55]}-{zlib.crc32(process.encode()):08x}"
 
 
 def _profile_for(db: Connection, device: DeviceRecord) -> object:

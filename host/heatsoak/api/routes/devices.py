@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
 from heatsoak.api.deps import StoreDep
-from heatsoak.results.devices import Device, DeviceDetail, NewToken, Token
+from heatsoak.results.devices import Device, DeviceAdvice, DeviceDetail, NewToken, Token
 from heatsoak.services import fleet
-from heatsoak.store import NotFound
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["devices"])
@@ -40,13 +39,9 @@ def remove_device(
 
 
 @router.get("/v1/devices/{id}/budget")
-def get_budget(store: StoreDep, id: str) -> dict[str, Any]:
+def get_budget(store: StoreDep, id: str) -> DeviceAdvice:
     """The newest advice that the device's agent has sent. `age_s` counts from its last batch."""
-    device = fleet.device(store, id)
-    if device.advice is None:
-        raise NotFound(f"no agent on {id!r} has sent advice yet")
-    live = device.state == "live"
-    return device.advice | {"age_s": device.age_s, "run": device.run, "live": live, "simulated": device.simulated}
+    return fleet.advice(store, id)
 
 
 @router.post("/v1/devices/{id}/tokens", status_code=201)
