@@ -97,7 +97,7 @@ def cpu_s(*processes):
 
 
 def ask(location, server, repeats, *paths):
-    """In a process of its own: prints each request's mean CPU time, and the peak memory."""
+    """In a process of its own: prints each request's least CPU time with the server's mean, and the peak memory."""
     figures = []
     with open_store(location) as store:
         api = api_client(store)
@@ -105,10 +105,12 @@ def ask(location, server, repeats, *paths):
         for path in paths:
             if int(repeats) > 1:
                 api.get(path)
-            began = time.process_time() + cpu_s(int(server))
+            served_s, own_s = cpu_s(int(server)), []
             for _ in range(int(repeats)):
+                began = time.process_time()
                 api.get(path).raise_for_status()
-            figures.append((time.process_time() + cpu_s(int(server)) - began) / int(repeats))
+                own_s.append(time.process_time() - began)
+            figures.append(min(own_s) + (cpu_s(int(server)) - served_s) / int(repeats))
     print(json.dumps([*figures, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
 
 
@@ -165,7 +167,7 @@ def many_runs(version):
     for engine in few:
         sizes = (few[engine], many[engine])
         report(version, engine, "check --baseline", *(version.check_s(*store) for store in sizes), "s")
-        found = [version.call(ask, *store, 5, *requests.values()) for store in sizes]
+        found = [version.call(ask, *store, 10, *requests.values()) for store in sizes]
         for figure, small, large in zip(requests, *found, strict=False):
             report(version, engine, figure, small, large, "s")
         found = [version.call(ask, *store, 1, "/v1/trends?model=Model 1")[0] for store in sizes]

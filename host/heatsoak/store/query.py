@@ -24,7 +24,7 @@ _SORT_KEYS = {
     "device": "lower(coalesce((SELECT name FROM devices WHERE devices.id = runs.device), runs.device))",
     "duration_s": "duration_s",
 }
-#: To find the rarest of several tags, each is counted only this far.
+#: To find the rarest of several conditions, each one's runs are counted only this far.
 _COMMON = 200
 #: Past this many doubtful commas, tags are read only as all apart or as one.
 _COMMAS_TRIED = 6
@@ -116,18 +116,25 @@ class _Sql:
         self.first = self.tables = "runs"
         if query.text.strip():
             query = self._search(query)
-        self._tags(query)
-        for column, text in (("device", query.device), ("parent", query.parent)):
-            if text is not None:
-                self.require(f"{column} = ?", storable(text))
+        phones = None if query.model is None else devices.of_model(db, query.model)
+        if query.device is not None:
+            phones = [query.device] if phones is None or query.device in phones else []
+        self._tags(query, phones)
+        if phones is not None:
+            self.require(*_one_of("device", phones))
+        if query.parent is not None:
+            self.require("parent = ?", storable(query.parent))
         for column, flag in (("simulated", query.simulated), ("pinned", query.pinned)):
             if flag is not None:
                 self.require(f"{column} = ?", int(flag))
-        for column, choices in (("kind", query.kinds), ("state", query.states)):
-            if choices is not None:
-                self.require(*_one_of(column, choices))
-        if query.model is not None:
-            self.require(*_one_of("device", devices.of_model(db, query.model)))
+        if query.kinds is not None:
+            self.require(*_one_of("kind", query.kinds))
+        if query.states is not None and "finished" not in query.states:
+            self.require(*_one_of("state", query.states))
+        elif query.states is not None:
+            # Nearly every run is finished. Put this way, SQLite is not tempted to read and sort them all by that index.
+            for state in sorted({"live", "lost"}.difference(query.states)):
+                self.require("state <> ?", state)
         if query.since is not None:
             self.require(f"{self.first}.started_at >= ?", float(query.since))
         if query.before is not None:
@@ -137,7 +144,8 @@ class _Sql:
         self.where += f" AND {condition}"
         self.parameters += parameters
 
-    def _tags(self, query: RunQuery) -> None:
+    def _tags(self, query: RunQuery, phones: Sequence[str] | None) -> None:
+        """The rarest tag is walked and the others looked up, unless the phones have fewer runs still."""
         if len(query.tags) > limits.TAGS_PER_RUN:
             raise TooLarge(f"choose runs by at most {limits.TAGS_PER_RUN} tags")
         keys = [run_index.tag_key(tag) for tag in query.tags]
@@ -145,15 +153,17 @@ class _Sql:
             keys.append(run_index.workload_key(query.workload))
         if not keys:
             return
-        rarest, *others = sorted(keys, key=self._uses) if keys[1:] else keys
-        self.first, self.tables = "run_tags", "run_tags JOIN runs ON runs.id = run_tags.id"
-        self.require("run_tags.tag = ?", rarest)
-        for key in others:
+        uses = {key: self._count("run_tags", "tag = ?", key) for key in keys}
+        if phones is None or min(uses.values()) <= self._count("runs", *_one_of("device", phones)):
+            self.first, self.tables = "run_tags", "run_tags JOIN runs ON runs.id = run_tags.id"
+            self.require("run_tags.tag = ?", rarest := min(keys, key=uses.__getitem__))
+            keys.remove(rarest)
+        for key in keys:
             self.require("EXISTS (SELECT 1 FROM run_tags other WHERE other.id = runs.id AND other.tag = ?)", key)
 
-    def _uses(self, key: int) -> int:
-        sql = f"SELECT count(*) FROM (SELECT 1 FROM run_tags WHERE tag = ? LIMIT {_COMMON}) AS found"
-        return int(self._db.rows(sql, key)[0][0])
+    def _count(self, table: str, condition: str, *parameters: object) -> int:
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE {condition} LIMIT {_COMMON}) AS found"
+        return int(self._db.rows(sql, *parameters)[0][0])
 
     def _search(self, query: RunQuery) -> RunQuery:
         """KEY=VALUE is an exact tag, or an exact `device` or `model`; the other words go to `_words`."""
