@@ -35,9 +35,10 @@ def test_a_newer_agent_is_told_to_keep_its_data(api):
 def test_devices_come_with_their_live_run_values_and_advice(api, store):
     notes = {"advice": {"throttling": True}, "health": {"gpu": {"state": "denied"}}, "missing": {"fps": "no app"}}
     store.ingest([batch(0, names=["temp_c", "zone.a_c"], rows=[[0, 41.5, 50]], **notes)])
-    store.ingest([batch(0, "run-2", "phone-2", end="stopped")])
+    store.ingest([batch(0, "run-2", "phone-2", end="stopped", advice={"budget": "not one"})])
     live, idle = api.get("/v1/devices").json()
-    assert (live["live_run"], live["latest"], live["advice"]) == ("run-1", {"t_s": 0, "temp_c": 41.5}, notes["advice"])
+    assert (live["live_run"], live["latest"]) == ("run-1", {"t_s": 0, "temp_c": 41.5})
+    assert (live["advice"]["throttling"], idle["advice"]) == (True, None)
     assert (idle["live_run"], idle["run"], idle["state"]) == (None, "run-2", "finished")
     detail = api.get("/v1/devices/phone-1").json()
     assert (detail["latest"]["zone.a_c"], detail["missing"], detail["health"]) == (
