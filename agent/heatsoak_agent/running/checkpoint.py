@@ -37,17 +37,16 @@ class Checkpoint:
         self._state = state
         facts = sampler.facts()
         serial = facts.get("serial")
-        is_copy = state.is_copy(serial)
-        if is_copy:
+        if state.is_copy(serial):
             say(f"{state.folder} is a copy of another agent's state, so this one starts afresh as a device of its own")
-            state.device, state.run, state.profile = {}, {}, {}
+            self.forget_device()
         device_id, key = self._identify(settings, settings.device_name or str(facts.get("model") or ""), serial)
         self._purpose = resume.purpose(settings, device_id)
         saved_run, saved_profile = state.run, state.profile if state.profile.get("device") == device_id else {}
         state.run, state.profile = {}, {}  # to free their memory
         boot_id = str(facts.get("boot_id") or "")
         start = resume.choose_start(
-            saved_run, None if is_copy else spool, settings, device_id, device.clocks(), boot_id
+            saved_run, spool, settings, device_id, device.clocks(), boot_id
         )
         self._earlier = start.earlier
         run = RunInfo(
@@ -86,9 +85,10 @@ class Checkpoint:
         return settings.device_id or known["id"], known["key"]
 
     def forget_device(self) -> None:
-        """The next start is then a new device."""
-        for name in (DEVICE_FILE, RUN_FILE, PROFILE_FILE):
+        """device.json goes last: a kill before that leaves a copy that still knows that it is one."""
+        for name in (RUN_FILE, PROFILE_FILE, DEVICE_FILE):
             self._state.remove(name)
+        self._state.device, self._state.run, self._state.profile = {}, {}, {}
 
     def _gist(self) -> tuple[object, object]:
         return self.window.began_s, self.recorder.profile_revision

@@ -55,12 +55,12 @@ def new_device_id(name: str) -> str:
 
 
 def choose_start(
-    saved: RunFile, spool: Spool | None, settings: Settings, device_id: str, now: Clocks, boot_id: str
+    saved: RunFile, spool: Spool, settings: Settings, device_id: str, now: Clocks, boot_id: str
 ) -> Start:
-    """A killed run that is not carried on gets its end here. `spool` is None if its runs are another agent's."""
+    """A killed run that is not carried on gets its end here."""
     earlier = [run for run in saved["earlier"] if _is_sound(run)] if isinstance(saved.get("earlier"), list) else []
     start = None
-    if spool and _is_sound(saved) and isinstance(saved.get("progress"), dict):
+    if _is_sound(saved) and isinstance(saved.get("progress"), dict):
         to_s = last.to_s if (last := spool.last(saved["id"])) else 0.0
         latest: PastRun = {"id": saved["id"], "device": saved["device"], "clock": saved["clock"], "to_s": to_s}
         again, dead_s = _carry_on(latest, spool, now, boot_id)
@@ -75,11 +75,11 @@ def choose_start(
                 spool.append({**batch, "end": "the agent was killed"})
             if not re.fullmatch(_MADE_UP_ID, again.run_id):
                 earlier.insert(0, latest)
-    if spool and start is None:
+    if start is None:
         start = next((_carry_on(run, spool, now, boot_id)[0] for run in earlier if run["id"] == settings.run_id), None)
     if start is None:
         start = Start(settings.run_id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}")
-        if spool and (last := spool.last(start.run_id)):  # run.json is lost, but the spool remembers
+        if last := spool.last(start.run_id):  # run.json is lost, but the spool remembers
             text = "The agent was not running for an unknown time."
             _place(start, last.to_s, last.to_s + 1, last.seq, "restart", text)
     start.earlier = [run for run in earlier if run["id"] != start.run_id][:_REMEMBERED_RUNS]

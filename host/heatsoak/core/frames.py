@@ -75,6 +75,8 @@ class FrameSummary:
         janks, big_janks, jank_ms = map(sum, zip(*tallies, strict=True))
         heads = _joined([part.head for part in parts[:_CONTEXT]])
         seconds = np.concatenate([part.seconds for part in parts], axis=1)
+        if (seconds[0, 1:] < seconds[0, :-1]).any():
+            seconds = seconds[:, np.argsort(seconds[0], kind="stable")]
         return cls(
             Distribution.merged([part.times for part in parts]),
             janks,
@@ -83,7 +85,7 @@ class FrameSummary:
             sum(part.counted for part in parts),
             {name: sum(part.slow[name] for part in parts) for name in SLOW_MS},
             _joined([part.pauses for part in parts]),
-            _by_second(*seconds[:, np.argsort(seconds[0], kind="stable")]),
+            _by_second(*seconds),
             Column(heads.t_s[:_CONTEXT], heads.values[:_CONTEXT]),
             tail,
         )
@@ -115,8 +117,12 @@ def _janks(frames: Column) -> tuple[int, int, float]:
 
 
 def _by_second(second: Floats, count: Floats, ms: Floats) -> Floats:
-    first = np.flatnonzero(np.diff(second, prepend=-np.inf))
-    return np.stack([second[first], np.add.reduceat(count, first), np.add.reduceat(ms, first)])
+    first = np.flatnonzero(np.concatenate([[True], second[1:] != second[:-1]]))
+    rows = np.empty((3, len(first)))
+    rows[0] = second[first]
+    np.add.reduceat(count, first, out=rows[1])
+    np.add.reduceat(ms, first, out=rows[2])
+    return rows
 
 
 def _joined(parts: Sequence[Column]) -> Column:

@@ -37,12 +37,11 @@ def devices(store: Store, by_trouble: bool = False) -> list[Device]:
 def device(store: Store, reference: str) -> DeviceDetail:
     record = store.device(reference)
     for status in store.statuses(record.id):
-        doctor = store.document(f"device:{record.id}", "doctor")
         return DeviceDetail(
             **vars(_device(replace(status, device=record), everything=True)),
             facts=record.facts,
             missing=(status.run and store.document(f"run:{status.run}", "missing")) or {},
-            doctor=doctor if isinstance(doctor, dict) else None,
+            doctor=store.document(f"device:{record.id}", "doctor"),
         )
     raise NotFound(f"there is no device {reference!r}")
 

@@ -1,4 +1,4 @@
-"""JSON documents, each named within its owner: "run:<id>", "device:<id>", "model:<name>" or "host"."""
+"""JSON documents, each named within its owner: "run:<id>", "device:<id>", "model:<name>", "host" and so on."""
 
 from __future__ import annotations
 

@@ -179,3 +179,10 @@ def test_a_copy_of_the_state_folder_is_a_new_device_and_a_moved_one_is_not(phone
     assert any("is a copy" in line for line in phone.said) != same[0]
     # The copy must not end the run that its original is still recording.
     assert Spool(str(phone.folder / "spool"), print).last(before["run"]).count == 1
+
+
+def test_a_copy_started_with_its_originals_run_id_still_sends_all_that_it_reads(phone, tmp_path):
+    [*_, last] = phone.record(5, run_id="night", device_id="board")
+    phone.folder = shutil.copytree(phone.folder, tmp_path / "copy")
+    [first] = phone.record(1, run_id="night", device_id="board")
+    assert first["seq"] > last["seq"] and first["device"]["key"] != last["device"]["key"]
