@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StringConstraints, WrapSerializer
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WrapSerializer, WrapValidator
 from typing_extensions import TypedDict
 
 from heatsoak.core import limits
@@ -15,7 +15,7 @@ from heatsoak.results.summary import Summary
 
 _T = TypeVar("_T")
 #: Described in the schema, but passed on as it was stored: an agent of another release must not break a reply.
-AsSent = Annotated[_T, SkipValidation(), WrapSerializer(lambda value, _: value)]
+AsSent = Annotated[_T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value)]
 Kind = Literal["agent", "log", "capture"]
 State = Literal["live", "finished", "lost"]
 Name = Annotated[str, StringConstraints(max_length=limits.NAME_CHARACTERS)]

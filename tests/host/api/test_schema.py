@@ -51,8 +51,8 @@ def record(store, folder):
         "DELETE /v1/devices/{id}": ["spare"],
         "/v1/tokens/": [store.issue_token("phone-1")[0].id],
         "notes": {run: store.notes(run)[-1].id for run in runs},
-        "/v1/compare": {"runs": [f"{soak},neural", "live,neural"], "side": [None]},
-        "/v1/builds/report": {"runs": ["neural"], "baseline": [["previous"], [soak]]},
+        "query of /v1/compare": {"runs": [f"{soak},neural", "live,neural"], "side": [None]},
+        "query of /v1/builds/report": {"runs": ["neural"], "baseline": [["previous"], [soak]]},
         "run": [None, "neural"],
     }
 
@@ -81,7 +81,7 @@ def test_every_json_reply_has_a_schema_and_stored_documents_keep_theirs(store):
 
 def statuses(operation, known):
     ids = known.get(operation.label) or known.get(operation.path.partition("{id}")[0], [None])
-    values = known | known.get(operation.path, {})
+    values = known | known.get(f"query of {operation.path}", {})
     references = {one.name: st.sampled_from(values[one.name]) for one in operation.query if one.name in values}
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
     seen = set()
