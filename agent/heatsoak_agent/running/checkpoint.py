@@ -45,9 +45,7 @@ class Checkpoint:
         saved_run, saved_profile = state.run, state.profile if state.profile.get("device") == device_id else {}
         state.run, state.profile = {}, {}  # to free their memory
         boot_id = str(facts.get("boot_id") or "")
-        start = resume.choose_start(
-            saved_run, spool, settings, device_id, device.clocks(), boot_id
-        )
+        start = resume.choose_start(saved_run, spool, settings, device_id, device.clocks(), boot_id)
         self._earlier = start.earlier
         run = RunInfo(
             start.run_id,

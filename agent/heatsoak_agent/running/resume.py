@@ -54,9 +54,7 @@ def new_device_id(name: str) -> str:
     return f"{stem}-{os.urandom(4).hex()}"
 
 
-def choose_start(
-    saved: RunFile, spool: Spool, settings: Settings, device_id: str, now: Clocks, boot_id: str
-) -> Start:
+def choose_start(saved: RunFile, spool: Spool, settings: Settings, device_id: str, now: Clocks, boot_id: str) -> Start:
     """A killed run that is not carried on gets its end here."""
     earlier = [run for run in saved["earlier"] if _is_sound(run)] if isinstance(saved.get("earlier"), list) else []
     start = None

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
+from heatsoak.analysis.metrics import METRICS
 from heatsoak.analysis.summary import listed_summaries, run_summary
 from heatsoak.core.records import Run
-from heatsoak.results.runs import RunView
+from heatsoak.results.runs import Ranking, RunView
 from heatsoak.results.summary import Summary
 from heatsoak.store import NotFound, Store, Unavailable
+
+_SUMMARIES_AT_ONCE = 200
+_LISTED = (
+    *("sustained_fps", "sustained_throughput", "sustained_gpu_mhz", "sustained_cpu_mhz"),
+    *("time_to_throttle_s", "sustained_over_peak", "low_1pct_fps", "completeness"),
+)
 
 
 def run_views(store: Store, runs: Sequence[Run], fresh: bool = False) -> list[RunView]:
     """Unless `fresh`, a live run's summary may be a little behind."""
     names = store.device_names()
     shown_as = [names.get(run.device, run.device) for run in runs]
-    summaries = _summaries(store, [run for run in runs if run.kind != "capture"], fresh)
+    found = _summaries(store, [run for run in runs if run.kind != "capture"], fresh)
+    summaries = [found.get(run.id) for run in runs]
     return [
-        RunView(**vars(run), device_name=name, title=title(run, name), label=label, summary=summaries.get(run.id))
-        for run, name, label in zip(runs, shown_as, labels(runs, shown_as), strict=True)
+        RunView(**vars(run), device_name=name, title=title(run, name), label=label, summary=one, texts=_texts(one))
+        for run, name, label, one in zip(runs, shown_as, labels(runs, shown_as), summaries, strict=True)
     ]
 
 
@@ -51,6 +60,23 @@ def _label(run: Run, device_name: str) -> str:
 def started(unix_s: float) -> str:
     """In the host's time zone."""
     return f"{datetime.fromtimestamp(unix_s):%Y-%m-%d %H:%M}" if 1e6 < unix_s < 1e10 else "undated"
+
+
+def worst_first(store: Store, runs: Sequence[Run], metric: Ranking) -> list[Run]:
+    """Runs that lack the figure come last, in the order that they had."""
+    judged = [run for run in runs if run.kind != "capture"]
+    values: dict[str, float] = {}
+    for start in range(0, len(judged), _SUMMARIES_AT_ONCE):
+        summaries = _summaries(store, judged[start : start + _SUMMARIES_AT_ONCE], fresh=False)
+        values |= {id: figure.value for id, summary in summaries.items() if (figure := METRICS[metric].of(summary))}
+    return sorted(runs, key=lambda run: values.get(run.id, math.inf))
+
+
+def _texts(summary: Summary | None) -> dict[str, str]:
+    if summary is None:
+        return {}
+    metrics = (METRICS[name].in_unit_of(summary) for name in _LISTED)
+    return {metric.id: metric.text(found.value) for metric in metrics if (found := metric.of(summary))}
 
 
 def _summaries(store: Store, runs: Sequence[Run], fresh: bool) -> dict[str, Summary]:

@@ -18,6 +18,7 @@ _T = TypeVar("_T")
 AsSent = Annotated[_T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value)]
 Kind = Literal["agent", "log", "capture"]
 State = Literal["live", "finished", "lost"]
+Ranking = Literal["time_to_throttle_s", "sustained_over_peak", "low_1pct_fps"]
 Name = Annotated[str, StringConstraints(max_length=limits.NAME_CHARACTERS)]
 Key = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Text = Annotated[str, StringConstraints(max_length=limits.TEXT_CHARACTERS)]
@@ -53,6 +54,7 @@ class RunView(Result):
     offset_s: float | None
     meta: AsSent[RunMeta]
     summary: Summary | None
+    texts: dict[str, str] = Field(description="The figures that a list shows, by metric, as the run's page words them.")
 
 
 class RunDetail(RunView):

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from heatsoak.analysis.listing import run_views
+from heatsoak.analysis.listing import run_views, worst_first
 from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event, Note, Run
 from heatsoak.results.advice import Advice
-from heatsoak.results.runs import Deleted, NewEvent, NoteChange, RunChange, RunDetail, RunView
+from heatsoak.results.runs import Deleted, NewEvent, NoteChange, Ranking, RunChange, RunDetail, RunView
 from heatsoak.store import NotFound, RunQuery, Store, devices
 from heatsoak_agent.errors import HeatsoakError
 
@@ -26,7 +26,11 @@ def query(store: Store, chosen: RunQuery, tags: Sequence[str]) -> RunQuery:
     return replace(chosen, device=device, tags=[tag for text in tags for tag in store.parse_tags(text)])
 
 
-def find(store: Store, chosen: RunQuery, limit: int | None = None, offset: int = 0) -> list[RunView]:
+def find(
+    store: Store, chosen: RunQuery, limit: int | None = None, offset: int = 0, worst: Ranking | None = None
+) -> list[RunView]:
+    if worst:
+        return run_views(store, worst_first(store, store.find_runs(chosen), worst)[offset:][:limit])
     return run_views(store, store.find_runs(chosen, limit, offset))
 
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
 from heatsoak.core import limits
 from heatsoak.core.records import Event, Note
-from heatsoak.results.runs import Kind, NewEvent, NoteChange, RunChange, RunDetail, RunPage, RunView, State
+from heatsoak.results.runs import Kind, NewEvent, NoteChange, Ranking, RunChange, RunDetail, RunPage, RunView, State
 from heatsoak.services import runs
 from heatsoak.store import RunQuery
 from heatsoak.store.query import Order
@@ -30,6 +30,7 @@ class _Page:
     query: RunQuery
     limit: int
     offset: int
+    worst: Ranking | None
 
 
 def _page(
@@ -48,6 +49,7 @@ def _page(
     before: Annotated[float | None, Query(allow_inf_nan=False, description="Started before this Unix time.")] = None,
     order: Order = "started_at",
     descending: bool = True,
+    worst: Annotated[Ranking | None, Query(description="Lowest first by this figure. It reads every match.")] = None,
     limit: Annotated[int, Query(ge=1, le=limits.RUNS_PER_QUERY)] = 100,
     offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
 ) -> _Page:
@@ -64,7 +66,7 @@ def _page(
         order=order,
         descending=descending,
     )
-    return _Page(runs.query(store, chosen, tag or []), limit, offset)
+    return _Page(runs.query(store, chosen, tag or []), limit, offset, worst)
 
 
 PageDep = Annotated[_Page, Depends(_page)]
@@ -76,7 +78,7 @@ def list_runs(store: StoreDep, page: PageDep, request: Request, response: Respon
 
     If more runs match, a `Link` header with `rel="next"` leads to them.
     """
-    found = _without_facts(runs.find(store, page.query, page.limit, page.offset))
+    found = _without_facts(runs.find(store, page.query, page.limit, page.offset, page.worst))
     if len(found) == page.limit and store.find_runs(page.query, 1, page.offset + page.limit):
         response.headers["Link"] = (
             f'<?{request.url.include_query_params(offset=page.offset + page.limit).query}>; rel="next"'
@@ -87,7 +89,7 @@ def list_runs(store: StoreDep, page: PageDep, request: Request, response: Respon
 @router.get("/v1/search")
 def search_runs(store: StoreDep, page: PageDep) -> RunPage:
     """A page of runs as `/v1/runs` gives it, with the number that match in the whole store."""
-    found = _without_facts(runs.find(store, page.query, page.limit, page.offset))
+    found = _without_facts(runs.find(store, page.query, page.limit, page.offset, page.worst))
     is_last = len(found) < page.limit and (found or not page.offset)
     total = page.offset + len(found) if is_last else store.count_runs(page.query)
     return RunPage(total=total, offset=page.offset, runs=found)
