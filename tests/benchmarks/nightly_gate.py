@@ -169,9 +169,11 @@ def main():
     print(
         f"{len(summaries)} simulated runs, {sum(bool(one.throttled) for one in summaries.values())} of which throttled"
     )
+    if released:
+        released.stdin.close()
     score_report(summaries, args.seed)
     if released:
-        released.communicate()
+        released.wait()
 
 
 if __name__ == "__main__":

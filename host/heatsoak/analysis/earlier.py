@@ -18,7 +18,7 @@ from heatsoak.store import RunQuery, Store
 
 #: `previous` is every earlier build, and `previous:3` the three newest of them.
 _PREVIOUS = re.compile(r"previous(?::([1-9]\d{0,2}))?")
-_PAGE = 25
+_PAGE = 15
 #: Tags that say which build a run is of, and not what it ran.
 _IDENTITY = (BUILD_TAG, NIGHT_TAG, VERSION_TAG)
 
