@@ -1,17 +1,15 @@
 """The temperature forecast on real logs, beside "no change" and a straight line through the last 30 s.
 
-Usage: python tests/benchmarks/forecast.py [--held-out] FOLDER...
+Usage: python tests/benchmarks/forecast.py FOLDER...
 
 Each folder holds logs and their index.json. A figure is the mean absolute error over that of "no change", averaged
-geometrically over a device's logs and then over devices. With --held-out, each device is scored with the filters and
-constants that do best on all the others, which takes about five minutes.
+geometrically over a device's logs and then over devices.
 """
 
 import argparse
 import math
 import sys
 from collections import defaultdict
-from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -19,23 +17,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from heatsoak_agent.forecast import HORIZONS_S, forecaster
-from heatsoak_agent.forecast.filters import SHAPES
+from heatsoak_agent.forecast import HORIZONS_S, Forecaster
 from heatsoak_agent.model.sense import Sense
 from support.thermal_traces import load_traces
 
 #: Keeps a ratio meaningful on a log that barely moves.
 LEAST_ERROR_C = 0.05
-OTHER_SHAPES = (
-    *((30, 300, 0.3, 0.03, False, 0), (30, 300, 0.3, 0.1, True, 0), (30, 600, 0.2, 0.003, True, 0)),
-    *((10, 100, 0.5, 0.03, True, 0), (10, 300, 0.5, 0.1, True, 0), (5, 200, 0.5, 1.0, True, 0)),
-    *((10, 150, 0.0, 0.03, False, 0), (10, 150, 0.0, 0.001, False, 0), (10, 150, 0.0, 1.0, True, 0)),
-    *((10, 400, 0.0, 0.03, False, 0), (10, 400, 0.0, 0.001, False, 0), (10, 400, 0.0, 1.0, False, 0)),
-    *((4, 150, 0.6, 0.001, False, 0), (10, 900, 0.0, 0.03, True, 0)),
-    *((15, 300, 0.0, 0.1, False, 2), (60, 300, 0.0, 0.1, False, 2)),
-)
-#: Choices of the nearer lead that judges the 60 s forecast, `DIE_SHARE` and `LASTING_FALL`.
-CONSTANTS = tuple(product((10, 30), (0.0, 0.07), (1.0, 0.6)))
 
 
 class Log:
@@ -49,7 +36,7 @@ class Log:
 
     def forecasts(self):
         """Where there is no forecast, "no change" stands in."""
-        model, made = forecaster.Forecaster(), []
+        model, made = Forecaster(), []
         for sample, temp_c in zip(self.samples, self.temp_c, strict=True):
             model.watch(sample)
             made.append(list(model.forecasts.values()) or [(temp_c,) * 3] * len(HORIZONS_S))
@@ -83,38 +70,15 @@ def by_device(logs, method):
     return {device: mean(scores) for device, scores in found.items()}
 
 
-def held_out(logs, groups):
-    @cache
-    def scores(shapes, constants):
-        forecaster.SHAPES = shapes
-        near_s, forecaster.DIE_SHARE, forecaster.LASTING_FALL = constants
-        forecaster.JUDGED_AT_S[60] = (near_s, 30)
-        return by_device(logs, Log.forecasts)
-
-    def scored_without(device):
-        def loss(choice):
-            found = scores(*choice)
-            return sum(np.nanmean([found[one][0] for one in group - {device}]) for group in groups.values())
-
-        shapes, plain = (), CONSTANTS[0]
-        for _ in SHAPES:
-            larger = (tuple(sorted((*shapes, one))) for one in (*SHAPES, *OTHER_SHAPES) if one not in shapes)
-            shapes, _ = min(((one, plain) for one in larger), key=loss)
-        return scores(*min(((shapes, one) for one in CONSTANTS), key=loss))[device]
-
-    return {device: scored_without(device) for group in groups.values() for device in group}
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
-    parser.add_argument("--held-out", action="store_true")
     args = parser.parse_args()
     logs = [Log(trace) for folder in args.folders for trace in load_traces(folder)]
-    groups = {name: {log.device for log in logs if log.is_board == (name == "boards")} for name in ("phones", "boards")}
+    groups = defaultdict(set)
+    for log in logs:
+        groups["boards" if log.is_board else "phones"].add(log.device)
     results = {"line": by_device(logs, Log.lines), "forecast": by_device(logs, Log.forecasts)}
-    if args.held_out:
-        results["held out"] = held_out(logs, groups)
     print(f"{len(logs)} logs; ratio at {HORIZONS_S} s; share covered; devices worse than no change by 2% or more")
     for (method, found), (name, devices) in product(results.items(), groups.items()):
         ratios, covered = mean(found[device] for device in devices)
