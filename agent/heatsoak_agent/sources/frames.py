@@ -220,7 +220,7 @@ class Frames(Source):
                 self._suspect = True
                 return []
             freeze = Freeze(began_ns, since_s)
-        if freeze.takes_search(now.mono_ns):
+        if freeze.takes_search(now.mono_ns, bool(times.presented_ns)):
             self._listed_ns = None
             self._list_layers(now)
             for layer in self._layers:
@@ -228,7 +228,7 @@ class Frames(Source):
                 if times.fps is not None:
                     self._layers = [layer]
                     return frames
-            self._layers = self._layers[:1] or [own]
+            self._layers = [own] if own in self._layers else self._layers[:1] or [own]
         if self._freeze is None:
             self._hints.doubted_s = now.boot_ns / 1e9
         self._freeze, freeze.confirmed_ns = freeze, now.mono_ns

@@ -15,13 +15,15 @@ class Freeze:
         #: The last time at which none of the app's layers was drawing.
         self.confirmed_ns = began_ns
         self._searched_ns: int | None = None
+        self._had_layer = True
 
     def is_watched(self, now_ns: int) -> bool:
         return now_ns - self.began_ns < _WATCHED_NS
 
-    def takes_search(self, now_ns: int) -> bool:
+    def takes_search(self, now_ns: int, has_layer: bool) -> bool:
         """Whether to look at the app's other layers now: it may have made a new surface, or be showing a web view."""
-        due = self._searched_ns is None or now_ns - self._searched_ns >= _SEARCH_PERIOD_NS
+        replaced, self._had_layer = self._had_layer and not has_layer, has_layer
+        due = replaced or self._searched_ns is None or now_ns - self._searched_ns >= _SEARCH_PERIOD_NS
         if due:
             self._searched_ns = now_ns
         return due

@@ -65,7 +65,7 @@ def test_a_freeze_that_ends_on_a_new_surface():
 
     rates, long_s = through_freeze(phone, calm(phone, package=GAME), 30, new_surface)
     assert (rates[20], rates[-1], len(long_s)) == (0, approx(60, rel=0.02), 1)
-    assert 27 < long_s[0] < 36
+    assert 27 < long_s[0] <= 30
 
 
 @pytest.mark.parametrize("frames", ["auto", "full"])
