@@ -2,8 +2,10 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 from playwright.sync_api import sync_playwright
 
+from heatsoak.core.records import Column, DeviceRecord, Run
 from support.needs import program
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
@@ -15,6 +17,15 @@ def chromium(*flags):
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=[*_QUIET, *flags])
         yield browser
         browser.close()
+
+
+def store_plain_run(store, run_id, t_s=range(100), kind="log", **fields):
+    """A run that is quick to make: its temperature climbs by a hundredth of a degree each second."""
+    t_s = np.array(t_s, float)
+    store.put_device(DeviceRecord("board", "board"))
+    with store.new_run(Run(run_id, "board", kind, duration_s=t_s[-1], **fields)) as writer:
+        writer.append({"temp_c": Column(t_s, 30 + t_s / 100)}, samples=len(t_s))
+    return f"/runs/{run_id}"
 
 
 class Tab:
@@ -39,6 +50,15 @@ class Tab:
         self.page.wait_for_selector("[aria-busy=true]", state="detached")
         return self.page
 
+    def press(self, name):
+        """Clicks the open dialog's button of this name, or else the page's."""
+        dialog = self.page.locator("dialog[open]")
+        (dialog if dialog.count() else self.page).get_by_role("button", name=name, exact=True).click()
+
+    def forgive(self, *words):
+        """Forgets the faults that a test brought about on purpose."""
+        self.faults[:] = [fault for fault in self.faults if not any(word in fault for word in words)]
+
     def panel(self, title):
         return self.page.locator(".panel", has=self.page.locator("h3", has_text=title)).first
 
@@ -47,6 +67,7 @@ class Tab:
         return self.panel(title).locator(".plot").evaluate("plot => plot.figure.marks")
 
     def drag(self, title, from_share, to_share):
+        self.panel(title).scroll_into_view_if_needed()
         box = self.panel(title).locator(".overlay").bounding_box()
         mouse, y = self.page.mouse, box["y"] + box["height"] / 2
         mouse.move(box["x"] + from_share * box["width"], y)

@@ -41,6 +41,13 @@ def empty_host(tmp_path):
         yield host
 
 
+@pytest.fixture(scope="module")
+def shared_host(tmp_path_factory):
+    """One host for a module whose tests each store runs of their own."""
+    with running_host(tmp_path_factory.mktemp("shared")) as host:
+        yield host
+
+
 @pytest.fixture
 def tab_on(browser):
     """Opens tabs on a host, and fails the test if any of them logged an error."""

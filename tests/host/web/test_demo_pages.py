@@ -46,6 +46,42 @@ def test_the_url_holds_the_view_down_to_single_frames(tab):
     assert {round(ms) for ms in shown} == {17, 33}
 
 
+def test_a_selection_of_two_frames_is_explained_by_the_readings_around_it(tab):
+    selection = tab.open(f"{RUN}?from=1059.96456&to=1059.98832").locator(".selection")
+    expect(selection).to_contain_text("GPU-bound")
+    expect(selection.locator("tr", has_text="GPU clock")).to_contain_text("620")
+    expect(selection).to_contain_text("from the 1 s on either side")
+    assert not re.search("vsync or|No GPU counters|10 min", selection.text_content())
+
+
+def test_the_run_page_shows_the_host_s_own_words_for_figures_and_scenes(tab):
+    page = tab.open(RUN)
+    summary = page.request.get(f"{tab.url}/v1{RUN}/summary").json()
+    tiles = page.locator(".summary .tiles > div").all_text_contents()
+    assert sorted(tiles) == sorted(one["label"] + one["text"] + one["interval"] for one in summary["figures"])
+    expect(page.locator(".summary")).to_contain_text(re.compile("“Sustained” is what this run held.*fully busy GPU"))
+
+    page.get_by_text(re.compile(r"Figures for \d scenes")).click()
+    row, scene, following = summary["scene_rows"][1], *summary["scenes"][1:3]
+    expect(page.locator(".scenes tbody tr").nth(1).locator(".number")).to_have_text([c["text"] for c in row["cells"]])
+    tab.press(row["id"])
+    page.wait_for_url(re.compile("from="))
+    assert view_in(page.url) == pytest.approx((scene["from_s"], following["from_s"]))
+
+
+def test_a_chart_is_added_in_view_and_only_by_a_choice(tab):
+    page = tab.open(RUN)
+    page.mouse.wheel(0, 1500)
+    page.wait_for_function("scrollY > 1000")
+    tab.press("Add a chart")
+    page.keyboard.type("battery_v")
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("button", name="Battery voltage")).to_be_focused()
+    assert "chart=" not in page.url
+    page.keyboard.press("Enter")
+    expect(tab.panel("Battery voltage")).to_be_in_viewport(ratio=0.9)
+
+
 def test_charts_share_a_cursor_and_work_by_keyboard(tab):
     page = tab.open(RUN)
     page.locator(".timeline").focus()
@@ -77,7 +113,9 @@ def test_picked_runs_are_overlaid_with_their_differences(tab):
 
 def test_two_captures_are_compared_per_frame(tab):
     page = tab.open(RUN)
-    page.get_by_role("link", name="Compare first and last").click()
+    page.get_by_role("button", name="Compare with").first.click()
+    expect(page.locator(".popup:popover-open")).to_contain_text("At 24:00 of Nightly 1043")
+    page.get_by_role("button", name="At 24:00 of the same run").click()
     expect(page.locator(".card.verdict")).to_contain_text("clock")
 
 

@@ -5,10 +5,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from playwright.sync_api import expect
 
-from heatsoak.core.records import Column, DeviceRecord, Event, Run
+from heatsoak.core.records import Event
 from heatsoak.simulator import demo
 from heatsoak.simulator.handset import Design
 from heatsoak.simulator.phone import Model
@@ -17,12 +16,6 @@ from support.host import running_host
 from support.needs import shared
 
 MARKUP = "<img src=x onerror=document.title='hacked'><b>bold"
-
-
-def store_log(store, run_id, t_s, **series):
-    store.put_device(DeviceRecord("board", "board"))
-    with store.new_run(Run(run_id, "board", "log", duration_s=float(t_s[-1]))) as writer:
-        writer.append({name: Column(t_s, values) for name, values in series.items()}, samples=len(t_s))
 
 
 def test_an_empty_store_says_how_to_begin(tab_on, empty_host):
@@ -35,16 +28,6 @@ def test_an_empty_store_says_how_to_begin(tab_on, empty_host):
     expect(tab.open("/runs/absent").locator("main")).to_contain_text("absent")
     assert all("404" in fault for fault in tab.faults)
     tab.faults.clear()
-
-
-def test_a_gap_is_drawn_as_a_gap(tab_on, empty_host):
-    t_s = np.r_[0:100, 400:500].astype(float)
-    store_log(empty_host.store, "sparse", t_s, temp_c=30 + t_s / 100)
-    tab = tab_on(empty_host)
-    page = tab.open("/runs/sparse")
-    x = tab.drawn("Temperature")[-1]["x"]
-    assert (x[x.index(None) - 1], x[x.index(None) + 1]) == (99, 400)
-    expect(page.locator(".plot")).to_have_count(1)
 
 
 def test_a_real_log_chosen_on_the_page_shows_what_the_phone_sustained(tab_on, empty_host):
@@ -96,31 +79,6 @@ def test_an_unfair_comparison_says_so(tab_on, empty_host, live_session):
         live_session(Scenario("phone", demo.STAIRCASE, name, ambient_c=ambient_c), 240, name).finish()
     page = tab_on(empty_host).open("/compare?run=cold&run=warm")
     expect(page.locator(".notice")).to_contain_text("°C")
-
-
-def test_a_run_is_named_tagged_annotated_and_deleted(tab_on, empty_host):
-    store = empty_host.store
-    store_log(store, "plain", np.arange(100.0), temp_c=np.full(100, 30.0))
-    page = tab_on(empty_host).open("/runs/plain?from=10&to=20")
-    page.get_by_role("button", name="Edit").click()
-    page.get_by_label("Name").fill("Renamed")
-    page.get_by_label("Tags").fill("build")
-    page.keyboard.press("Enter")
-    expect(page.locator("dialog")).to_contain_text("is not key=value")
-    page.get_by_label("Tags").fill("build=7, scene=a=b")
-    page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("Renamed")
-    assert store.run("plain").tags == {"build": "7", "scene": "a=b"}
-
-    page.get_by_role("button", name="Add note").click()
-    page.get_by_label("Note").fill("fan on")
-    page.keyboard.press("Enter")
-    expect(page.locator(".track")).to_contain_text("fan on")
-    assert store.events("plain", ["note"]) == [Event(10, "note", "fan on", 20)]
-
-    page.get_by_role("button", name="Delete").click()
-    page.locator("dialog").get_by_role("button", name="Delete").click()
-    expect(page.locator("main")).to_contain_text("No runs yet")
 
 
 def test_markup_in_names_tags_and_markers_stays_text(tab_on, empty_host, live_session):

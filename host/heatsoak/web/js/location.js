@@ -13,6 +13,12 @@ export function remember(changes) {
   history.replaceState(history.state, "", `#${route}${queryString({ ...kept, ...changes })}`);
 }
 
+/** Show a page afresh, even if it is the one in view. */
+export function go(link) {
+  if (location.hash === link) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = link;
+}
+
 export const runLink = (id, query = {}) => path`#/runs/${id}` + queryString(query);
 export const deviceLink = (id) => path`#/devices/${id}`;
 export const buildLink = (query) => `#/builds${queryString(query)}`;

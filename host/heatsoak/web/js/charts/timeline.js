@@ -7,7 +7,7 @@ import { Loader } from "./loader.js";
 import { View } from "./view.js";
 
 const PIXELS_PER_POINT = 2;
-const SHADES = { throttled: "Throttled", excluded: "Left out" };
+const SHADES = { throttled: "Throttled", excluded: "Left out", failure: "Crash or hang" };
 /** How long the view must stand before the host is asked for more than what is on screen. */
 const SETTLE_MS = 200;
 /** How long the charts may show the last view while the next one's readings are on their way. */

@@ -2,6 +2,7 @@
 import { path } from "../api.js";
 import { Timeline } from "../charts/timeline.js";
 import { View } from "../charts/view.js";
+import { disclosure } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
 import { runName } from "../format.js";
 import { remember } from "../location.js";
@@ -9,7 +10,11 @@ import { captureItems, captureList, capturePanels, captureVerdict, viewOf } from
 import { seriesChooser, singleChart, standardCharts } from "../run/charts.js";
 import { actions, heading } from "../run/heading.js";
 import { eventTracks, shadesOf } from "../run/events.js";
+import { failureItems, failureList } from "../run/failures.js";
+import { Notes } from "../run/notes.js";
 import { NxCards, queueTracks } from "../run/nx.js";
+import { placeCapture } from "../run/placing.js";
+import { sceneTable } from "../run/scenes.js";
 import { describeSelection } from "../run/selection.js";
 import { adviceNow, forecastAhead, verdict } from "../run/verdict.js";
 import { table } from "../widgets.js";
@@ -17,63 +22,93 @@ import { table } from "../widgets.js";
 const LIVE_EVERY_S = 2;
 const ROUNDS_PER_ANALYSIS = 5;
 const FORECAST_SHOWN_S = 300;
+const MARKERS_AHEAD = 20;
 
 export async function render(root, page, id) {
-  const [run, names, captures] = await Promise.all(["", "/names", "/captures"].map((part) => page.get(path`runs/${id}` + part)));
-  await new RunPage(page, run, names, captures).start(root);
+  const [run, names, panels] = await Promise.all(["", "/names", "/panels"].map((part) => page.get(path`runs/${id}` + part)));
+  await new RunPage(page, run, names, panels).start(root);
 }
 
 class RunPage {
   /** The capture that is open, with its panels. */
   opened = null;
+  captures = [];
+  /** How old a live run's last reading is, as text, once its agent has fallen silent. */
+  stale = null;
   #selections = 0;
 
-  constructor(page, run, names, captures) {
-    Object.assign(this, { page, run, route: path`runs/${run.id}`, catalogue: new Map(names.map((entry) => [entry.id, entry])) });
-    this.setCaptures(captures);
+  constructor(page, run, names, panels) {
+    Object.assign(this, { page, run, panels, route: path`runs/${run.id}`, catalogue: new Map(names.map((entry) => [entry.id, entry])) });
     this.added = page.query.getAll("chart");
-    this.choosers = h(".row");
-    this.timeline = new Timeline(page, this.choosers);
-    this.timeline.onZoom = () => this.showSelection();
+    const series = () => [...new Map([...(this.opened?.catalogue ?? []), ...this.catalogue]).values()];
+    this.timeline = new Timeline(page, seriesChooser(series, (name) => this.changeCharts([name, ...this.added])));
+    this.timeline.onZoom = () => Promise.all([this.showSelection(), this.nx.showSelection()]);
     this.nx = new NxCards(page, run, this.timeline);
-    const card = (name) => h(`section.card.stack.${name}`, { hidden: true });
-    this.cards = { verdict: card("summary"), advice: card("advice"), captures: card("captures"), selection: card("selection"), missing: card("missing") };
+    this.notes = new Notes(page, run.id, this.showStretch, () => this.timeline.load());
+    const card = (name) => [name, h(`section.card.stack.${name}`, { hidden: true })];
+    this.cards = Object.fromEntries(["summary", "failures", "advice", "captures", "selection", "missing"].map(card));
     this.heading = h(".grow.stack.tight");
+    this.buttons = h(".row");
   }
 
   async start(root) {
-    const { page, cards, timeline } = this;
-    const buttons = actions(this.run.id, { current: () => this.run, view: () => timeline.zoomed, changed: () => this.refresh(true) });
-    const aside = h("aside.stack", cards.advice, cards.captures, cards.selection, this.nx.activity, cards.missing);
-    fill(root, h(".row", this.heading, buttons), cards.verdict, h(".with-aside", h(".stack", timeline.element, this.nx.operations), aside));
+    const { page, cards, timeline, run } = this;
+    const aside = h("aside.stack", cards.advice, this.notes.element, cards.captures, cards.selection, this.nx.activity, cards.missing);
+    fill(root, h(".row", this.heading, this.buttons), cards.summary, cards.failures, this.nx.answers, h(".with-aside", timeline.element, aside));
     this.showRun();
-    if (this.run.summary) this.showCard("verdict", h("p.verdict", this.run.summary.verdict));
+    this.showButtons();
+    if (run.summary) this.showCard("summary", h("p.verdict", run.summary.verdict));
     this.buildCharts();
 
-    const wanted = this.run.kind === "capture" ? this.run.id : page.query.get("capture");
+    const wanted = run.kind === "capture" ? run.id : page.query.get("capture");
+    if (wanted) await this.loadCaptures();
     const capture = this.captures.find(({ id }) => id === wanted);
-    this.showCaptures();
-    await Promise.all([this.showVerdict(), capture ? this.openCapture(capture, timeline.zoomed) : timeline.load().then(() => this.showSelection())]);
+    const drawing = page.attempt(() => (capture ? this.openCapture(capture, timeline.zoomed) : timeline.load()));
+    // The analysis would keep the host from the charts' readings, so it waits for them.
+    await Promise.race([timeline.drawn(), drawing]);
+    await page.attempt(() => Promise.all([drawing, this.analyse()]));
 
     let round = 0;
     page.every(LIVE_EVERY_S, async () => this.run.state !== "finished" && this.refresh(++round % ROUNDS_PER_ANALYSIS === 0));
   }
 
   async refresh(withAnalysis) {
+    const before = this.run;
     this.run = await this.page.get(this.route);
+    const silent = this.run.state === "live" && this.run.duration_s === before.duration_s;
+    this.stale = silent ? (await this.page.get(path`devices/${this.run.device}`)).stale : null;
     this.showRun();
-    const thorough = withAnalysis || this.run.state === "finished" || !this.catalogue.size;
+    const thorough = withAnalysis || this.run.state !== before.state || !this.catalogue.size;
     if (thorough) {
-      const [names, captures] = await Promise.all([this.page.get(`${this.route}/names`), this.page.get(`${this.route}/captures`), this.showVerdict()]);
-      this.setCaptures(captures);
-      this.showCaptures();
+      const names = await this.page.get(`${this.route}/names`);
       if (names.length !== this.catalogue.size) {
         this.catalogue = new Map(names.map((entry) => [entry.id, entry]));
         this.buildCharts();
+        this.showButtons();
       }
     }
-    await this.timeline.load();
-    if (thorough) await this.showSelection();
+    await Promise.all([this.timeline.load(), thorough && this.analyse()]);
+  }
+
+  async analyse() {
+    const nx = async (summary) => {
+      await this.nx.showAnswers(summary?.scenes ?? []);
+      if (this.timeline.zoomed) await this.nx.showSelection();
+    };
+    const captures = this.loadCaptures();
+    await Promise.all([this.showVerdict(captures).then(nx), captures, this.notes.load(), this.showSelection()]);
+  }
+
+  showStretch = (from, to) => {
+    this.timeline.element.scrollIntoView({ behavior: "smooth" });
+    return this.timeline.zoom(new View(from, to));
+  };
+
+  showButtons() {
+    const { page, run, timeline } = this;
+    const addNote = () => this.notes.add({ t_s: timeline.zoomed?.from ?? (this.run.state === "live" ? this.run.duration_s : 0), end_s: timeline.zoomed?.to ?? null });
+    const changed = () => page.attempt(() => this.refresh(true));
+    fill(this.buttons, actions(page, run, { hasFrames: this.catalogue.has("frame_ms"), addNote, changed }));
   }
 
   showCard(name, ...content) {
@@ -84,28 +119,56 @@ class RunPage {
     const { run, timeline } = this;
     this.page.title = runName(run);
     refill(this.heading, heading(run));
-    this.showCard("advice", run.state === "live" && run.advice && adviceNow(run.advice));
+    this.showCard("advice", run.state === "live" && run.advice && adviceNow(run.advice, this.stale));
     const absent = Object.entries(run.missing ?? {}).filter(([name]) => !name.includes("."));
     const reasons = table([["", ([name]) => h("code", name), "whole"], ["", ([, reason]) => reason]], absent, "compact");
-    this.showCard("missing", absent.length > 0 && h("details", h("summary", `Not measured (${absent.length})`), reasons));
+    this.showCard("missing", absent.length > 0 && disclosure("missing", `Not measured (${absent.length})`, reasons));
     const ahead = forecastAhead(run).length ? Math.min(FORECAST_SHOWN_S, run.duration_s / 2) : 0;
     timeline.whole = new View(0, Math.max(run.duration_s + ahead, run.kind === "capture" ? 0 : 10));
     timeline.shades = shadesOf(run.summary);
   }
 
-  async showVerdict() {
-    const { run, page, captures } = this;
-    this.showCard("verdict", run.kind === "capture" ? captureVerdict(captures[0]) : verdict(await page.get(`${this.route}/summary`)));
+  async showVerdict(captures) {
+    const { run, page, route, catalogue } = this;
+    if (run.kind === "capture") return void this.showCard("summary", captureVerdict((await captures)[0], run));
+    const summary = await page.get(`${route}/summary`);
+    const showScene = (from) =>
+      page.attempt(async () => {
+        const markers = await page.get(`${route}/events`, { kinds: "marker", from_s: from, limit: MARKERS_AHEAD });
+        const own = markers.find(({ t_s }) => t_s >= from);
+        await this.showStretch(from, own?.end_s ?? markers.find(({ t_s }) => t_s > from)?.t_s ?? this.run.duration_s);
+      });
+    this.showCard("summary", verdict(summary, sceneTable(summary, showScene), catalogue.has("advice.gpu_mhz")));
+    const { failures } = summary;
+    this.showCard("failures", failures.length > 0 && failureList(failures, (await page.get(`${route}/log`)).excerpts, this.showStretch));
+    // The summary that came with the run may be missing, or a little behind.
+    const behind = JSON.stringify(shadesOf(summary)) !== JSON.stringify(this.timeline.shades);
+    this.run.summary = summary;
+    this.showRun();
+    if (behind) await this.timeline.load();
+    return summary;
   }
 
   /** A capture's own page is a run with no charts of its own, in which that capture is open. */
-  setCaptures(captures) {
-    this.captures = this.run.kind === "capture" ? captures.map((capture) => ({ ...capture, offset_s: 0 })) : captures;
+  async loadCaptures() {
+    const found = await this.page.get(`${this.route}/captures`);
+    const captures = this.run.kind === "capture" ? found.map((capture) => ({ ...capture, offset_s: 0 })) : found;
+    if (JSON.stringify(captures) !== JSON.stringify(this.captures)) {
+      this.captures = captures;
+      this.showCaptures();
+      if (this.tracks[0]?.view) await this.timeline.load();
+    }
+    return captures;
   }
 
   showCaptures() {
     const open = (capture) => this.page.attempt(() => this.openCapture(capture));
-    this.showCard("captures", this.run.kind !== "capture" && this.captures.length > 0 && captureList(this.captures, this.opened, open));
+    const move = (capture) => placeCapture(capture, this.run);
+    const buttons = () => [...this.cards.captures.querySelectorAll("button")];
+    const focused = buttons().indexOf(document.activeElement);
+    const shown = this.run.kind !== "capture" && this.captures.length > 0;
+    fill(this.cards.captures, shown && captureList(this.captures, this.opened, open, move)).hidden = !shown;
+    if (focused >= 0) buttons()[focused]?.focus({ preventScroll: true });
   }
 
   async openCapture(capture, view = null) {
@@ -118,28 +181,30 @@ class RunPage {
 
   buildCharts() {
     const { id, kind } = this.run;
-    const captures = () => captureItems(this.captures, (capture) => this.page.attempt(() => this.openCapture(capture)));
-    this.charts = kind === "capture" ? [] : standardCharts(id, this.catalogue, () => forecastAhead(this.run));
-    this.tracks = kind === "capture" ? [] : [eventTracks("Events", id, 0, captures), queueTracks(this.run, this.timeline)];
+    const open = (capture) => this.page.attempt(() => this.openCapture(capture));
+    const others = () => [...captureItems(this.captures, open), ...failureItems(this.run.summary?.failures ?? [])];
+    this.charts = kind === "capture" ? [] : standardCharts(id, this.panels, this.catalogue, () => forecastAhead(this.run));
+    this.tracks = kind === "capture" ? [] : [eventTracks("Events", id, 0, others), queueTracks(this.run, this.timeline)];
     this.layOut();
+  }
+
+  changeCharts(added) {
+    const adding = added.length > this.added.length;
+    this.added = [...new Set(added)];
+    remember({ chart: this.added });
+    this.layOut();
+    if (adding) this.timeline.body.firstChild.scrollIntoView({ block: "nearest" });
+    this.page.attempt(() => this.timeline.load());
   }
 
   /** An open capture goes right under the temperature, which is what it must be read against. */
   layOut() {
     const { opened, catalogue, charts } = this;
-    const change = (added) => {
-      this.added = [...new Set(added)];
-      remember({ chart: this.added });
-      this.layOut();
-      this.page.attempt(() => this.timeline.load());
-    };
     const added = this.added.flatMap((name) => {
-      const remove = () => change(this.added.filter((other) => other !== name));
+      const remove = () => this.changeCharts(this.added.filter((other) => other !== name));
       if (catalogue.has(name)) return singleChart(catalogue.get(name), { run: this.run.id }, remove);
       return opened?.catalogue.has(name) ? opened.chart(name, remove) : [];
     });
-    const entries = new Map([...(opened?.catalogue ?? []), ...catalogue]);
-    fill(this.choosers, seriesChooser("Add a chart", [...entries.values()], (name) => change([...this.added, name])));
     this.timeline.panels = [...added, ...charts.slice(0, 1), ...(opened?.panels ?? []), ...charts.slice(1, 4), ...this.tracks, ...charts.slice(4)];
   }
 
@@ -155,9 +220,9 @@ class RunPage {
   async #describe() {
     const { opened, timeline } = this;
     const [asked, zoomed] = [++this.#selections, timeline.zoomed];
+    this.cards.selection.parentElement.classList.toggle("selecting", Boolean(zoomed && !opened));
     const inCapture = opened && zoomed && zoomed.span <= 2 * opened.duration_s && zoomed.from < viewOf(opened).to && zoomed.to > opened.offset_s;
     const description = await describeSelection(this.page, this.run, this.catalogue, zoomed, inCapture ? opened : { id: this.run.id });
     if (asked === this.#selections) this.showCard("selection", description);
-    await this.nx.show();
   }
 }

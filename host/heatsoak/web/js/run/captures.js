@@ -3,10 +3,11 @@ import { path } from "../api.js";
 import { View } from "../charts/view.js";
 import { h } from "../dom.js";
 import { clock, duration } from "../format.js";
-import { compareLink } from "../location.js";
+import { runLink } from "../location.js";
 import { bullets } from "../widgets.js";
 import { singleChart } from "./charts.js";
 import { eventTracks, spanTracks } from "./events.js";
+import { capturePicker } from "./placing.js";
 
 const HEADLINE_SERIES = 6;
 
@@ -14,14 +15,18 @@ export const viewOf = (capture) => new View(capture.offset_s, capture.offset_s +
 const nameOf = (capture) => capture.name || "Capture";
 
 export const captureItems = (captures, open) =>
-  captures.map((capture) => ({ track: "Captures", ...viewOf(capture), text: nameOf(capture), colour: "orange", onclick: () => open(capture) }));
+  captures.map((capture) => ({ track: "Captures", ...viewOf(capture), text: nameOf(capture), colour: "orange", spelled: true, onclick: () => open(capture) }));
 
-export const captureVerdict = ({ thermal, warnings }) => [h("p.verdict", thermal.sentence), h(".quiet.small", bullets(warnings))];
+export const captureVerdict = ({ thermal, warnings }, run) => [
+  h("p.verdict", thermal.sentence),
+  !run.parent && h("p", "Use “Place in a run…” to see it against the phone's temperature and clock."),
+  h(".quiet.small", bullets(warnings)),
+];
 
-export function captureList(captures, opened, open) {
+export function captureList(captures, opened, open, move) {
   const entry = (capture) => {
     const { alignment, thermal, agreement, warnings } = capture;
-    const within = alignment.uncertainty_s == null ? "to an unknown accuracy" : `to within ${duration(alignment.uncertainty_s)}`;
+    const within = alignment?.uncertainty_s == null ? "to an unknown accuracy" : `to within ${duration(alignment.uncertainty_s)}`;
     const shown = capture.id === opened?.id;
     return h(
       ".stack.tight",
@@ -31,12 +36,12 @@ export function captureList(captures, opened, open) {
         h("button", { "aria-label": `${shown ? "Close" : "Open"} ${nameOf(capture)}`, onclick: () => open(shown ? null : capture) }, shown ? "Close" : "Open"),
       ),
       h("p", thermal.sentence),
-      h("p.quiet.small", `Placed by ${alignment.method}, ${within}. `, agreement.sentence),
+      h("p.quiet.small", alignment && `Placed by ${alignment.method}, ${within}. `, agreement.sentence),
       shown && h(".warn.small", bullets(warnings)),
+      h(".row.small", capturePicker(capture), h("button", { onclick: () => move(capture) }, "Move…"), h("a", { href: runLink(capture.id) }, "Its own page")),
     );
   };
-  const compare = captures.length > 1 && h("a", { href: compareLink([captures[0].id, captures.at(-1).id]) }, "Compare first and last");
-  return [h(".row", h("h2.grow", "Captures"), compare), captures.map(entry)];
+  return [h("h2", "Captures"), captures.map(entry)];
 }
 
 /** A capture's own timeline and counters, and its catalogue. `offset_s` puts them on the time axis of its run. */

@@ -1,21 +1,21 @@
 // Chooses a run's charts from the series that it has.
 import { Chart } from "../charts/chart.js";
+import { matching, picker } from "../controls.js";
 import { h } from "../dom.js";
 import { PALETTE } from "../theme.js";
-import { PANELS } from "./panels.js";
 
 const SPARSE_BELOW_CHARTS = 4;
 
-/** `catalogue` maps each of the run's series to its entry. `forecast()` gives the band that lies ahead of a live run. */
-export function standardCharts(runId, catalogue, forecast) {
+/** `offered` are the host's panels. `catalogue` maps each of the run's series to its entry. `forecast()` gives the band that lies ahead of a live run. */
+export function standardCharts(runId, offered, catalogue, forecast) {
   const present = (line) => (line.band ?? [line.name]).every((name) => catalogue.has(name)) && !catalogue.has(line.unless);
   const complete = (line, index) => {
     const entry = catalogue.get(line.name);
-    const label = (line.label ?? entry.label) + (entry?.provenance === "estimated" ? " (estimated)" : "");
-    return { colour: PALETTE[index % PALETTE.length], ...line, label, run: runId, meaning: entry?.meaning, ahead: line.forecast && forecast };
+    const label = line.label + (entry?.provenance === "estimated" ? " (estimated)" : "");
+    return { ...line, colour: line.colour ?? PALETTE[index % PALETTE.length], label, run: runId, meaning: entry?.meaning, ahead: line.forecast ? forecast : null };
   };
-  const panels = PANELS.map((panel) => ({ ...panel, lines: panel.lines.filter(present).map(complete) })).filter((panel) => panel.lines.length);
-  return panels.filter((panel) => !panel.sparseRunsOnly || panels.length <= SPARSE_BELOW_CHARTS).map((panel) => new Chart(panel));
+  const panels = offered.map((panel) => ({ ...panel, fromZero: panel.from_zero, lines: panel.lines.filter(present).map(complete) })).filter((panel) => panel.lines.length);
+  return panels.filter((panel) => !panel.sparse_runs_only || panels.length <= SPARSE_BELOW_CHARTS).map((panel) => new Chart(panel));
 }
 
 /** A chart of one series that the user asked for. `line` says whose series it is. */
@@ -25,11 +25,7 @@ export function singleChart(entry, line, remove) {
   return new Chart({ title: entry.label, unit: entry.unit, fromZero: entry.unit !== "°C", short: true, lines, actions });
 }
 
-export function seriesChooser(label, entries, choose) {
-  const onchange = ({ target }) => {
-    choose(target.value);
-    target.value = "";
-  };
-  const options = entries.map((entry) => h("option", { value: entry.id }, entry.id));
-  return h("select", { "aria-label": label, style: { width: "150px" }, onchange }, h("option", { value: "" }, `${label}…`), options);
+export function seriesChooser(entries, choose) {
+  const options = (typed) => matching(entries().map(({ id, label }) => ({ value: id, text: label, detail: id === label ? undefined : id })), typed);
+  return picker("Add a chart", options, choose);
 }

@@ -7,6 +7,7 @@ const MOST_EVENTS = 1500;
 const KINDS = {
   marker: ["Markers", "blue"],
   note: ["Notes", "pink"],
+  loading: ["Loading", "grey"],
   advice: ["Advice", "green"],
   state: ["Device state", "grey"],
   warning: ["Warnings", "red"],
@@ -26,7 +27,7 @@ async function eventsIn(run, kinds, view, shift, signal) {
 export function eventTracks(title, run, shift = 0, others = () => []) {
   return new Tracks(title, async (view, signal) => {
     const { items, crowded } = await eventsIn(run, Object.keys(KINDS), view, shift, signal);
-    const placed = items.map((item) => ({ ...item, track: KINDS[item.kind][0], colour: KINDS[item.kind][1] }));
+    const placed = items.map((item) => ({ ...item, track: KINDS[item.kind][0], colour: KINDS[item.kind][1], spelled: item.kind === "note" }));
     return { items: [...others(), ...placed], note: crowded ? `Only the first ${MOST_EVENTS} are shown; zoom in for the rest.` : null };
   });
 }
@@ -45,5 +46,6 @@ export function shadesOf(summary) {
   return [
     ...(summary?.throttled_spans ?? []).map(([from, to]) => ({ from, to, kind: "throttled" })),
     ...(summary?.excluded ?? []).map(({ from_s, to_s }) => ({ from: from_s, to: to_s, kind: "excluded" })),
+    ...(summary?.failures ?? []).map(({ t_s, duration_s }) => ({ from: t_s, to: t_s + (duration_s ?? 0), kind: "failure" })),
   ];
 }

@@ -2,10 +2,12 @@
 import { get, path } from "../api.js";
 import { Tracks } from "../charts/tracks.js";
 import { View } from "../charts/view.js";
+import { disclosure } from "../controls.js";
 import { h, refill } from "../dom.js";
 import { UNKNOWN, number, percent } from "../format.js";
 import { remember } from "../location.js";
 import { badge, differenceBadge, bullets, table } from "../widgets.js";
+import { Payoff } from "./payoff.js";
 
 const GROUPINGS = ["operator", "chain", "graph", "dispatch"];
 const MOST_ROWS = 50;
@@ -17,39 +19,60 @@ const FRAMES_SHOWN_S = 0.2;
 const sourceBadge = (source) => badge(source, source.startsWith("simulator") ? "warn" : "quiet", "Where these figures came from");
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
-/** Two cards that follow the selection. Both stay hidden for a run that has nothing to do with NX. */
+/** The whole run's answers, above the charts, and the selection's figures beside them. Both stay hidden without NX. */
 export class NxCards {
   activity = h("section.card.stack.nx", { hidden: true });
-  operations = h("section.card.stack.nx-operations", { hidden: true });
+  #leads = h(".stack.tight");
+  #operations = h(".nx-operations");
   #requests = 0;
 
   constructor(page, run, timeline) {
     Object.assign(this, { page, route: path`runs/${run.id}/nx`, timeline });
     this.groupBy = GROUPINGS.find((name) => name === page.query.get("group_by"));
+    this.payoff = run.kind === "capture" ? null : new Payoff(page, run);
+    this.answers = h("section.card.stack.nx-answers", { hidden: true }, h(".columns", this.#leads, this.payoff?.element), this.#operations);
   }
 
-  async show() {
-    const [asked, { zoomed }] = [++this.#requests, this.timeline];
-    const found = await this.page.get(this.route, { from_s: zoomed?.from, to_s: zoomed?.to, group_by: this.groupBy });
-    if (asked !== this.#requests) return;
+  async showAnswers(scenes) {
+    const found = await this.#showWhole();
+    this.answers.hidden = !(found.counters.length || found.queue.length || found.graphs.length || found.operations.length || found.accelerators > 0);
+    if (!this.timeline.zoomed) this.#showActivity(found, null);
+    if (!this.answers.hidden) await this.payoff?.show(scenes);
+  }
+
+  async #showWhole() {
+    const found = await this.page.get(this.route, { group_by: this.groupBy });
     const regroup = ({ target }) => {
       remember({ group_by: (this.groupBy = target.value) });
-      this.page.attempt(() => this.show());
+      this.page.attempt(() => this.#showWhole());
     };
-    const relevant = found.accelerators > 0 || found.counters.length || found.queue.length || found.graphs.length || found.leads.length;
-    refill(this.activity, activity(found, zoomed)).hidden = !relevant;
-    refill(this.operations, found.operations.length > 0 && operations(found, regroup)).hidden = !found.operations.length;
+    const quiet = found.missing.counters ?? "Nothing stands out in NX's work.";
+    refill(this.#leads, h("h2", "NX: where to look"), found.leads.length ? found.leads.map(lead) : h("p.quiet", quiet));
+    refill(this.#operations, found.operations.length ? operations(found, regroup) : h("p.quiet.small", `There is no table of operations. ${found.missing.operations}`));
+    return found;
+  }
+
+  async showSelection() {
+    const [asked, { zoomed }] = [++this.#requests, this.timeline];
+    if (this.answers.hidden) return;
+    const found = await this.page.get(this.route, { from_s: zoomed?.from, to_s: zoomed?.to });
+    if (asked === this.#requests) this.#showActivity(found, zoomed);
+  }
+
+  #showActivity(found, zoomed) {
+    refill(this.activity, activity(found, zoomed)).hidden = this.answers.hidden;
   }
 }
 
+const lead = ({ topic, text, source }) => h("p", h("strong", `${capitalised(topic)}. `), text, " ", sourceBadge(source));
+
 function activity(found, zoomed) {
-  const lead = ({ topic, text, source }) => h("p", h("strong", `${capitalised(topic)}. `), text, " ", sourceBadge(source));
   const ms = (field) => (row) => number(row[field]);
   const graphs = [["Graph", (row) => row.id, "name"], ["Mean ms", ms("mean_ms"), "number"], ["P95", ms("p95_ms"), "number"], ["Wait", ms("wait_ms"), "number"]];
   const { counters, queue, rendered_fps } = found.missing;
   return [
     h("h2", zoomed ? "NX in the selection" : "NX in the whole run"),
-    found.leads.length > 0 && h(".stack.tight", h("h3", "Where to look"), found.leads.map(lead)),
+    zoomed && found.leads.length > 0 && h(".stack.tight", h("h3", "Where to look"), found.leads.map(lead)),
     figures("Counters", found.counters),
     figures("Frames", found.frames),
     figures("Queue", found.queue),
@@ -70,7 +93,7 @@ function operations(found, onchange) {
   const ofCapture = ({ name, mode, source, rows, notes }) => {
     const units = [...new Set(rows.flatMap((row) => Object.keys(row.units)))];
     const columns = [
-      [capitalised(found.group_by), (row) => [row.id, h("small", row.labels.join(", "))], "name"],
+      [capitalised(found.group_by), (row) => [row.id, h("small", row.labels.join(", "))], "operation"],
       ["Ran on", (row) => row.placement],
       ["Cycles", (row) => row.cycles?.toLocaleString("en") ?? UNKNOWN, "number"],
       ["Share", (row) => percent(row.share), "number"],
@@ -80,11 +103,9 @@ function operations(found, onchange) {
     const more = rows.length > MOST_ROWS ? [`${rows.length - MOST_ROWS} more rows are not shown; "heatsoak nx --json" lists them.`] : [];
     return [h(".row", h("h3", name), sourceBadge(source), badge(`mode ${mode}`)), table(columns, rows.slice(0, MOST_ROWS), "compact"), h(".quiet.small", bullets([...notes, ...more]))];
   };
-  return [
-    h(".row", h("h2.grow", "NX operations"), h("select", { "aria-label": "Group operations", onchange }, options)),
-    h("p.quiet.small", "A statistics capture holds no times, so this is the same for every selection. Units work side by side: their shares do not add up."),
-    found.operations.map(ofCapture),
-  ];
+  const note = h("p.quiet.small.grow", "A statistics capture holds no times, so this is the same for every selection. Units work side by side: their shares do not add up.");
+  const body = h(".stack", h(".row", note, h("select", { "aria-label": "Group operations", onchange }, options)), found.operations.map(ofCapture));
+  return disclosure("operations", "NX operations, dearest first", body);
 }
 
 /** Each queue's work from submit to end, where graphs ran beside other submits, and the gaps between graphs. */

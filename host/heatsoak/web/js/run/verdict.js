@@ -1,35 +1,39 @@
 // What the run showed, and for a live one what the model advises now.
+import { disclosure } from "../controls.js";
 import { h } from "../dom.js";
 import { UNKNOWN, duration, figure, interval } from "../format.js";
 import { badge, bullets, tiles } from "../widgets.js";
 
-const HEADLINES = new Set([
-  "sustained_fps", "sustained_throughput", "time_to_throttle_s", "sustained_over_peak", "sustained_gpu_mhz",
-  "max_temp_c", "low_1pct_fps", "power_w", "mj_per_frame", "mj_per_unit",
-]);
+/** A live run is not judged yet. */
+export const isInvalid = (summary) => summary?.valid === false && !summary.live;
 
-export function verdict(summary) {
-  const tile = (one) => ({
-    label: summary.settled ? one.label : one.label.replace(/^Sustained/, "Latest"),
-    text: figure(one.value, one.unit),
-    detail: interval(one, one.unit),
-  });
-  const { true: first = [], false: rest = [] } = Object.groupBy(summary.figures, ({ id }) => HEADLINES.has(id));
+export const figureTiles = (figures) => tiles(figures.map((one) => ({ label: one.label, text: one.text, detail: one.interval })));
+
+/** `scenes` is the section of each scene's figures. `modelled` says that the charts show what is sustainable. */
+export function verdict(summary, scenes, modelled) {
+  const { true: first = [], false: rest = [] } = Object.groupBy(summary.figures, ({ headline }) => headline);
+  const invalid = isInvalid(summary);
+  const words = [
+    summary.sustained_window && (summary.settled ? "“Sustained” is what this run held at its end." : "“Latest” is where this run had got to; it has not settled."),
+    modelled && "The “sustainable” clock on the chart is the model's estimate of what a fully busy GPU could hold.",
+  ].filter(Boolean);
   return [
-    h("p.verdict", summary.verdict, " ", badge(summary.provenance, summary.provenance === "measured" ? "good" : "warn")),
-    first.length > 0 && tiles(first.map(tile)),
-    h(".quiet.small", bullets(summary.caveats)),
-    rest.length > 0 && h("details", h("summary.quiet", `${rest.length} more figures`), h(".panel", tiles(rest.map(tile)))),
+    h("p.verdict", summary.verdict, " ", badge(summary.provenance, summary.provenance !== "measured" ? "warn" : invalid ? "quiet" : "good")),
+    invalid && h(".invalid", h("strong.bad", "This run is invalid, so its figures count in no baseline or trend."), bullets(summary.invalid)),
+    first.length > 0 && figureTiles(first),
+    h(".quiet.small", bullets([...summary.caveats, ...(words.length ? [words.join(" ")] : [])])),
+    (rest.length > 0 || scenes) && h(".more", rest.length > 0 && disclosure("figures", `${rest.length} more figures`, h(".panel", figureTiles(rest))), scenes),
   ];
 }
 
 export function throttleText(advice) {
   if (advice?.throttling) return "now";
-  if (advice?.time_to_throttle_s != null) return `in ${duration(advice.time_to_throttle_s)}`;
+  if (advice?.time_to_throttle_s != null) return advice.time_to_throttle_s < 1 ? "at any moment" : `in ${duration(advice.time_to_throttle_s)}`;
   return advice?.limit_c != null && advice.basis !== "insufficient" ? "not expected" : UNKNOWN;
 }
 
-export function adviceNow(advice) {
+/** `stale` says how old the advice is, once the agent has fallen silent. */
+export function adviceNow(advice, stale) {
   const estimate = (label, found, unit) => found && { label, text: figure(found.value, unit), detail: interval(found, unit) };
   const { budget, sustainable } = advice;
   const items = [
@@ -41,9 +45,11 @@ export function adviceNow(advice) {
     budget.gpu_cycles_per_frame != null && { label: "GPU cycles a frame", text: figure(budget.gpu_cycles_per_frame) },
   ];
   return [
-    h(".row", h("h2.grow", "Advice now"), badge(`estimated · ${advice.basis}`), budget.calibrating && badge("calibrating", "warn")),
+    h(".row", h("h2.grow", stale ? "The last advice" : "Advice now"), badge(`estimated · ${advice.basis}`), budget.calibrating && badge("calibrating", "warn")),
+    stale && h("p.warn", stale),
     h("p", budget.reason),
     tiles(items.filter(Boolean)),
+    sustainable?.gpu_mhz && h("p.quiet.small", "The sustainable clock is what a fully busy GPU could hold. With less work, a higher clock can last."),
   ];
 }
 
@@ -51,5 +57,5 @@ export function adviceNow(advice) {
 export function forecastAhead(run) {
   const known = Object.entries((run.state === "live" && run.advice?.forecast_c) || {}).filter(([ahead, band]) => band && ahead >= 60);
   const pick = (end) => known.map(([, band]) => band[end]);
-  return known.length ? [{ x: known.map(([ahead]) => run.duration_s + +ahead), low: pick("low"), high: pick("high") }] : [];
+  return known.length ? [{ mean: pick("value"), x: known.map(([ahead]) => run.duration_s + +ahead), low: pick("low"), high: pick("high") }] : [];
 }
