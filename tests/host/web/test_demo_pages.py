@@ -72,7 +72,7 @@ def test_the_run_page_shows_the_host_s_own_words_for_figures_and_scenes(tab):
 def test_a_chart_is_added_in_view_and_only_by_a_choice(tab):
     page = tab.open(RUN)
     page.mouse.wheel(0, 1500)
-    page.wait_for_function("scrollY > 1000")
+    page.wait_for_function("() => scrollY > 1000")
     tab.press("Add a chart")
     page.keyboard.type("battery_v")
     page.keyboard.press("ArrowDown")

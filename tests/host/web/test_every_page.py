@@ -80,7 +80,7 @@ def test_back_finds_a_page_scrolled_and_opened_as_it_was_left(tab, store):
     page.evaluate("scrollTo(0, 250)")
     tab.open("/nowhere")
     page.go_back()
-    page.wait_for_function("scrollY === 250")
+    page.wait_for_function("() => scrollY === 250")
     expect(page.locator("details[open]")).to_have_count(1)
 
 

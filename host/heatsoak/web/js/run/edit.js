@@ -48,7 +48,7 @@ export function editRun(run, changed) {
 }
 
 /** @param {HTMLInputElement} input */
-function valueIn({ type, value, checked }) {
+export function valueIn({ type, value, checked }) {
   if (type === "checkbox") return checked;
   if (type === "number") return value ? Number(value) : null;
   return type === "datetime-local" ? new Date(value).getTime() / 1000 : value;
@@ -60,8 +60,8 @@ function localTime(unix) {
   return new Date((unix - 60 * minutesBehind) * 1000).toISOString().slice(0, 19);
 }
 
-/** @param {Run} run */
-function deviceField(run) {
+/** @param {Pick<Run, "device_name" | "simulated">} run */
+export function deviceField(run) {
   const known = h("datalist", { id: "known-devices" });
   /** @param {{name: string, simulated: boolean}[]} devices */
   const offer = (devices) =>

@@ -54,7 +54,7 @@ export function capturePicker({ id, parent }) {
  * @param {Run & {warnings: string[]}} placed
  */
 function showPlaced(placed) {
-  toast("The capture was placed", placed.warnings);
+  if (!placed.parent) toast("The capture was attached", placed.warnings);
   go(placed.parent ? runLink(placed.parent, { capture: placed.id }) : runLink(placed.id));
 }
 
