@@ -19,9 +19,9 @@ CONTAINERS_PER_REQUEST = 200_000
 VALUES_PER_BATCH = 2_000_000
 #: One request's share of the one ingest thread. An agent's request has one run, and half a megabyte of batches.
 RUNS_PER_REQUEST = 256
-VALUES_PER_REQUEST = 4_000_000
+VALUES_PER_REQUEST = VALUES_PER_BATCH
 #: Series in all of its runs together, and series' names in all of its blocks.
-SERIES_PER_REQUEST = 2 * wire.MAX_SERIES
+SERIES_PER_REQUEST = wire.MAX_SERIES
 COLUMNS_PER_REQUEST = 250_000
 META_KEYS = 100
 ITEMS_PER_DOCUMENT = 100_000

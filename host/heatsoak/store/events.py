@@ -47,6 +47,10 @@ def select(
     return [Event(row[0], row[1], row[2], row[3], data) for row, data in zip(rows, extras, strict=True)]
 
 
+def remove_gaps_ending(db: Connection, key: int, from_s: float, to_s: float) -> None:
+    db.execute("DELETE FROM events WHERE run = ? AND kind = 'gap' AND end_s BETWEEN ? AND ?", key, from_s, to_s)
+
+
 def notes(db: Connection, key: int) -> list[Note]:
     sql = "SELECT number, t_s, end_s, text FROM events WHERE run = ? AND kind = 'note' ORDER BY t_s, number"
     return [Note(*row) for row in db.rows(sql, key)]

@@ -106,6 +106,9 @@ class _Receipt:
                 return refusal._replace(reason=f"{refusal.reason}; start a new run")
             text = f"These readings were sent as run {batch.run}, but {refusal.reason}."
             own.events = [Event(batch.first_s, "warning", text), *batch.events]
+            if batch.seq:
+                text = f"What came before this is in run {batch.run}."
+                own.events.append(Event(0.0, "gap", text, batch.first_s, {"cause": "split"}))
         return self._offer(own) or refusal._replace(reason=f"{refusal.reason}; its readings are kept as run {own.run}")
 
     def _offer(self, batch: Batch) -> Refusal | None:
@@ -114,7 +117,7 @@ class _Receipt:
         stream = self._streams[batch.run]
         refusal = stream.take(batch, self._delivery.sender)
         # Sealing a run costs by its series, however few bytes asked for it.
-        if self._series.get(batch.run) != len(stream.ledger.names):
+        if not (refusal and refusal.stop) and self._series.get(batch.run) != len(stream.ledger.names):
             self._series[batch.run] = len(stream.ledger.names)
             if sum(self._series.values()) > limits.SERIES_PER_REQUEST:
                 raise TooLarge(f"the runs of one request may hold at most {limits.SERIES_PER_REQUEST} series in all")

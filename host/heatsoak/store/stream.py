@@ -175,6 +175,8 @@ class Stream:
         for rival in self._writers.after(writer):
             if batch.readings and (batch.clock.t_s > rival.first_s or (rival.ended and self._writers.key is None)):
                 rival.rejected = "copied"
+                # It took the run for dead, and said so in a gap that never was.
+                events.remove_gaps_ending(self._db, self.ledger.run, rival.first_s - _UNSPOOLED_S, rival.first_s)
                 text = "Another agent, with a copy of the state folder, wrote to the run here."
                 span = (rival.first_s, rival.clock_s + _UNSPOOLED_S)
                 events.add(

@@ -30,7 +30,7 @@ def test_no_reading_is_lost_or_doubled(engine):
         "--agents",
         "2",
     ]
-    command += ["--no-mishaps"] * (engine == "postgresql")  # They are slow, and test_writers.py has each on both.
+    command += ["--no-mishaps"] * (engine == "postgresql")  # They are slow, so only the campaign has them on both.
     result = subprocess.run([*command, "--pause-s", "1"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     report = json.loads(result.stdout)

@@ -54,11 +54,13 @@ def test_a_restart_carries_the_run_on_and_a_late_repeat_changes_nothing(store):
 @pytest.mark.parametrize("boot", ["boot-1", "another board's"])
 def test_a_clone_is_found_out_when_the_original_goes_on(store, boot):
     store.ingest([reading(n, n, 30, key="k") for n in range(10)])
-    store.ingest([reading(9500, 9.5, 45, 40_000, boot, "k", events=[RESTART])])
+    store.ingest([reading(9500, 9.5, 45, 40_000, boot, "k", events=[RESTART | {"end_s": 9.5}])])
     for n in range(10, 14):
         assert store.ingest([reading(n, n, 30, key="k")])["refused"] == []
         assert store.ingest([reading(9491 + n, n + 0.5, 45, 40_000, boot, "k")])["refused"][0]["stop"] == "copied"
     assert temperatures(store) == [[30] * 10 + [45] + [30] * 4, [45] * 4]
+    split = max(run.id for run in store.runs())
+    assert (gaps(store), [gap.data["cause"] for gap in store.events(split, ["gap"])]) == ([], ["split"])
     [left_out] = store.events("run-1", ["excluded"])
     assert left_out.t_s <= 9.5 < left_out.end_s and "copy of the state folder" in left_out.text
 
