@@ -186,7 +186,7 @@ def long_run(version):
             report(version, engine, "  the host's peak memory", *memory, "MiB")
 
 
-def rack(version, phones=200, seconds=30):
+def rack(version, phones=200, seconds=15):
     """Each phone starts with a backlog of its own length, so that runs are compressed as often as in a long night."""
     rows = wire_rows(readings(120))
 
