@@ -1,53 +1,84 @@
-"""How quickly the dashboard draws in Chromium, beside the chart library drawing the same run's raw readings.
+"""How quickly the dashboard draws in Chromium, beside another checkout's in the same run.
 
-python tests/benchmarks/dashboard.py [--hours 8] [--phones 200] [--live-minutes 2]
+python tests/benchmarks/dashboard.py [--baseline CHECKOUT] [--hours 8] [--phones 200] [--seconds 30] [--keep FOLDER]
+
+A checkout needs its own .venv. CPU time is the browser's and the host's together, unless it says "main thread".
 """
 
 import argparse
+import json
 import statistics
+import subprocess
 import sys
 import tempfile
-import threading
-import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator import demo
-from heatsoak.simulator.session import Scenario, Session
-from heatsoak.store import open_store
 from support.browser import Tab, chromium
-from support.host import HostProcess
 
 HZ = 10
 FPS = 60
 #: About what the host compresses at a time when an agent sends at this rate.
 PIECE_S = 90
-WATCH = """
-    window.drawnAt = [];
-    addEventListener("drawn", () => requestAnimationFrame(() => drawnAt.push(performance.now())));
-    window.longTasks = [];
-    new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
-        .observe({entryTypes: ["longtask"]});
+NEW_TABS = 5
+ZOOMS = 16
+CURSOR_MOVES = 120
+
+# These two run in each checkout's own Python, since each has its own format of store.
+MAKE_LONG_RUN = """
+import sys
+from dashboard import store_long_run
+from heatsoak.store import open_store
+with open_store(sys.argv[1]) as store:
+    store_long_run(store, float(sys.argv[2]))
 """
-ZOOM = """async (key) => {
-    const [before, start] = [drawnAt.length, performance.now()];
-    document.querySelector(".timeline").dispatchEvent(new KeyboardEvent("keydown", {key}));
-    while (drawnAt.length === before) await new Promise((resolve) => setTimeout(resolve, 2));
-    return drawnAt.at(-1) - start;
+PLAY_FLEET = """
+import sys, time
+from heatsoak.simulator import demo
+from heatsoak.simulator.session import Scenario, Session
+from heatsoak.store import open_store
+with open_store(sys.argv[1]) as store:
+    names = [f"p{n}" for n in range(int(sys.argv[2]))]
+    start = time.time() - 30
+    sessions = [Session(store, Scenario(p, demo.STAIRCASE, "Live"), p, start, n) for n, p in enumerate(names)]
+    for session in sessions:
+        session.play(30)
+    print("ready", flush=True)
+    while True:
+        for session in sessions:
+            session.play(5)
+        time.sleep(5)
+"""
+
+WATCH = """
+    window.nextDrawn = () => new Promise((resolve) =>
+        addEventListener("drawn", () => requestAnimationFrame(() => resolve(performance.now())), {once: true}));
+    window.firstDrawn = nextDrawn();
+"""
+ZOOM = """async () => {
+    const [drawn, start] = [nextDrawn(), performance.now()];
+    document.querySelector(".timeline").dispatchEvent(new KeyboardEvent("keydown", {key: "w"}));
+    return await drawn - start;
 }"""
-RAW_PLOT = """async (count) => {
-    const x = Float64Array.from({length: count}, (_, index) => index);
-    const traces = [0, 1, 2].map((line) => ({x, y: x.map(() => line + Math.random()), mode: "lines"}));
-    const start = performance.now();
-    await Plotly.newPlot(document.body.appendChild(document.createElement("div")), traces);
-    await new Promise(requestAnimationFrame);
-    return performance.now() - start;
+SWEEP = """async (moves) => {
+    const overlay = document.querySelector(".overlay");
+    const [{left, width}, start] = [overlay.getBoundingClientRect(), performance.now()];
+    for (let move = 0; move < moves; move++) {
+        overlay.dispatchEvent(new PointerEvent("pointermove", {bubbles: true, clientX: left + width * move / moves}));
+        await new Promise(requestAnimationFrame);
+    }
+    return 1000 * moves / (performance.now() - start);
 }"""
+SCRIPT_BYTES = """performance.getEntriesByType("resource")
+    .filter(({name}) => name.endsWith(".js")).reduce((sum, one) => sum + one.decodedBodySize, 0)"""
 
 
 def store_long_run(store, hours):
@@ -70,63 +101,105 @@ def store_long_run(store, hours):
     run_summary(store, store.run("long"))
 
 
-def watched(browser, url):
+class Checkout:
+    def __init__(self, name, root, python):
+        self.name, self.root, self.python = name, root, python
+
+    def make_long_run(self, folder, hours):
+        if not folder.exists():
+            command = [self.python, "-c", MAKE_LONG_RUN, folder, str(hours)]
+            subprocess.run(command, cwd=self.root / "tests/benchmarks", check=True)
+
+    @contextmanager
+    def running(self, *arguments):
+        """Yields the last word of the first line that it prints."""
+        with subprocess.Popen([self.python, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield process.stdout.readline().split()[-1]
+            finally:
+                process.terminate()
+
+    def host(self, folder):
+        return self.running("-m", "heatsoak", "serve", "--store", folder, "--port", 0)
+
+
+def cpu_ms():
+    """By process, for the browser and the host. Playwright's driver is left out."""
+    used = {}
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if child.ppid() != psutil.Process().pid or "serve" in child.cmdline():
+                used[child.pid] = 1000 * sum(child.cpu_times()[:2])
+    return used
+
+
+def with_cpu(work):
+    before, elapsed_ms = cpu_ms(), work()
+    return elapsed_ms, sum(used - before.get(pid, 0) for pid, used in cpu_ms().items())
+
+
+def medians(pairs):
+    elapsed, cpu = (statistics.median(column) for column in zip(*pairs, strict=True))
+    return f"median {elapsed:.0f} ms ({cpu:.0f} ms of CPU), slowest {max(pairs)[0]:.0f} ms"
+
+
+def main_thread_tasks(browser, page, work):
+    """What `work` returns, and each task's elapsed and CPU milliseconds."""
+    browser.start_tracing(page=page, categories=["disabled-by-default-devtools.timeline"])
+    result = work()
+    events = json.loads(browser.stop_tracing())["traceEvents"]
+    main = {(one["pid"], one["tid"]) for one in events if one.get("args", {}).get("name") == "CrRendererMain"}
+    tasks = [one for one in events if one["name"] == "RunTask" and (one["pid"], one["tid"]) in main]
+    return result, [(one.get("dur", 0) / 1000, one.get("tdur", 0) / 1000) for one in tasks]
+
+
+def new_tab(browser, url):
+    """With an empty cache."""
     tab = Tab(browser, url)
     tab.page.add_init_script(WATCH)
-    return tab
+    tab.page.wait_for_timeout(500)
+
+    def first_charts():
+        tab.page.goto(f"{url}/#/runs/long", wait_until="commit")
+        return tab.page.evaluate("firstDrawn")
+
+    cost = with_cpu(first_charts)
+    tab.settle()
+    return tab, cost
 
 
-def long_run(browser, url, hours):
-    def open_ms():
-        tab.open("/runs")
-        started = tab.page.evaluate("(drawnAt.length = 0, location.hash = '#/runs/long', performance.now())")
-        return tab.settle().evaluate("drawnAt[0]") - started
-
-    tab = watched(browser, url)
-    new_tab_ms = tab.open("/runs/long").evaluate("drawnAt[0]")
-    print(f"{hours:g} h at {HZ} Hz, opened from another page: {statistics.median(open_ms() for _ in range(3)):.0f} ms")
-    print(f"the same in a new tab, which first starts the chart library: {new_tab_ms:.0f} ms")
-    zooms = []
-    for _ in range(16):
-        zooms.append(tab.page.evaluate(ZOOM, "w"))
+def long_run(browser, url):
+    # The first request also pays for the host's own start.
+    tab, _ = new_tab(browser, url)
+    opens, zooms = [], []
+    for _ in range(NEW_TABS):
+        tab.context.close()
+        tab, cost = new_tab(browser, url)
+        opens.append(cost)
+    page = tab.page
+    print(f"  first charts in a new tab: {medians(opens)}")
+    print(f"  script loaded: {page.evaluate(SCRIPT_BYTES) / 1000:.0f} kB")
+    rate, tasks = main_thread_tasks(browser, page, lambda: page.evaluate(SWEEP, CURSOR_MOVES))
+    each_ms = sum(cpu for _, cpu in tasks) / CURSOR_MOVES
+    print(f"  cursor: {rate:.0f} moves a second, {each_ms:.1f} ms of main thread CPU each")
+    page.locator(".timeline").dispatch_event("pointerleave")
+    for _ in range(ZOOMS):
+        zooms.append(with_cpu(lambda: page.evaluate(ZOOM)))
         tab.settle()
-    print(f"zoom, halving the view 16 times: median {statistics.median(zooms):.0f} ms, slowest {max(zooms):.0f} ms")
-    raw_ms = tab.page.evaluate(RAW_PLOT, int(hours * 3600 * HZ))
-    print(f"baseline, the library alone on 3 series of raw readings already in memory: {raw_ms:.0f} ms")
+    print(f"  zoom, halving the view {ZOOMS} times: {medians(zooms)}")
     tab.context.close()
 
 
-def live_pages(browser, url, store, phones, minutes):
-    started_at = time.time() - 60
-    sessions = [
-        Session(store, Scenario(f"p{n}", demo.STAIRCASE, "Live"), f"p{n}", started_at, n) for n in range(phones)
-    ]
-    for session in sessions:
-        session.play(60)
-    stop = threading.Event()
-
-    def keep_playing():
-        while not stop.wait(5):
-            for session in sessions:
-                session.play(5)
-
-    feeder = threading.Thread(target=keep_playing)
-    feeder.start()
-    try:
-        for title, route in ((f"fleet of {phones}", "/"), ("live run", "/runs/p0")):
-            tab = watched(browser, url)
-            page = tab.open(route)
-            page.wait_for_timeout(15_000)
-            page.evaluate("longTasks.length = 0")
-            before = size_of(tab)
-            page.wait_for_timeout(minutes * 60_000)
-            tasks = page.evaluate("longTasks")
-            print(f"{title}, {minutes:g} min: {len(tasks)} tasks over 50 ms, longest {max(tasks, default=0):.0f} ms")
-            print(f"  heap MiB, nodes and listeners: {before} -> {size_of(tab)}")
-            tab.context.close()
-    finally:
-        stop.set()
-        feeder.join()
+def live_page(browser, url, title, route, seconds):
+    tab = Tab(browser, url)
+    page = tab.open(route)
+    page.wait_for_timeout(5000)
+    before = size_of(tab)
+    _, tasks = main_thread_tasks(browser, page, lambda: page.wait_for_timeout(1000 * seconds))
+    elapsed, cpu = map(max, zip(*tasks, strict=True))
+    print(f"  {title}, {seconds:g} s: longest task {elapsed:.0f} ms ({cpu:.0f} ms of main thread CPU)")
+    print(f"    heap MiB, nodes and listeners: {before} -> {size_of(tab)}")
+    tab.context.close()
 
 
 def size_of(tab):
@@ -136,18 +209,37 @@ def size_of(tab):
     return round(tools.send("Runtime.getHeapUsage")["usedSize"] / 2**20, 1), counts["nodes"], counts["jsEventListeners"]
 
 
+def measure(checkout, long_runs, args):
+    print(f"{checkout.name}, at a load of {psutil.getloadavg()[0]:.1f}:")
+    with chromium() as browser:
+        if args.hours:
+            checkout.make_long_run(folder := long_runs / f"{checkout.name}-{args.hours:g}h", args.hours)
+            with checkout.host(folder) as url:
+                long_run(browser, url)
+        if args.phones:
+            with (
+                tempfile.TemporaryDirectory() as fleet,
+                checkout.running("-c", PLAY_FLEET, fleet, args.phones),
+                checkout.host(fleet) as url,
+            ):
+                live_page(browser, url, f"fleet of {args.phones}", "/", args.seconds)
+                live_page(browser, url, "live run", "/runs/p0", args.seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=float, default=8)
-    parser.add_argument("--phones", type=int, default=200)
-    parser.add_argument("--live-minutes", type=float, default=2)
+    parser.add_argument("--baseline", type=Path, help="another checkout to measure")
+    parser.add_argument("--hours", type=float, default=8, help="0 skips the long run")
+    parser.add_argument("--phones", type=int, default=200, help="0 skips the live pages")
+    parser.add_argument("--seconds", type=float, default=30, help="how long each live page is watched")
+    parser.add_argument("--keep", type=Path, help="keep the long runs here, and use those that it has")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, open_store(folder) as store:
-        store_long_run(store, args.hours)
-        with HostProcess(folder) as host, chromium() as browser:
-            long_run(browser, host.url, args.hours)
-            if args.phones:
-                live_pages(browser, host.url, store, args.phones, args.live_minutes)
+    checkouts = [Checkout("this", Path(__file__).resolve().parents[2], sys.executable)]
+    if args.baseline:
+        checkouts.append(Checkout("baseline", args.baseline, args.baseline.resolve() / ".venv/bin/python"))
+    with tempfile.TemporaryDirectory() as folder:
+        for checkout in checkouts:
+            measure(checkout, Path(args.keep or folder).resolve(), args)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def test_counters_queue_and_operations_follow_one_selection(nx_tab, empty_host):
     card, operations = page.locator(".nx"), page.locator(".nx-operations")
     expect(card.locator("tr", has_text="NX busy")).to_contain_text("18%")
     expect(page.locator(".pays strong")).to_contain_text("It pays so far")
-    for answer in (page.locator(".pays"), page.get_by_text("The busiest unit"), operations):
+    for answer in (page.locator(".pays"), page.get_by_text("Compute. The busiest unit"), operations):
         expect(answer).to_be_in_viewport(ratio=1)
     operations.locator("summary").click()
     assert operations.locator(".scroller").evaluate("table => table.scrollWidth <= table.clientWidth")

@@ -32,8 +32,8 @@ export function extent(marks, [from, to]) {
   for (const { x, y, low, high } of marks) {
     x.forEach((at, index) => {
       if (at == null) return;
-      const around = [x[index - 1] ?? at, at, x[index + 1] ?? at];
-      if (Math.max(...around) < from || Math.min(...around) > to) return;
+      const [before, after] = [x[index - 1] ?? at, x[index + 1] ?? at];
+      if (Math.max(before, at, after) < from || Math.min(before, at, after) > to) return;
       least = Math.min(least, (y ?? low)?.[index] ?? least);
       most = Math.max(most, (y ?? high)?.[index] ?? most);
     });

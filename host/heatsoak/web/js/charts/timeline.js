@@ -117,6 +117,7 @@ export class Timeline {
 
     await this.#update(seen, signal);
     seen.forEach((panel) => panel.draw());
+    if (this.#drawnZoom !== this.zoomed) unseen.forEach((panel) => panel.element.classList.add("waiting"));
     this.#drawnZoom = this.zoomed;
     onDrawn();
     this.element.dispatchEvent(new Event("drawn", { bubbles: true }));

@@ -74,7 +74,8 @@ class RunPage {
 
   async refresh(withAnalysis) {
     const before = this.run;
-    this.run = await this.page.get(this.route);
+    // The summary that comes with a live run is older than the one that the last analysis gave.
+    this.run = { ...(await this.page.get(this.route)), summary: before.summary };
     const silent = this.run.state === "live" && this.run.duration_s === before.duration_s;
     this.stale = silent ? (await this.page.get(path`devices/${this.run.device}`)).stale : null;
     this.showRun();
