@@ -5,6 +5,8 @@ import { stretches } from "./loader.js";
 import { Plot } from "./plot.js";
 
 const DOTS_BELOW_POINTS = 80;
+/** A hitch is two pixels wide, and must still show. */
+const SPIKE_OPACITY = 0.45;
 
 export class Chart {
   #drawn = new Map();
@@ -69,7 +71,7 @@ export class Chart {
     if (line.band) return [band()];
     const inView = x.filter((time) => time != null && time >= this.view.from && time <= this.view.to).length;
     const mean = { x, y: joined("mean"), colour, dash, step, width, dots: inView < DOTS_BELOW_POINTS && !dash };
-    return thinned && line.spikes ? [band(), mean] : [mean];
+    return thinned && line.spikes ? [{ ...band(), opacity: SPIKE_OPACITY }, mean] : [mean];
   }
 
   /** Show the values at `time`, or the last in view if it is null. */

@@ -14,6 +14,7 @@ import { colour } from "../theme.js";
  * @property {number | null} [width]
  * @property {boolean} [dots] Mark each of a line's values.
  * @property {"dot" | "ring" | "down" | "cross"} [shape]
+ * @property {number} [opacity] A band's.
  * @property {number} [size] A point's width.
  *
  * @typedef {[number, number]} Point
@@ -66,7 +67,7 @@ export function paint(chart, marks) {
   ctx.scale(ratio, ratio);
   ctx.lineJoin = "bevel";
   for (const mark of marks) {
-    ctx.strokeStyle = ctx.fillStyle = colour(mark.colour, mark.y ? 1 : BAND_OPACITY);
+    ctx.strokeStyle = ctx.fillStyle = colour(mark.colour, mark.y ? 1 : (mark.opacity ?? BAND_OPACITY));
     ctx.lineWidth = mark.width ?? 1.6;
     ctx.setLineDash(mark.dash ? DASHES[mark.dash] : []);
     if (!mark.y) band(ctx, stretches(mark.x, mark.low), stretches(mark.x, mark.high));

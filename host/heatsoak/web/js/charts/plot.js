@@ -86,7 +86,7 @@ export class Plot {
       series: [{}, { paths: () => null, points: { show: false } }],
       axes: [
         { ...axis, ...xTicks, size: MARGIN.bottom, grid: { ...grid, show: showGrid } },
-        { ...axis, size: MARGIN.left, space: 22, values: (_, splits) => (figure().marks.length ? labels(splits) : []) },
+        { ...axis, size: MARGIN.left, space: 18, values: (_, splits) => (figure().marks.length ? labels(splits) : []) },
       ],
       hooks: { draw: [(chart) => paint(chart, figure().marks)] },
     };

@@ -119,7 +119,7 @@ class RunPage {
   showRun() {
     const { run, timeline } = this;
     this.page.title = runName(run);
-    refill(this.heading, heading(run));
+    refill(this.heading, heading(run, this.stale));
     this.showCard("advice", run.state === "live" && run.advice && adviceNow(run.advice, this.stale));
     const absent = Object.entries(run.missing ?? {}).filter(([name]) => !name.includes("."));
     const reasons = table([["", ([name]) => h("code", name), "whole"], ["", ([, reason]) => reason]], absent, "compact");

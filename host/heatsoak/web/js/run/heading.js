@@ -10,10 +10,10 @@ import { deleteRun, editRun } from "./edit.js";
 import { capturePicker, placeCapture } from "./placing.js";
 import { isInvalid } from "./verdict.js";
 
-export function heading(run) {
+export function heading(run, stale) {
   const origin = { log: "imported log", capture: "capture" }[run.kind];
   return [
-    h(".row", h("h1", runName(run)), stateBadge(run.state), isInvalid(run.summary) && badge("invalid", "bad"), simulatedBadge(run), origin && badge(origin), run.pinned && badge("pinned"), tagBadges(run.tags)),
+    h(".row", h("h1", runName(run)), stateBadge(run.state), stale && badge(`last reading ${stale}`, "warn"), isInvalid(run.summary) && badge("invalid", "bad"), simulatedBadge(run), origin && badge(origin), run.pinned && badge("pinned"), tagBadges(run.tags)),
     h(
       "p.quiet",
       run.kind === "capture" && !run.parent ? run.device_name : h("a", { href: deviceLink(run.device) }, run.device_name),

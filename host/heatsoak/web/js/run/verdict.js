@@ -46,7 +46,7 @@ export function adviceNow(advice, stale) {
   ];
   return [
     h(".row", h("h2.grow", stale ? "The last advice" : "Advice now"), badge(`estimated · ${advice.basis}`), budget.calibrating && badge("calibrating", "warn")),
-    stale && h("p.warn", stale),
+    stale && h("p.warn", `The last reading came ${stale}.`),
     h("p", budget.reason),
     tiles(items.filter(Boolean)),
     sustainable?.gpu_mhz && h("p.quiet.small", "The sustainable clock is what a fully busy GPU could hold. With less work, a higher clock can last."),
