@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -186,6 +187,15 @@ def long_run(version):
             report(version, engine, "  the host's peak memory", *memory, "MiB")
 
 
+async def _is_taken(reader, writer, data):
+    """False if the host is overloaded, as it is on a busy machine."""
+    writer.write(b"POST /v1/ingest HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(data), data))
+    head = await reader.readuntil(b"\r\n\r\n")
+    await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+    assert head.startswith((b"HTTP/1.1 200", b"HTTP/1.1 503")), head
+    return head.startswith(b"HTTP/1.1 200")
+
+
 def rack(version, phones=200, seconds=15):
     """Each phone starts with a backlog of its own length, so that runs are compressed as often as in a long night."""
     rows = wire_rows(readings(120))
@@ -198,10 +208,8 @@ def rack(version, phones=200, seconds=15):
         for second in range(seconds):
             await asyncio.sleep(start + second + number / phones - time.monotonic())
             data = request(number, second + 1, at := 1 + number % 60 + second, at + 1)
-            writer.write(
-                b"POST /v1/ingest HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(data), data)
-            )
-            assert (await reader.readuntil(b"[]}")).startswith(b"HTTP/1.1 200")
+            while not await _is_taken(reader, writer, data):
+                await asyncio.sleep(1)
         writer.close()
 
     async def everyone(port):

@@ -47,7 +47,7 @@ def host_jobs() -> list[Job]:
         Job("live summaries", LiveSummaries().due, every_s=3, cpu_share=0.05),
         Job("stored summaries", StoredSummaries().due, every_s=5, cpu_share=0.05),
         Job("profiles", Profiles().due, every_s=2, cpu_share=0.1),
-        Job("lost runs", _close_lost_runs, every_s=10, first_s=grace_s),
+        Job("lost runs", _close_lost_runs, every_s=grace_s / 6, first_s=grace_s),
         Job("retention", _tidy, every_s=3600, first_s=grace_s + 1),
     ]
 

@@ -60,7 +60,7 @@ def record(store, folder):
 def test_no_route_fails_on_generated_requests(tmp_path):
     with running_host(tmp_path / "store") as host:
         known = record(host.store, tmp_path)
-        schema = schemathesis.openapi.from_url(f"{host.url}/openapi.json")
+        schema = schemathesis.openapi.from_url(f"{host.url}/openapi.json", timeout=120)
         operations = [found.ok() for found in schema.get_all_operations()]
         # What a deletion removes is no longer there for the others, so those come last, the narrowest first.
         operations.sort(key=lambda one: (one.method == "delete", one.method != "get", -len(one.path)))

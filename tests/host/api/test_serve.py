@@ -148,7 +148,6 @@ def test_the_log_is_synced_between_a_batch_and_its_acknowledgement(tmp_path):
 
 def test_the_host_closes_runs_whose_agents_vanished(tmp_path, monkeypatch):
     monkeypatch.setattr(retention, "LOST_AFTER_S", 0.1)
-    monkeypatch.setattr(retention, "_LOOK_EVERY_S", 0.05)
     with running_host(tmp_path) as host:
         host.store.ingest([batch(0)])
         wait_until(lambda: host.store.run("run-1").state == "lost", "the run is closed", 30)
