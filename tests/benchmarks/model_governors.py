@@ -1,111 +1,89 @@
-"""The model on the simulator's four governors: foresight, forecasts, and advice in closed loop.
+"""The advice on each of the simulator's governors, driving a whole game for an hour. Everything here is simulated.
 
     python tests/benchmarks/model_governors.py [--phones 2] [--first-seed 0]
 
-`learned` has the profile of one run in another room, `known` is told the skin's limit, `cold` has neither, and
-`blind` is `learned` with only the battery's temperature and the frame rate. Work is relative to the best fixed
-level, chosen with hindsight. Everything here is simulated.
+`cold` has never seen the phone. `learned` has the profile of 40 minutes at the top level in another room. `patient` has
+no model: it goes down when a busy GPU misses frames, and up after 450 good seconds. Slow seconds and work count play
+only, and work is relative to the best fixed level, chosen with hindsight.
 """
 
 import argparse
 import random
-import sys
-from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from heatsoak.simulator.governors import GOVERNORS as RULES
-from support.simulated_play import GAME, GOVERNORS, adviser, handset, locked_down, play, watch
+from heatsoak.simulator.game import WHOLE_GAME, Game
+from heatsoak.simulator.governors import GOVERNORS, RETAIL_GOVERNORS
+from heatsoak.simulator.handset import Design, Handset
+from heatsoak_agent.model import Adviser, Goal
 
-HOUR_S = 3600
-ASKED_AT_S = 180
-
-
-def rooms(seed):
-    """For the scored run and the earlier one. Much above these, not even the lightest level lasts."""
-    rng = random.Random(f"rooms {seed}")
-    return rng.uniform(21, 27), rng.uniform(21, 27)
+GAME = Game(frame_mcycles=13.0, scenes=WHOLE_GAME)
+TOP = GAME.levels - 1
 
 
-def true_clock_mhz(phone):
-    """The highest clock at which a fully busy GPU leaves the governor's temperature at its limit."""
-    design = phone.design
-    battery_path = design.frame_to_battery_k_per_w + design.battery_to_air_k_per_w
-    k_per_w = 1 / (1 / design.frame_to_air_k_per_w + 1 / battery_path)
-    for mhz in range(design.clocks_mhz[-1], 0, -1):
-        die_c = 60.0
-        for _ in range(10):
-            chip_w = design.gpu_w(mhz, 1.0, die_c) + GAME.cpu_w + design.idle_w
-            skin_c = phone.ambient_c + k_per_w * (chip_w + design.screen_w)
-            die_c = skin_c + design.die_k_per_w * chip_w
-        if RULES[design.governor].steps_down(0, 1, skin_c - design.limit_c, die_c) <= 0:
-            return mhz
-    raise AssertionError("the room is too hot for any clock")
-
-
-def foresight(governor, seed, model):
-    """Errors of the sustainable clock and the time to throttle, and of the 300 s forecast over "it stays"."""
-    phone, capped_s, temps_c, advice = handset(governor, seed, rooms(seed)[0]), None, [], []
-    for _ in range(1500):
-        advice.append(watch(phone, model, 1))
-        temps_c.append(phone.skin_c)
-        capped_s = capped_s or (phone.t_s if phone.steps_down else None)
-    asked_s = int(min(ASKED_AT_S, (capped_s or HOUR_S) / 2))
-    said = advice[asked_s - 1]
-    clock = abs(said["sustainable"]["gpu_mhz"]["value"] / true_clock_mhz(phone) - 1)
-    until = abs((said["time_to_throttle_s"] or 0) / (capped_s - asked_s) - 1) if capped_s else None
-    origins = range(60, len(temps_c) - 300)
-    error_c = fmean(abs(advice[i]["forecast_c"]["300"]["value"] - temps_c[i + 300]) for i in origins)
-    return clock, until, error_c / fmean(abs(temps_c[i] - temps_c[i + 300]) for i in origins)
-
-
-def best_fixed_work(governor, seed):
-    for level in reversed(range(GAME.levels)):
-        phone = handset(governor, seed, rooms(seed)[0])
+def play(design, room_c, controller, level=TOP // 2, seconds=3600):
+    """The share of slow seconds, the mean work, and the number of changes."""
+    phone, slow, work, changes = Handset(design, GAME, room_c), [], [], 0
+    phone.level = level
+    for _ in range(seconds):
+        phone.advance(1.0)
+        if phone.scene.is_play and phone.scene.cpu <= 1.5:
+            slow.append(phone.fps < 0.95 * GAME.target_fps)
+            work.append(GAME.mcycles(phone.level, phone.t_s) * phone.fps)
+        level = min(TOP, max(0, controller(phone)))
+        changes += level != phone.level
         phone.level = level
-        played = play(phone, None, HOUR_S)
-        if played.slow <= 0.002:
+    return fmean(slow), fmean(work), changes
+
+
+def advised(adviser, obeys=True):
+    def controller(phone):
+        adviser.observe(phone.reading())
+        return adviser.advise()["budget"]["level"] if obeys else TOP
+
+    return controller
+
+
+def patient():
+    good = 0
+
+    def controller(phone):
+        nonlocal good
+        if phone.fps >= 0.95 * GAME.target_fps:
+            good = (good + 1) % 450
+            return phone.level + (good == 0)
+        good = 0 if phone.gpu_util > 0.96 else good
+        return phone.level - (phone.gpu_util > 0.96)
+
+    return controller
+
+
+def one_phone(governor, seed):
+    design = Design.retail(governor, seed) if governor in RETAIL_GOVERNORS else Design(governor).varied(seed)
+    rng, goal = random.Random(f"rooms {seed}"), Goal(target_fps=GAME.target_fps, levels=GAME.levels)
+    room_c, earlier = rng.uniform(19, 26), Adviser(goal)
+    play(design, rng.uniform(19, 26), advised(earlier, obeys=False), TOP, 2400)
+    for level in range(TOP, -1, -1):
+        slow, best, _ = play(design, room_c, lambda phone: phone.level, level)
+        if slow <= 0.01:
             break
-    return played.work
-
-
-def closed_loop(governor, seed, mode):
-    def once(room_c, model):
-        phone = handset(governor, seed, room_c)
-        phone.level = GAME.levels // 2
-        return play(phone, model, HOUR_S, locked_down if mode == "blind" else dict)
-
-    model = adviser(limit_c=handset(governor, seed, 20).design.limit_c if mode == "known" else None)
-    if mode in ("learned", "blind"):
-        once(rooms(seed)[1], model)
-        model = adviser(model.profile())
-    return once(rooms(seed)[0], model)
+    runs = {
+        "cold": play(design, room_c, advised(Adviser(goal))),
+        "learned": play(design, room_c, advised(Adviser(goal, earlier.profile()))),
+        "patient": play(design, room_c, patient(), TOP),
+    }
+    return {name: (slow, work / best, changes) for name, (slow, work, changes) in runs.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--phones", type=int, default=2)
+    parser.add_argument("--phones", type=int, default=2, help="for each governor")
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
-    seeds = range(args.first_seed, args.first_seed + args.phones)
-    for governor in GOVERNORS:
-        print(governor)
-        results = {"known": [], "learned": []}
-        for seed in seeds:
-            earlier, phone = adviser(), handset(governor, seed, rooms(seed)[1])
-            watch(phone, earlier, 2400)
-            results["known"].append(foresight(governor, seed, adviser(limit_c=phone.design.limit_c)))
-            results["learned"].append(foresight(governor, seed, adviser(earlier.profile())))
-        for mode, rows in results.items():
-            clocks, untils, ratios = zip(*rows, strict=True)
-            until = median([error for error in untils if error is not None] or [float("nan")])
-            print(f"  {mode:8} clock {fmean(clocks):.1%}, time to throttle {until:.0%}, forecast {fmean(ratios):.2f}")
-        best = [best_fixed_work(governor, seed) for seed in seeds]
-        for mode in ("known", "learned", "cold", "blind"):
-            runs = [closed_loop(governor, seed, mode) for seed in seeds]
-            slow, changes = fmean(run.slow for run in runs), fmean(run.changes_an_hour for run in runs)
-            work = fmean(run.work / fixed for run, fixed in zip(runs, best, strict=True))
-            print(f"  {mode:8} slow {slow:.2%}, work {work:.2f}, {changes:.0f} changes an hour", flush=True)
+    print("slow seconds / work / changes an hour")
+    for governor in (*RETAIL_GOVERNORS, *GOVERNORS):
+        phones = [one_phone(governor, seed) for seed in range(args.first_seed, args.first_seed + args.phones)]
+        means = {name: map(fmean, zip(*(phone[name] for phone in phones), strict=True)) for name in phones[0]}
+        print(f"{governor:20}", *("{} {:.2%} / {:.2f} / {:<4.0f}".format(n, *m) for n, m in means.items()), flush=True)
 
 
 if __name__ == "__main__":

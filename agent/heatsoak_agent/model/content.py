@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.sense import Sample
 
 #: The present scene is a mean over the first, the typical scene over the second, and all else over the third.
-SCENE_S, TYPICAL_S, USUAL_S = 4.0, 300.0, 60.0
+SCENE_S, TYPICAL_S, USUAL_S = 4.0, 600.0, 60.0
 #: What an earlier run or a prior says counts for as much as this many seconds of this run.
-REMEMBERED_S = 30.0
+REMEMBERED_S = 240.0
 #: The spread of the logarithm of a game's cycles for a frame, until its own is seen.
 USUAL_SCATTER = 0.08
 #: Work that stays this far (as a logarithm) from the typical is other content, not another scene.
@@ -50,10 +50,10 @@ class Content:
 
     def __init__(self, levels: int | None, target_fps: float | None, remembered: Demand | None) -> None:
         self.remembered = remembered
-        self.level = remembered.level if remembered else None
-        self.ladder = remembered.ladder if remembered else Ladder(1)
-        self.ladder = self.ladder.with_levels(levels or self.ladder.levels)
-        self.full_rate = target_fps or (remembered.full_rate if remembered else 0.0)
+        known = remembered or Demand(Clocks(), Ladder(1), None, None, 0.0)
+        self.level, self.ladder = known.level, known.ladder.with_levels(levels or known.ladder.levels)
+        self._full_rates = {known.rate_name: known.full_rate}
+        self._full_rates["fps"] = target_fps or self._full_rates.get("fps", 0.0)
         #: Seconds of play so far.
         self.played_s = self._waited_s = 0.0
         self._shows: tuple[str | None, bool] | None = None
@@ -62,11 +62,15 @@ class Content:
         self._step: tuple[int, float] | None = None
         self._start_over()
 
+    def full_rate(self, rate_name: str | None) -> float:
+        """The target, or the best rate seen; 0 if neither is known."""
+        return self._full_rates.get(rate_name, 0.0)
+
     def _start_over(self) -> None:
         self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (Mean(USUAL_S) for _ in range(6))
         #: Logarithms of the busy GPU megacycles for a frame, at the present level.
         self._work, self._scene = Mean(TYPICAL_S), Mean(SCENE_S)
-        self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, 4 * REMEMBERED_S)
+        self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, REMEMBERED_S)
         self._util = Mean(TYPICAL_S, USUAL_UTIL, SCENE_S)
 
     def watch_level(self, level: int | None) -> bool:
@@ -97,7 +101,7 @@ class Content:
             self._cpu_mhz.add(sample.cpu.mhz or 0.0, dt_s)
             self._nx.add(load.nx, dt_s)
             self._paced.add(sample.bound == FRAME_CAP, dt_s)
-            self.full_rate = max(self.full_rate, self._rate.value) if sample.rate else self.full_rate
+            self._full_rates[sample.rate_name] = max(self.full_rate(sample.rate_name), self._rate.value)
         self._cpu_bound.add(sample.bound == CPU, dt_s)
         if load.gpu_mhz and (sample.rate or not held_back or not self._work.span_s):
             self._watch_work(math.log(max(load.busy_mhz, 1.0) / rate), dt_s)
@@ -106,18 +110,11 @@ class Content:
 
     def demand(self, clocks: Clocks, levels: int | None) -> Demand | None:
         """For an app that has this many levels. None until it has been seen to play, in this run or an earlier one."""
-        old = self.remembered
-        if self._shows is None and old is None:
-            return None
         ladder = self.ladder.with_levels(max(levels or self.ladder.levels, (self.level or 0) + 1))
-        if self._shows is None and old:
-            demand = Demand(clocks, ladder, old.level, old.rate_name, old.rate)
-            for name in ("full_rate", "paced", "unit", "megacycles", "scatter", "gpu_util", "cpu", "nx", "cpu_mhz"):
-                setattr(demand, name, getattr(old, name))
-            return demand
-        assert self._shows
+        if self._shows is None:
+            return self.remembered and self.remembered.on(clocks, ladder)
         demand = Demand(clocks, ladder, self.level, self._shows[0], self._rate.value)
-        demand.full_rate, demand.paced = self.full_rate or demand.rate, self._paced.value > 0.5
+        demand.full_rate, demand.paced = self.full_rate(demand.rate_name) or demand.rate, self._paced.value > 0.5
         demand.cpu, demand.cpu_mhz, demand.nx = self._cpu.value, self._cpu_mhz.value, self._nx.value
         if self._work.span_s:
             demand.megacycles, demand.gpu_util = math.exp(self._work.value), self._util.value
@@ -137,13 +134,11 @@ class Content:
     def _begin(self, shows: tuple[str | None, bool]) -> None:
         """With the first play, and again if the series that show it change."""
         old, self.remembered = self.remembered, None
-        if self._shows and self._shows[0] != shows[0]:
-            self.full_rate = 0.0
         self._shows = shows
         self._start_over()
         if old and old.megacycles and shows == (old.rate_name, True):
             work = math.log(old.megacycles) + self.ladder.cost(self.level) - self.ladder.cost(old.level)
-            self._work = Mean(TYPICAL_S, work, 4 * REMEMBERED_S)
+            self._work = Mean(TYPICAL_S, work, REMEMBERED_S)
 
     def _watch_work(self, work: float, dt_s: float) -> None:
         self._latest.append(work)
@@ -158,7 +153,7 @@ class Content:
         self._scene.add(work, dt_s)
         apart = self._scene.value - self._work.value
         if abs(apart) > OTHER_CONTENT:
-            self._work.span_s = min(self._work.span_s, REMEMBERED_S / 2)
+            self._work.span_s = min(self._work.span_s, USUAL_S / 4)
         elif self._work.span_s:
             self._variance.add(apart**2, dt_s)
         self._work.add(work, dt_s)

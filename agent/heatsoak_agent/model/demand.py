@@ -107,6 +107,13 @@ class Demand:
         """Whether anything shows what a level does: the GPU, or at least the rate."""
         return self.megacycles is not None or self.rate_name is not None
 
+    def on(self, clocks: Clocks, ladder: Ladder) -> Demand:
+        """The same demand, with what is now known of the clocks and the levels."""
+        twin = Demand(clocks, ladder, self.level, self.rate_name, self.rate)
+        for name in set(self.__slots__) - {"clocks", "ladder"}:
+            setattr(twin, name, getattr(self, name))
+        return twin
+
     def work(self, level: int | None, rate: float | None = None, scale: float = 1.0, unit: str | None = None) -> Work:
         """At a level and a rate (default: its own), with `scale` times the GPU's work for a frame."""
         rate, unit, ladder = rate or self.rate, unit or self.unit, self.ladder

@@ -40,14 +40,12 @@ class Window:
     def __init__(self) -> None:
         self.span_s = self.power_s = self.joules = 0.0
         self.temp_weight = self.temp_sum = self.temp_time = 0.0
-        self._gpu_s = self._busy = self._switching = self._cpu = self._nx = self._pace = self._quality = 0.0
+        self._busy = self._switching = self._cpu = self._nx = self._pace = self._quality = 0.0
 
     def add(self, dt_s: float, load: Load, power_w: float | None) -> None:
         self.span_s += dt_s
-        if load.gpu_mhz:
-            self._gpu_s += dt_s
-            self._busy += dt_s * (load.busy_mhz + 1e-3)
-            self._switching += dt_s * (load.busy_mhz + 1e-3) * load.gpu_mhz**2
+        self._busy += dt_s * (load.busy_mhz + 1e-3)
+        self._switching += dt_s * (load.busy_mhz + 1e-3) * load.gpu_mhz**2
         self._cpu += dt_s * load.cpu
         self._nx += dt_s * load.nx
         self._pace += dt_s * load.pace
@@ -63,7 +61,7 @@ class Window:
 
     def load(self) -> Load:
         """The steady load that makes the same heat."""
-        mhz = math.sqrt(self._switching / self._busy) if self._gpu_s else 0.0
+        mhz = math.sqrt(self._switching / self._busy)
         return Load(
             mhz, *(total / self.span_s for total in (self._busy, self._cpu, self._nx, self._pace, self._quality))
         )
@@ -141,7 +139,8 @@ class Estimator:
             self._network.expect_change()
         self._watch_clocks(sample, throttle)
         new_level = content.watch_level(sample.level)
-        load = load_of(sample, self._clocks, content.full_rate, content.ladder.quality(content.level))
+        quality = content.ladder.quality(content.level)
+        load = load_of(sample, self._clocks, content.full_rate(sample.rate_name), quality)
         self._window.add(sample.dt_s, load, sample.values.get("power_w"))
         if sample.temp_c is not None and sample.temp_is_new:
             self._take_temp(sample, sample.temp_c)
@@ -152,7 +151,7 @@ class Estimator:
         if due:
             self._step()
         if sample.temp_c is not None and self._watched_s:
-            hidden_speed = hidden_need(content.ladder, content.level, load.pace) if sample.rate else 0.0
+            hidden_speed = hidden_need(content.ladder, content.level, load.pace * bool(sample.rate))
             self._governor.watch(sample, throttle, self._network.governed_c, load.pace, hidden_speed)
         return due or new_level
 
@@ -200,8 +199,6 @@ class Estimator:
     def _step(self) -> None:
         window, network = self._window, self._network
         self._window = Window()
-        if not self._watched_s:
-            return
         before_c = network.sensed_c
         network.advance(window.span_s, window.load(), window.joules / window.power_s if window.power_s else None)
         if not window.temp_weight:

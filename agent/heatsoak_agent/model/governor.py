@@ -37,7 +37,7 @@ class Governor:
         self.hold = Mean(240.0)
         self.throttled_s = 0.0
         self._sensor = sensor
-        self._peak_c = -math.inf
+        self._peak_c = self._marked_s = -math.inf
         #: The limit and the first cap that the device publishes.
         self.published = published
         self._was_slow = self._paced = False
@@ -65,7 +65,6 @@ class Governor:
             play.popleft()
         if sample.t_s - play[0][0] < REACTION_S:
             return
-        _, coolest_c, *speeds = map(min, zip(*play, strict=True))
         # Where only the rate shows, the level may fall before the detector is sure. So for an app that had been
         # holding its frame cap, two slow readings on a warm device are enough.
         self._paced = self._paced or sample.bound == FRAME_CAP
@@ -76,14 +75,17 @@ class Governor:
         # How much of its CPU an app needs is hidden in the mean of all cores, so only a cap that costs speed counts.
         cpu_cap = throttle.cpu_cap_mhz if throttle.unit == sample.bound == CPU else None
         caps = {GPU: throttle.gpu_cap_mhz, CPU: cpu_cap, HIDDEN: hidden_cap}
-        late_c = (body_c - coolest_c) / 2  # the heat that brought a cap was that of a few seconds ago
-        for unit, speed in zip(UNITS, speeds, strict=True):
+        late_c = max(0.0, body_c - play[0][1]) / 2  # the heat that brought a cap was that of a few seconds ago
+        for unit in UNITS:
             cap = caps[unit] or math.inf
             if cap < self._caps[unit]:
                 self.marks[unit] = self.marks[unit].denying(cap, self._peak_c - late_c, scale)
-            elif speed:
-                self.marks[unit] = self.marks[unit].allowing(speed, coolest_c, scale)
             self._caps[unit] = cap
+        if abs(sample.t_s - self._marked_s) >= REACTION_S / 4:
+            self._marked_s = sample.t_s
+            _, coolest_c, *speeds = map(min, zip(*play, strict=True))
+            for unit, speed in zip(UNITS, speeds, strict=True):
+                self.marks[unit] = self.marks[unit].allowing(speed, coolest_c, scale) if speed else self.marks[unit]
 
     def curves(self, clocks: Clocks, stated_c: float | None) -> dict[str, Curve]:
         """A curve is worked out again only when something that it rests on has changed."""

@@ -17,6 +17,7 @@ LEAKAGE_SHARE = 0.04
 LEAKAGE_SCALE_C = 35.0
 #: Beyond this a crossing says more about the model's error than about the device.
 FARTHEST_S = 7200.0
+_DOUBLINGS_S = (0.0, *(FARTHEST_S / 2**halvings for halvings in range(10, -1, -1)))
 
 
 class Load:
@@ -79,8 +80,7 @@ def hidden_speed(constants: Mapping[str, float], load: Load) -> float:
 def heat_w(constants: Mapping[str, float], load: Load, temp_c: float) -> float:
     """Everything on the chip draws on one budget."""
     watts = constants["rest_w"] + constants["cpu_w"] * load.cpu + constants["nx_w"] * load.nx
-    if load.gpu_mhz:
-        watts += constants["gpu_w"] * gpu_activity(load, temp_c) * volts_squared(constants, load.gpu_mhz / 1000)
+    watts += constants["gpu_w"] * gpu_activity(load, temp_c) * volts_squared(constants, load.gpu_mhz / 1000)
     if load.pace:
         speed = hidden_speed(constants, load)
         watts += constants["hidden_w"] * speed * volts_squared(constants, speed)
@@ -131,29 +131,16 @@ class Body:
 
     def time_to_s(self, limit_c: float, watts: float) -> float | None:
         """Until `limit_c` is first reached; None if it never is."""
-        if self.temp_c(watts, 0.0) >= limit_c:
-            return 0.0
-        before_s, after_s = 0.0, FARTHEST_S / 512
-        while self.temp_c(watts, after_s) < limit_c:
-            if after_s >= FARTHEST_S:
-                return None
-            before_s, after_s = after_s, 2 * after_s
-        return solve(lambda ahead_s: self.temp_c(watts, ahead_s), limit_c, before_s, after_s)
+        # The fast mass may overshoot and fall back, so the first crossing is bracketed before it is sought.
+        after_s = next((s for s in _DOUBLINGS_S if self.temp_c(watts, s) >= limit_c), None)
+        return after_s and highest(lambda ahead_s: self.temp_c(watts, ahead_s) < limit_c, after_s / 2, after_s)
 
 
-def solve(rising: Callable[[float], float], target: float, low: float, high: float) -> float:
-    """Where a smooth rising function meets `target`, or the nearer end if it does not (Illinois method)."""
-    below, above = rising(low) - target, rising(high) - target
-    if below >= 0 or above <= 0:
-        return low if below >= 0 else high
-    tolerance, side = 2e-4 * (above - below), 0
-    for _ in range(12):
-        middle = low - below * (high - low) / (above - below)
-        error = rising(middle) - target
-        if abs(error) < tolerance:
-            break
-        if error > 0:
-            high, above, below, side = middle, error, below / 2 if side > 0 else below, 1
-        else:
-            low, below, above, side = middle, error, above / 2 if side < 0 else above, -1
-    return middle
+def highest(is_good: Callable[[float], bool], low: float, high: float) -> float:
+    """To within 0.2%, for a test that only fails more as its argument grows. `low` if it never passes."""
+    if is_good(high):
+        return high
+    while high > 1.002 * low:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if is_good(middle) else (low, middle)
+    return low

@@ -108,17 +108,16 @@ class Policy:
         if self._level is None or playing not in (self._playing, self._level):
             self._level = playing
         self._playing, self._last = playing, sample
-        if sample is None or sample is last or demand is None or not demand.feels_levels:
-            return self._level
-        if state.played_s and not sample.comparable:  # a menu, a loading screen or a CPU-bound scene
+        # A menu, a loading screen or a CPU-bound scene is not comparable, and leaves the level alone.
+        if not (sample and sample is not last and sample.comparable and demand and demand.feels_levels):
             return self._level
         dt_s = max(0.0, sample.t_s - last.t_s) if last else 0.0
         self._changed_s, self._lost_s, self._retry_s = self._changed_s + dt_s, self._lost_s + dt_s, self._retry_s - dt_s
         short = _kept_share(state, demand, goal, sample)
         self._short_s = self._short_s + sample.dt_s if short else 0.0
-        if short:  # the first reading after a menu may span it
-            level = self._rescue(state, demand, sample, short) if not last or last.comparable else self._level
-        elif state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
+        if short and (not last or last.comparable):  # the first reading after a menu may span it
+            level = self._rescue(state, demand, sample, short)
+        elif not short and state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
             daring = min(MOST_DARING, DARING_PER_S * self._lost_s)
             level = self._plan(state, Levels(state, demand, goal, daring), levels, self._level, sample)
         else:
@@ -134,7 +133,7 @@ class Policy:
         if self._changed_s >= LOWER_AFTER_S and each.runs_hot(level):
             return _highest(0, level - 1, lambda lower: max(each.spare_c(lower, s) for s in (HOLD_S, None)) >= 0)
         if (sample.temp_c or 0) > self._capped_c and self._lost_s < HOLD_S:
-            self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)
+            self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)  # so the wait starts once the cap may have gone
         if self._changed_s < (2 * RAISE_AFTER_S if self._given_up else RAISE_AFTER_S) or state.throttle.cause:
             return level
         margin_c = MARGIN_C * state.sensor.scale + DOUBT_SHARE * state.heat.sd_c(each.work(level).load)
@@ -170,12 +169,10 @@ def _kept_share(state: State, demand: Demand, goal: Goal, sample: Sample) -> flo
     """The share of the wanted frames that is left, if the rest are lost in a way that a lighter level would mend."""
     wanted = goal.target_fps or (demand.rate if state.throttle.active else 0.0)
     mendable = sample.bound in (GPU, None) and state.throttle.cause in (None, LOAD, UNKNOWN, THERMAL)
-    if not (wanted and mendable and sample.comparable and sample.rate_name == "fps" and sample.rate):
-        return None
-    if sample.bound is None and sample.rate < DEEPEST_CUT * wanted:
-        return None
+    share = (sample.rate or 0.0) / (wanted or math.inf)
+    loading = sample.bound is None and share < DEEPEST_CUT
     enough = 1 - rules.AT_CAP if state.throttle.gpu_cap_mhz else SHORT
-    return sample.rate / wanted if sample.rate < enough * wanted else None
+    return share if mendable and sample.rate_name == "fps" and not loading and 0 < share < enough else None
 
 
 def _highest(bottom: int, top: int, is_good: Callable[[int], bool]) -> int:

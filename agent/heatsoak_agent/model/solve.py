@@ -11,6 +11,7 @@ from heatsoak_agent import rules
 from heatsoak_agent.model.curve import ASSUMED, LEARNED
 from heatsoak_agent.model.demand import HIDDEN, Work
 from heatsoak_agent.model.governor import REACTION_S
+from heatsoak_agent.model.physics import highest
 from heatsoak_agent.model.play import CPU, GPU
 from heatsoak_agent.model.priors import BATTERY, ROOM_C
 from heatsoak_agent.model.recent import SETTLING, WINDOW_S
@@ -32,22 +33,10 @@ STRUCTURE_SD = 0.02
 LEAST_SHARE, MOST_SCALE = 0.05, 4.0
 #: Power goes roughly as this power of speed.
 POWER_LAW = 2.0
-#: Too high a clock costs frames, and too low a one only some quality. So the value keeps back this share of the doubt.
-CAUTION = 0.35
 #: Scenes that vary make more heat than their mean does, by this share of their spread.
 UNEVEN = 0.25
 #: The doubt about a rate that is carried forward: at least this share, and this share of the loss foreseen.
 CARRIED_SD, LOSS_SD = 0.06, 0.25
-
-
-def highest(is_good: Callable[[float], bool], low: float, high: float) -> float:
-    """To within 0.2%, for a test that only fails more as its argument grows. `low` if it never passes."""
-    if is_good(high):
-        return high
-    while high > 1.002 * low:
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if is_good(middle) else (low, middle)
-    return low
 
 
 def limit_c(state: State, work: Work, heavier: float = 1.0) -> float:
@@ -125,7 +114,9 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     work_at, top_mhz = full_gpu(state, demand), state.curves[GPU].top
     share = most_work(state, work_at, horizon_s)
     reach_c = doubt_c(state, work_at(share), work_at(share).speed)
-    shares = (most_work(state, work_at, horizon_s, side * reach_c) for side in (CAUTION, 1, -1))
+    # The guess with the least relative error lies below the median, by about the square of the relative doubt.
+    caution_c = reach_c**2 / max(2 * reach_c, 1.0, state.curves[GPU].middle_c - state.heat.body.ambient_c)
+    shares = (most_work(state, work_at, horizon_s, shift_c) for shift_c in (caution_c, reach_c, -reach_c))
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
     value = min(top_mhz, max(value, state.recent.held_mhz))
@@ -149,10 +140,8 @@ def time_to_throttle_s(state: State, work: Work, doubt_c: float = 0.0) -> float 
     now_c = heat.body.temp_c(0.0, 0.0)
     watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2) * heavy**UNEVEN
     until_s = heat.body.time_to_s(allowed_c, watts)
-    if not until_s:
-        return until_s
     lag_s = 0.0 if sensor is BATTERY else heat.constants["lag_s"]  # no governor waits for the battery
-    return until_s + lag_s + REACTION_S / 2
+    return until_s and until_s + lag_s + REACTION_S / 2
 
 
 def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Estimate]:

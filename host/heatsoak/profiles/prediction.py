@@ -29,7 +29,7 @@ from heatsoak_agent.model.state import HeatLine, State
 DRAWS = 200
 #: What the equations leave out, as a share of the speed. It grows with the distance from what the run showed.
 SPEED_SD, FAR_SPEED_SD = 0.02, 0.25
-TIME_SD = 0.08
+FLOOR_SD, TIME_SD = 0.15, 0.08
 #: Governors decide every 1 to 30 s. This is the spread of the logarithm of that.
 REACTION_SD = 1.2
 #: How far from its usual temperature a governor may hold another load, in degrees of skin.
@@ -167,6 +167,13 @@ class _Draw:
         real_w = point.power_w if point.power_w > 0 and self._predictor.belief.has_power else real_w
         return real_w / max(1e-3, heat.watts(self._as_run.under(cap), point.temp_c))
 
+    def _floor(self, work: Work) -> float:
+        """The least speed that a governor leaves. It is only a guess until the lowest clock has been seen."""
+        clocks = self._workload.demand.clocks
+        step = clocks.gpu_step_mhz if work.unit == GPU else LOWEST_SHARE**2 * self._predictor.curve.top
+        sd = SPEED_SD if work.unit == GPU and clocks.gpu_floor_mhz else FLOOR_SD
+        return step * math.exp(sd * (self._of_speed - 0.5))
+
     def _cap(self, work: Work, early_c: float, throttle_s: float) -> tuple[float, bool]:
         """The speed that the governor leaves at the horizon, and whether it has none left to take."""
         state, workload, curve = self._state, self._workload, self._predictor.curve
@@ -186,10 +193,10 @@ class _Draw:
             # fall no faster than the heat that is allowed.
             near_c = self._resistance * ratio * state.heat.watts(self._as_run.under(near_speed), near.temp_c)
             cap = max(cap, near_speed * min(1.0, (curve.temp_c(near_speed) + above_c - room_c) / max(near_c, 1e-3)))
-        floor = workload.demand.clocks.gpu_step_mhz if work.unit == GPU else LOWEST_SHARE**2 * curve.top
-        floor, overheats = min(floor, near_speed), cap <= min(floor, near_speed)
+        floor = min(self._floor(work), near_speed)
+        overheats = cap <= floor
         cap *= math.exp(self._of_speed * math.hypot(SPEED_SD, FAR_SPEED_SD * math.log(max(cap, floor) / near_speed)))
-        cap = max(cap, floor * (1 + SPEED_SD * abs(self._of_speed)))
+        cap = max(cap, floor)
         # While the slow mass still fills, the governor can allow more than it will in the end.
         fills_s = self._constants["fast_s"] + max(0.0, self._constants["fast_share"]) * self._constants["slow_s"]
         left = math.exp(-((self._setting.horizon_s or math.inf) - throttle_s) / fills_s)

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from heatsoak_agent.model.coordinates import beliefs_of, filter_from
-from heatsoak_agent.model.physics import Body, solve
+from heatsoak_agent.model.physics import Body, highest
 from heatsoak_agent.model.priors import SENSORS, SKIN
 
 CONSTANTS = {name: value for name, (value, _) in SKIN.constants.items()}
@@ -20,9 +20,9 @@ def test_closed_form_agrees_with_stepping_the_masses(fast_s):
     assert body.temp_c(4.0, 200) == pytest.approx(slow_c + constants["fast_share"] * (fast_c - slow_c), abs=0.01)
 
 
-def test_solve_finds_the_root_or_the_nearer_end():
-    assert solve(math.exp, 5, 0, 4) == pytest.approx(math.log(5), abs=0.01)
-    assert (solve(math.exp, 0.1, 0, 4), solve(math.exp, 100, 0, 4)) == (0, 4)
+def test_the_search_finds_the_root_or_the_nearer_end():
+    assert highest(lambda x: math.exp(x) < 5, 0.1, 4) == pytest.approx(math.log(5), abs=0.01)
+    assert (highest(lambda x: False, 0.1, 4), highest(lambda x: True, 0.1, 4)) == (0.1, 4)
 
 
 @pytest.mark.parametrize("sensor", SENSORS.values(), ids=SENSORS)

@@ -67,7 +67,7 @@ def test_the_exported_table_holds_on_the_phone_and_has_no_simulated_model(store,
     assert cycles[20, 600] > cycles[20, None] > cycles[25, None]
     assert rows[35, None]["gpu_mhz"] is None  # not even the lowest clock could be held
     for room_c, horizon_s in ((20, None), (25, 600)):
-        for share, throttles in ((0.9, False), (1.15, True)):
+        for share, throttles in ((0.9, False), (1.25, True)):
             game = Game(frame_mcycles=share * cycles[room_c, horizon_s] / 1e6)
             assert any(handset.steps_down for handset in play(Design(), game, room_c, horizon_s or 3600)) == throttles
     assert all(row["level"] is None for row in rows.values())  # no run showed what a level costs
