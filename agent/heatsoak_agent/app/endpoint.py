@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 import selectors
 import socket
@@ -11,14 +10,14 @@ import threading
 import time
 
 from heatsoak_agent.app.allowance import Allowance
-from heatsoak_agent.app.routes import Refusal, Routes
+from heatsoak_agent.app.routes import Refusal, Routes, as_json
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.http1 import find_head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
+    from heatsoak_agent.app.bench.progress import Bench
+    from heatsoak_agent.app.routes import Reply
     from heatsoak_agent.http1 import Head
     from heatsoak_agent.running.recorder import Recorder
 
@@ -72,8 +71,9 @@ class Endpoint:
         self._clients: set[_Client] = set()
         self._thread: threading.Thread | None = None
 
-    def serve(self, recorder: Recorder) -> None:
-        self._thread = threading.Thread(target=self._serve, args=(Routes(recorder),), name="endpoint", daemon=True)
+    def serve(self, recorder: Recorder, bench: Bench | None = None) -> None:
+        routes = Routes(recorder, bench)
+        self._thread = threading.Thread(target=self._serve, args=(routes,), name="endpoint", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
@@ -146,11 +146,11 @@ class Endpoint:
                     return
             raise Refusal(429, "wait for answers before sending more requests")
         except Refusal as refusal:
-            _send(client, refusal.status, {"detail": str(refusal)}, last=True, header=refusal.header)
+            _send(client, refusal.status, as_json({"detail": str(refusal)}, refusal.header), last=True)
         except OSError:
             raise
         except Exception as error:  # one request must not take the endpoint from every other app
-            _send(client, 500, {"detail": f"internal error ({type(error).__name__}: {error})"}, last=True)
+            _send(client, 500, as_json({"detail": f"internal error ({type(error).__name__}: {error})"}), last=True)
 
 
 def _answer_one(client: _Client, routes: Routes, now_s: float) -> bool:
@@ -177,14 +177,14 @@ def _answer_one(client: _Client, routes: Routes, now_s: float) -> bool:
     return bool(client.data)
 
 
-def _send(client: _Client, status: int, document: Mapping[str, object], last: bool, header: str = "") -> None:
-    body = json.dumps(document)
+def _send(client: _Client, status: int, answer: Reply, last: bool) -> None:
+    media_type, header, body = answer
     if last:
         header += "Connection: close\r\n"
     reply = (
-        f"HTTP/1.1 {status} {_REASONS[status]}\r\nContent-Type: application/json\r\nContent-Length: {len(body) + 1}\r\n"
-        f"Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n{header}\r\n{body}\n"
-    ).encode()
+        f"HTTP/1.1 {status} {_REASONS[status]}\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
+        f"Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n{header}\r\n"
+    ).encode() + body
     try:
         sent = client.socket.send(reply)
     except BlockingIOError:

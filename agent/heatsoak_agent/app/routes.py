@@ -1,4 +1,7 @@
-"""The agent's two routes, and whom they refuse. Neither starts, stops or configures anything."""
+"""The agent's two routes, and whom they refuse. Neither starts, stops or configures anything.
+
+With `--bench` there is also that page, which alone may call them from a browser.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,17 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from heatsoak_agent.app.bench.progress import Bench
     from heatsoak_agent.http1 import Head
     from heatsoak_agent.running.recorder import Recorder
+
+    #: A media type, any other headers, and the body.
+    Reply = tuple[str, str, bytes]
 
 MAX_BODY_BYTES = 128 << 10
 REPORT_BYTES_PER_S = 512 << 10
 _METHODS = {"/v1/budget": "GET", "/v1/app": "POST"}
+_BENCH = "/bench"
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _GOAL_FIELDS = ("target_fps", "levels", "level", "horizon_s")
 
@@ -31,8 +39,9 @@ class Refusal(Exception):
 
 
 class Routes:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, bench: Bench | None = None) -> None:
         self._recorder = recorder
+        self._bench = bench
         self._report_bytes = Allowance(REPORT_BYTES_PER_S, burst=4 * REPORT_BYTES_PER_S)
 
     def admit(self, head: Head, now_s: float) -> int:
@@ -45,13 +54,17 @@ class Routes:
         name, _, port = host.rpartition(":")
         if (name if port.isdigit() else host) not in _LOOPBACK_NAMES:
             raise Refusal(403, "the agent answers only to the names 127.0.0.1 and localhost")
-        if "origin" in headers or "referer" in headers or headers.get("sec-fetch-site", "none") != "none":
-            raise Refusal(403, "the agent does not answer web pages")
         path = head.words[1].partition("?")[0]
-        if path not in _METHODS:
+        of_bench = self._bench is not None and path.startswith(_BENCH)
+        of_page = "origin" in headers or "referer" in headers or headers.get("sec-fetch-site", "none") != "none"
+        if (of_bench or of_page) and not (self._bench and self._bench.gate.admits(head)):
+            detail = "this is not the bench's key; open the bench_url in ready.json"
+            raise Refusal(403, detail if of_bench else "the agent does not answer web pages")
+        if path not in _METHODS and not of_bench:
             raise Refusal(404, "the agent has GET /v1/budget and POST /v1/app")
-        if head.words[0] != _METHODS[path]:
-            raise Refusal(405, f"{path} takes {_METHODS[path]}", f"Allow: {_METHODS[path]}\r\n")
+        method = _METHODS.get(path, "POST" if path == _BENCH and head.words[0] == "POST" else "GET")
+        if head.words[0] != method:
+            raise Refusal(405, f"{path} takes {method}", f"Allow: {method}\r\n")
         if "transfer-encoding" in headers:
             raise Refusal(411, "send a Content-Length instead of chunks")
         length = head.content_length() or 0
@@ -61,13 +74,24 @@ class Routes:
             raise Refusal(429, f"reports may total {REPORT_BYTES_PER_S} bytes a second", "Retry-After: 1\r\n")
         return length
 
-    def answer(self, head: Head, body: bytes) -> Mapping[str, object]:
+    def answer(self, head: Head, body: bytes) -> Reply:
+        path, _, query = head.words[1].partition("?")
         try:
+            if self._bench and path not in _METHODS:
+                if head.words[0] == "POST":
+                    return as_json(self._bench.hear(_document(body)))
+                if file := self._bench.gate.file(path):
+                    return file
+                raise Refusal(404, "the bench's page has no such file")
             if head.words[0] == "GET":
-                return self._recorder.budget(_goal(head.words[1].partition("?")[2]))
-            return {"ignored": self._recorder.report_app(_document(body))}
+                return as_json(self._recorder.budget(_goal(query)))
+            return as_json({"ignored": self._recorder.report_app(_document(body))})
         except HeatsoakError as error:
             raise Refusal(400, str(error)) from None
+
+
+def as_json(document: Mapping[str, object], headers: str = "") -> Reply:
+    return "application/json", headers, f"{json.dumps(document)}\n".encode()
 
 
 def _goal(query: str) -> Goal | None:

@@ -58,6 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--horizon-s", type=float, metavar="S", help="how long the load must be held (default: without end)")
     add("--calibrate", action="store_true", help="step the advised level for a few minutes, to learn the device")
 
+    add = parser.add_argument_group("the built-in load").add_argument
+    loads = "serve its page: arithmetic (the default), bandwidth or mixed"
+    add("--bench", nargs="?", const="arithmetic", metavar="LOAD", help=loads)
+    add("--minutes", type=float, metavar="N", help="run it this long, then end the run (default: 3, and record on)")
+
     add = parser.add_argument_group("around a command").add_argument
     add("--throughput-pattern", metavar="REGEX", help="its first group finds the throughput in the command's output")
     add("--latency-pattern", metavar="REGEX", help="or finds a latency, whose inverse is the throughput")
@@ -88,6 +93,8 @@ def run(args: argparse.Namespace) -> int:
     agent = Agent(device_from(args), settings, _say)
     verb = "Carrying on" if agent.resumed else "Recording"
     _print(f"{verb} run {agent.run_id}. Advice: http://127.0.0.1:{agent.port}/v1/budget", sys.stdout)
+    if agent.bench_url:
+        _print(f"Open this in the device's browser, and leave it in front: {agent.bench_url}", sys.stdout)
     reason = agent.run(stop, give_up)
     _print(f"Run {agent.run_id} ended: {reason}.", sys.stdout)
     return 0

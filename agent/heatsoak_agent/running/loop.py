@@ -28,7 +28,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heatsoak_agent.app.bench.progress import Bench
     from heatsoak_agent.device import Device
+    from heatsoak_agent.running.recorder import Recorder
     from heatsoak_agent.running.workload import Workload
 
 __all__ = ["Agent", "Settings"]
@@ -77,6 +79,8 @@ class Agent:
             self.recorder.report_app({"calibrate": True})
         if self._workload:
             self._workload.attach(self.recorder, self._state, self.port)
+        self._bench = _bench(settings, self.recorder)
+        self.bench_url = self._bench.gate.url(self.port) if self._bench and self.port else None
         self._uplink = Uplink(connection, self._spool, self.recorder, self._say) if connection else None
 
     def run(self, stop: threading.Event, give_up: threading.Event | None = None) -> str:
@@ -88,7 +92,7 @@ class Agent:
             self._finish(reason, give_up or threading.Event())
         if self._uplink and self._uplink.turned_away:
             raise HeatsoakError(f"the host did not take run {self.run_id}: {self._uplink.turned_away[1]}")
-        if self._workload and self._workload.failed:
+        if any(load and load.failed for load in (self._workload, self._bench)):
             raise InvalidRun(f"run {self.run_id} ended early: {reason}")
         return reason
 
@@ -144,6 +148,8 @@ class Agent:
             return "the host stopped it"
         if self._uplink and self._uplink.turned_away:
             return "the host turned it away"
+        if self._bench:
+            return self._bench.step(values, self._window.cooled) or reason
         if self._workload and self._window.cooled and not reason:
             return self._workload.step(values)
         return reason
@@ -158,10 +164,12 @@ class Agent:
 
     def _become_ready(self) -> None:
         if self._endpoint:
-            self._endpoint.serve(self.recorder)
+            self._endpoint.serve(self.recorder, self._bench)
         if self._uplink:
             self._uplink.start()
         ready = {"pid": os.getpid(), "run": self.run_id, "port": self.port, "device": self.recorder.run.device_id}
+        if self.bench_url:
+            ready["bench_url"] = self.bench_url
         self._state.write(PID_FILE, str(os.getpid()))
         self._state.write(READY_FILE, json.dumps({**ready, "version": __version__}))
 
@@ -210,3 +218,11 @@ def _workload(settings: Settings) -> Workload | None:
     from heatsoak_agent.running.workload import Workload
 
     return Workload(settings)
+
+
+def _bench(settings: Settings, recorder: Recorder) -> Bench | None:
+    if not settings.bench:
+        return None
+    from heatsoak_agent.app.bench.progress import Bench
+
+    return Bench(settings, recorder)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.link import wire
 from heatsoak_agent.link.spool import DEFAULT_LIMIT_BYTES
@@ -9,7 +11,6 @@ from heatsoak_agent.model import Goal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import os
     from collections.abc import Sequence
     from typing import Any
 
@@ -18,6 +19,7 @@ _RANGES = {
     "hz": (0.01, 100),
     "port": (0, 65535),
     "duration_s": (0.01, 1e9),
+    "minutes": (0.1, 1440),
     "ambient_c": (-40, 80),
     "cool_to_c": (0, 150),
     "cool_timeout_s": (0, 1e6),
@@ -55,6 +57,9 @@ class Settings:
     cool_timeout_s: float = 1800.0
     battery_floor: float | None = None
     calibrate: bool = False
+    #: The built-in load to serve.
+    bench: str | None = None
+    minutes: float | None = None
     command: Sequence[str] = ()
     repeat: bool = False
     throughput_pattern: str | None = None
@@ -73,7 +78,8 @@ class Settings:
                 raise TypeError(f"there is no setting {name}")
             if value is not None:
                 setattr(self, name, value)
-        self.goal = Goal(self.limit_c, self.target_fps, self.levels, self.horizon_s, app=self.package)
+        app = self.package if self.bench is None else self._take_bench(self.bench)
+        self.goal = Goal(self.limit_c, self.target_fps, self.levels, self.horizon_s, app=app)
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
@@ -83,6 +89,22 @@ class Settings:
                 raise HeatsoakError(f"{_flag(name)} must be 1 to 64 letters, digits, dots, dashes or underscores")
         self._check_texts()
         self._check_combinations()
+
+    def _take_bench(self, load: str) -> str:
+        """Returns the name under which the profile keeps it."""
+        from heatsoak_agent.app.bench import LOADS, workload_name
+
+        if load not in LOADS:
+            raise HeatsoakError(f"--bench must be one of {', '.join(LOADS)}, not {load!r}")
+        for name in ("command", "package", "rate_from", "calibrate", "start_on_marker", "levels", "target_fps"):
+            if getattr(self, name):
+                other = "a command" if name == "command" else _flag(name)
+                raise HeatsoakError(f"--bench is a load of its own, so it cannot be used with {other}")
+        if self.hz < 1:
+            raise HeatsoakError("--bench needs --hz of at least 1")
+        self.run_id = self.run_id or os.urandom(8).hex()  # or it would carry on a run that was killed
+        self.frames = "off"  # the page shows nothing of its work
+        return workload_name(load)
 
     def _check_texts(self) -> None:
         tags = self.tags or {}
@@ -104,6 +126,8 @@ class Settings:
             from heatsoak_agent.running.figures import FigureReader
 
             FigureReader(self.throughput_pattern, self.latency_pattern, self.unit, lambda warning: None)
+        if self.minutes is not None and not self.bench:
+            raise HeatsoakError("--minutes needs --bench; any other run takes --duration-s")
         if self.calibrate and self.command and not self.levels:
             raise HeatsoakError("--calibrate with a command needs --levels, to know how far its load can be stepped")
 

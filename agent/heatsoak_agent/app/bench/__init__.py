@@ -1,0 +1,21 @@
+"""The built-in load: a WebGL 2 page, and the agent's side of it. Nothing here is imported without `--bench`.
+
+Raise `VERSION` with any change to the work in a unit (loads.js, cpu.js), since only equal versions are compared.
+"""
+
+VERSION = 1
+LOADS = ("arithmetic", "bandwidth", "mixed")
+#: The top level runs flat out, and level N at N + 1 tenths of that speed.
+LEVELS = 10
+#: For this long the page takes the level of the model's calibration. After that it runs flat out.
+STEPPED_S = 180.0
+BATTERY_FLOOR = 0.15
+
+
+def workload_name(load: str, version: int = VERSION) -> str:
+    return f"bench-{version}-{load}"
+
+
+def is_workload(app: str) -> bool:
+    """No Android package has a dash in its name."""
+    return app.startswith("bench-")
