@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import serve
 from heatsoak.commands._options import finite_number, key_and_value
-from heatsoak.commands._phones import add_phone_arguments, in_parallel, tell
+from heatsoak.commands._phones import add_fair_start_arguments, add_phone_arguments, host_of, in_parallel, tell
 from heatsoak.phones.gatord import plan as capture_plan
 from heatsoak_agent.cli import INTERRUPTED
 from heatsoak_agent.errors import HeatsoakError
@@ -56,15 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--notify", action="append", default=[], metavar="URL", help=receivers)
     add("--dashboard", metavar="URL", help="the host's address for links in messages (default: the running host's)")
 
-    add = parser.add_argument_group("each run").add_argument
+    group = parser.add_argument_group("each run")
+    add = group.add_argument
     number = finite_number
     add("--minutes", type=number, help="how long to measure, after the menus (30)")
-    add("--brightness", type=number, metavar="N", help="the screen's, from 1 to 255 (128)")
-    add("--cool-to-c", type=number, metavar="C", help="start this cool (default: 30, or once it levels off)")
-    add("--min-battery", type=_share, metavar="SHARE", help="start with this much charge (50%%)")
-    add("--wait-minutes", type=number, metavar="N", help="wait this long for both (30)")
-    add("--battery-floor", type=_share, metavar="SHARE", help="stop below this much charge (15%%)")
-    add("--return-minutes", type=number, metavar="N", help="wait this long for a phone that has gone (5)")
+    add_fair_start_arguments(group)
     add("--allow-crashes", type=int, metavar="N", help="a run fails with more crashes than this (0)")
     add("--allow-hangs", type=int, metavar="N", help="or with more hangs and ANRs than this (0)")
     add("--min-duration-s", type=number, metavar="S", help="a shorter run is invalid (300)")
@@ -77,8 +71,8 @@ def run(args: argparse.Namespace) -> int:
     from heatsoak.phones import deploy
     from heatsoak.phones.adb import Adb
     from heatsoak.phones.soak.board import Board
+    from heatsoak.phones.soak.rig import Rig
     from heatsoak.phones.soak.roster import draw_up
-    from heatsoak.phones.soak.session import Rig
     from heatsoak.phones.soak.shift import Shift
     from heatsoak.services import nights
     from heatsoak.services.discovery import running_host
@@ -101,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
             return narrator.conclude_dry_run()
         deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
         board = Board(store, roster.night, tell)
-        with serve.stop_requests() as stop, board.running(stop), _host(url, args.store) as host:
+        with serve.stop_requests() as stop, board.running(stop), host_of(url, args.store, "soak") as host:
             rig = Rig(adb, deployer, store, host, stop)
             in_parallel(Shift.run, [Shift(rig, plan, board, phone, narrator) for phone in roster.phones])
         code = narrator.conclude()
@@ -130,29 +124,6 @@ def _plan(args: argparse.Namespace) -> Plan:
         notify=[*plan.notify, *args.notify, *os.environ.get(NOTIFY_VARIABLE, "").split()],
         dashboard=args.dashboard or plan.dashboard,
     )
-
-
-@contextmanager
-def _host(url: str | None, location: str | None) -> Iterator[str]:
-    """The key of the host that serves the store. If none does, one runs here for as long as the soak."""
-    from heatsoak.api.server import serving
-    from heatsoak.phones.assignments import host_key
-    from heatsoak.phones.rack import supervise
-
-    if url:
-        yield host_key(url)
-        return
-    defaults = argparse.ArgumentParser()
-    serve.add_arguments(defaults)
-    with serving(defaults.parse_args(["--port=0"], argparse.Namespace(store=location))) as host:
-        tell(f"No host is running, so this soak has its own: {host.url}")
-        with supervise(host, say=tell) as rack:
-            yield rack.host
-
-
-def _share(text: str) -> float:
-    """The range is the recipe's to check."""
-    return finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
 
 
 def _extra(text: str) -> tuple[str, bool | int | float | str]:

@@ -109,7 +109,8 @@ def launch(prepared: Prepared, host: str, options: dict[str, Any], *, temporary:
     try:
         return _assign(prepared, host, options, temporary)
     except PhoneError as failure:
-        if prepared.tethered_because or options.get("start_on_marker"):  # A tethered agent hears no marker.
+        # A tethered agent hears no marker, and serves the phone no page.
+        if prepared.tethered_because or options.get("start_on_marker") or options.get("bench"):
             raise
         return relaunch_tethered(prepared, _clause(failure, prepared.phone), host, options, temporary=temporary)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
+from pathlib import Path
 from typing import Any, Literal, cast
 
 from heatsoak import zipapp
@@ -27,6 +28,7 @@ SPOOL = f"{_STATE}/spool"
 _PID = f"{_STATE}/agent.pid"
 _READY = f"{_STATE}/ready.json"
 _TOKEN = f"{_PRIVATE}/token"
+_SNAPSHOT = f"{_PRIVATE}/snapshot"
 LOG = f"{_PRIVATE}/agent.log"
 # Android has no loader for glibc programs. LD_LIBRARY_PATH would do too, but dumpsys would inherit it.
 # With -B, Python adds no file to those whose checksums the host knows.
@@ -102,6 +104,25 @@ def doctor(phone: Phone, package: str | None) -> Document:
         return cast(Document, json.loads(result.stdout))
     except ValueError:
         raise PhoneError(f"the agent failed its test: {_killer(result) or result.complaint}") from None
+
+
+def snapshot(phone: Phone, destination: Path) -> None:
+    """Fetches what the installed agent's `doctor --snapshot` saves."""
+    phone.delete(_SNAPSHOT)
+    try:
+        if (result := _attempt(phone, [COMMAND, "doctor", "--json", f"--snapshot={_SNAPSHOT}"])).status:
+            raise PhoneError(f"the agent made no snapshot: {_killer(result) or result.complaint}")
+        phone.pull(_SNAPSHOT, destination)
+    finally:
+        phone.delete(_SNAPSHOT)
+
+
+def bench_url(phone: Phone) -> str:
+    """Of the agent that was started with `bench`."""
+    try:
+        return str(json.loads(phone.shell("cat", _READY))["bench_url"])
+    except (ValueError, KeyError):
+        raise PhoneError(f"{phone.serial}: its agent serves no bench; deploy to it again") from None
 
 
 def _attempt(phone: Phone, argv: list[str]) -> Result:

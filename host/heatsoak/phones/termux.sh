@@ -74,6 +74,13 @@ start() {
     done
 }
 
+# With --bench, the agent serves a page for the phone's own browser.
+open_the_bench() {
+    url=$(field bench_url 2>/dev/null <"$folder/state/ready.json") || return 0
+    echo "Opening $url; leave it in front. Afterwards, on the host: heatsoak bench --run $(field run <"$folder/state/ready.json")"
+    termux-open-url "$url" || echo "heatsoak: no browser opened; open that address yourself" >&2
+}
+
 explain() {
     cat <<END
 
@@ -110,6 +117,7 @@ main() {
     "$PREFIX/bin/heatsoak-agent" doctor </dev/null || true
     start "$@"
     explain
+    open_the_bench
 }
 
 main "$@"

@@ -23,6 +23,7 @@ _AGENT_ENDS: dict[str, CutShort] = {
     "the command exited": "crashes",
     "the command was killed": "crashes",
     "cannot run": "failed",
+    "the bench stopped": "failed",
     "the host turned it away": "failed",
     "the agent was killed": "killed",
 }

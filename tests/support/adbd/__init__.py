@@ -175,6 +175,11 @@ class Handset:
             (self._root / "data" / folder).mkdir(parents=True)
             os.chown(self._root / "data" / folder, 2000, 2000)
 
+    @property
+    def pid(self):
+        """Of its first process, for `nsenter`."""
+        return self._init.pid
+
     def connect(self):
         eventually(lambda: "connected to" in self._lab.adb("connect", self.serial))
         self._lab.adb("-s", self.serial, "wait-for-device")

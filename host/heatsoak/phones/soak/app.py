@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
@@ -36,13 +36,29 @@ def screen_held(phone: Phone, brightness: int) -> Iterator[None]:
         yield
 
 
-def launchers(phone: Phone, package: str) -> list[str]:
-    """The app's own launcher activities, in its manifest's order. Raises if it has none."""
+def activities(phone: Phone, intent: Sequence[str], will_do: Callable[[str], bool]) -> list[str]:
+    """The one that Android would start for the intent, or else all that could take it."""
     # With more than one, `resolve-activity` answers with Android's chooser.
     for question in ("resolve-activity", "query-activities"):
-        answer = phone.run(["cmd", "package", question, "--brief", *_LAUNCHER, package]).stdout
-        if found := [word for word in answer.split() if word.startswith(package + "/") and _NOT_THE_APP not in word]:
+        answer = phone.run(["cmd", "package", question, "--brief", *intent]).stdout
+        if found := [word for word in answer.split() if "/" in word and will_do(word)]:
             return found
+    return []
+
+
+def start_activity(phone: Phone, activity: str, intent: Sequence[str]) -> None:
+    result = phone.run(["am", "start", *intent, "-n", activity])
+    # An older `am` reports an error with exit status 0.
+    if result.status or re.search(r"(?m)^Error|^[\w.]*Exception", result.stderr + "\n" + result.stdout):
+        raise PhoneError(f"{phone.serial}: {activity} did not start ({result.complaint})")
+
+
+def launchers(phone: Phone, package: str) -> list[str]:
+    """The app's own launcher activities, in its manifest's order. Raises if it has none."""
+    if found := activities(
+        phone, [*_LAUNCHER, package], lambda one: one.startswith(package + "/") and _NOT_THE_APP not in one
+    ):
+        return found
     raise PhoneError(
         f"{phone.serial}: {package} is not installed, or has no activity to launch; give --apk or --activity"
     )
@@ -63,13 +79,10 @@ class App:
         #: The launcher activities that were passed over.
         self.activity, *self.others = found
         # `monkey` would launch it in one step, but it also turns auto-rotation on.
-        self._intent = [*(() if activity else _LAUNCHER), *_extras(extras), "-n", self.activity]
+        self._intent = [*(() if activity else _LAUNCHER), *_extras(extras)]
 
     def launch(self) -> None:
-        result = self._phone.run(["am", "start", *self._intent])
-        # An older `am` reports an error with exit status 0.
-        if result.status or re.search(r"(?m)^Error|^[\w.]*Exception", result.stderr + "\n" + result.stdout):
-            raise PhoneError(f"{self._phone.serial}: {self.activity} did not start ({result.complaint})")
+        start_activity(self._phone, self.activity, self._intent)
 
     def pid(self) -> int | None:
         pids = [word for word in self._phone.run(["pidof", self.package]).stdout.split() if word.isdecimal()]

@@ -90,7 +90,7 @@ def wait_for_fair_start(
                 raise Interrupted
     for name, what in (("temp_c", "temperature"), ("battery_level", "charge")):
         if name not in known:
-            say(f"its {what} cannot be read, so the soak does not wait for it")
+            say(f"its {what} cannot be read, so the run does not wait for it")
 
 
 def _readings(find_phone: Callable[[], Phone]) -> Generator[dict[str, float] | None]:

@@ -3,47 +3,33 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from heatsoak.core.records import Event, Run
-from heatsoak.phones import assignments, deploy
-from heatsoak.phones.adb import Adb
+from heatsoak.phones import deploy
 from heatsoak.phones.gatord import take
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.phone import PhoneError, PhoneGone
-from heatsoak.phones.soak import Interrupted, Stopped, benchmark, install, logcat
+from heatsoak.phones.soak import Stopped, benchmark, install, logcat
 from heatsoak.phones.soak.app import App, screen_held
 from heatsoak.phones.soak.app_watch import MENUS_TIMEOUT_S, AppWatch
 from heatsoak.phones.soak.fair_start import wait_for_fair_start
 from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
+from heatsoak.phones.soak.rig import Rig
 from heatsoak.phones.soak.timeline import Timeline
 from heatsoak.phones.soak.watch import Alert, Watch, shortfall
 from heatsoak.results.soak import CRASH, VERSION_TAG, Ending, SoakRecord
-from heatsoak.store import NotFound, Store, soaks
+from heatsoak.store import soaks
 from heatsoak_agent.errors import HeatsoakError
 
-_FIRST_READING_TIMEOUT_S = 60
 #: The watch ends a run on time. The agent's own limit, this much later, is for a host that dies.
 _SPARE_S = 60.0
 #: Starting gatord and fetching its capture.
 _CAPTURE_S = 120.0
-
-
-@dataclass(frozen=True)
-class Rig:
-    """What the soaks of all the phones share."""
-
-    adb: Adb
-    deployer: deploy.Deployer
-    store: Store
-    #: From `assignments.host_key`.
-    host: str
-    stop: threading.Event
 
 
 @dataclass(frozen=True)
@@ -124,15 +110,7 @@ class Session:
         spare_s = _SPARE_S + (MENUS_TIMEOUT_S if recipe.script and not recipe.start_on_marker else 0)
         spare_s += job.captures.duration_s + _CAPTURE_S if job.cool_and_hot else 0
         options = options | {"duration_s": recipe.duration_s + spare_s}
-        with assignments.changing(self._phone.id):
-            run_id = deploy.launch(self._prepared, self._rig.host, options).run_id
-        deadline = time.monotonic() + _FIRST_READING_TIMEOUT_S
-        while time.monotonic() < deadline:
-            with suppress(NotFound):
-                return self._rig.store.run(run_id)
-            if self._rig.stop.wait(0.2):
-                raise Interrupted
-        raise PhoneError("its agent started, but no reading reached the host; restart the host, and see its messages")
+        return self._rig.begin_run(self._prepared, options)
 
     def _measure(
         self,
@@ -168,18 +146,7 @@ class Session:
             self._keep_log_of_command(timeline, log)
 
     def _retire(self, presence: Presence) -> None:
-        waiting = False
-        while True:
-            try:
-                with assignments.changing(self._phone.id):
-                    deploy.retire(self._phone)
-                    return
-            except PhoneGone:
-                if presence.away_s >= self._recipe.return_minutes * 60 or self._rig.stop.wait(1):
-                    raise
-                if not waiting:
-                    self._say("waiting for the phone to come back, to fetch the rest of its run and restore it")
-                waiting = True
+        self._rig.end_run(self._phone, presence, self._recipe.return_minutes * 60, self._say)
 
     def _record_end(self, timeline: Timeline, began_s: float | None, stopped: Stopped | None) -> None:
         store, run, planned_s = timeline.store, timeline.run, self._recipe.duration_s

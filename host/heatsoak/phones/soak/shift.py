@@ -16,7 +16,8 @@ from heatsoak.phones.soak.board import Board
 from heatsoak.phones.soak.judging import judge
 from heatsoak.phones.soak.plan import Plan
 from heatsoak.phones.soak.recipe import Recipe
-from heatsoak.phones.soak.session import Job, Rig, Session
+from heatsoak.phones.soak.rig import Rig
+from heatsoak.phones.soak.session import Job, Session
 from heatsoak.results.night import NightCell
 from heatsoak.results.soak import BUILD_TAG, VARIANT_TAG
 from heatsoak.store import soaks
@@ -68,7 +69,7 @@ class Shift:
             if not self._rig.stop.is_set():
                 self._run(cell)
         if displaced and self._prepared and not self._lost:
-            self._resume(self._prepared, displaced)
+            self._rig.resume(self._prepared, displaced, lambda line: self._audience.say(f"{self._phone.name}: {line}"))
 
     def _run(self, cell: NightCell) -> None:
         recipe, say = self._recipe(cell), self._speaker(cell)
@@ -168,13 +169,3 @@ class Shift:
             for name, value in ended:
                 setattr(cell, name, value)
         self._audience.run_ended(cell, error)
-
-    def _resume(self, prepared: deploy.Prepared, earlier: assignments.Assignment) -> None:
-        """The agent that the soak displaced gets a new run, unless it was another soak's, or its host has gone."""
-        if "duration_s" in earlier.options or (earlier.temporary and earlier.host != self._rig.host):
-            return
-        try:
-            with assignments.changing(self._phone.id):
-                deploy.launch(prepared, earlier.host, earlier.options, temporary=earlier.temporary)
-        except HeatsoakError as error:
-            self._audience.say(f"{self._phone.name}: its earlier agent did not start again: {error}")
