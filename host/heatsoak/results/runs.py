@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WrapSerializer, WrapValidator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    StringConstraints,
+    WrapSerializer,
+    WrapValidator,
+)
+from pydantic_core import CoreSchema
 from typing_extensions import TypedDict
 
 from heatsoak.core import limits
@@ -14,8 +23,28 @@ from heatsoak.results.base import Result
 from heatsoak.results.summary import Summary
 
 _T = TypeVar("_T")
+
+
+class _NothingRequired:
+    """`Result` has the schema promise every field, and pydantic would extend that to a TypedDict's optional keys."""
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        described = handler(schema)
+        parts: list[object] = [described]
+        while parts:
+            if isinstance(part := parts.pop(), list):
+                parts += part
+            elif isinstance(part, dict):
+                part = handler.resolve_ref_schema(part)
+                part.pop("required", None)
+                parts += part.values()
+        return described
+
+
 #: Described in the schema, but passed on as it was stored: an agent of another release must not break a reply.
-AsSent = Annotated[_T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value)]
+AsSent = Annotated[
+    _T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value), _NothingRequired()
+]
 Kind = Literal["agent", "log", "capture"]
 State = Literal["live", "finished", "lost"]
 Ranking = Literal["time_to_throttle_s", "sustained_over_peak", "low_1pct_fps"]

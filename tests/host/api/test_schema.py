@@ -77,6 +77,7 @@ def test_every_json_reply_has_a_schema_and_stored_documents_keep_theirs(store):
             assert "$ref" in str(reply.get("content", {}).get("application/json", "$ref")), path
     types = described["components"]["schemas"]
     assert "ambient_c" in types["RunMeta"]["properties"] and "remedy" in types["SourceHealth"]["properties"]
+    assert not any("required" in types[name] for name in ("RunMeta", "SourceHealth", "Examination", "ExaminedSignal"))
 
 
 def statuses(operation, known):
