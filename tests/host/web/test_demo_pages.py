@@ -101,8 +101,8 @@ def test_charts_share_a_cursor_and_work_by_keyboard(tab):
 
 def test_picked_runs_are_overlaid_with_their_differences(tab):
     page = tab.open("/runs")
-    page.get_by_label("Filter").fill("staircase build=104")
-    expect(page.locator("tbody tr")).to_have_count(5)
+    page.get_by_label("Search").fill("staircase scene=tour")
+    expect(page.locator("tbody tr")).to_have_count(6)
     for name in ("Nightly 1043", "Nightly 1044"):
         page.get_by_label(f"Pick {name}").check()
     page.get_by_role("button", name="Compare").click()
@@ -116,12 +116,12 @@ def test_two_captures_are_compared_per_frame(tab):
     page.get_by_role("button", name="Compare with").first.click()
     expect(page.locator(".popup:popover-open")).to_contain_text("At 24:00 of Nightly 1043")
     page.get_by_role("button", name="At 24:00 of the same run").click()
-    expect(page.locator(".card.verdict")).to_contain_text("clock")
+    expect(page.locator(".answer")).to_contain_text("clock")
 
 
 def test_trends_mark_the_build_that_regressed(tab):
     page = tab.open("/trends")
-    regressed = page.locator(".trend tbody tr", has_text="regressed")
+    regressed = page.locator(".regression")
     expect(regressed).to_have_count(1)
     expect(regressed).to_contain_text("1044")
     expect(page.locator(".trend canvas").first).to_be_visible()
