@@ -1,23 +1,8 @@
 // Files dropped on the page, or chosen with the Import button.
-import { upload } from "./api.js";
 import { h } from "./dom.js";
-import { runLink } from "./location.js";
 import { toast } from "./widgets.js";
 
-async function importFiles(files) {
-  for (const file of files) {
-    const waiting = toast(`Importing ${file.name}…`, [], "quiet");
-    try {
-      const run = await upload(file);
-      toast(`Imported ${file.name}`, run.warnings);
-      location.hash = run.parent ? runLink(run.parent, { capture: run.id }) : runLink(run.id);
-    } catch (error) {
-      toast(`${file.name} was not imported`, [error.message], "bad");
-    } finally {
-      waiting.remove();
-    }
-  }
-}
+const importFiles = async (files) => (await import("./imports/panel.js")).importFiles(files);
 
 function dropped(event) {
   event.preventDefault();
