@@ -1,24 +1,48 @@
+import re
+
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from heatsoak.core.records import DeviceRecord
 from support.profiles import add_run
 
 
-def test_the_profile_has_its_curve_inside_a_band_and_is_labelled_simulated(tab):
+def marks_of(chart):
+    expect(chart.locator("canvas")).to_be_visible()
+    return chart.evaluate("plot => plot.figure.marks")
+
+
+def test_the_profile_draws_the_governor_s_crossing_and_what_each_room_allows(tab):
     page = tab.open("/devices/demo-staircase")
     expect(page.locator(".profile")).to_contain_text("Fitted from 6 simulated runs")
-    expect(page.locator(".profile .badge")).to_have_text("simulated")
-    page.wait_for_function("() => document.querySelector('.profile .plot').data")
-    band, line = page.locator(".profile .plot").evaluate("plot => plot.data.map(({x, y}) => ({x, y}))")
+    expect(page.locator(".profile .badge")).to_have_text(["simulated", "curve learned"])
+    _, _, heat, curve, *_, meeting = marks_of(page.locator(".governor .plot"))
+    for line in (heat, curve):
+        assert np.interp(meeting["x"], line["x"], line["y"]) == pytest.approx(meeting["y"], abs=0.5)
+    expect(page.locator(".governor")).to_contain_text(re.compile(r"the lines cross at \d+ MHz"))
+
+    band, line = marks_of(page.locator(".profile .plot").last)
     assert line["y"] == sorted(line["y"], reverse=True)
     at = line["x"].index(24)
-    high, low = (y for x, y in zip(band["x"], band["y"], strict=True) if x == 24)
-    assert low < line["y"][at] < high
+    assert band["low"][at] < line["y"][at] < band["high"][at]
+
+
+def test_a_what_if_link_is_answered_as_it_was_asked_or_refused(tab):
+    page = tab.open("/devices/demo-staircase?minutes=2&warmer_c=-20")
+    card = page.locator(".what-if")
+    expect(card.locator(".verdict")).to_contain_text(re.compile("20 °C cooler.* for 2 min"))
+    expect(card.locator("dd").first).to_contain_text("not within 2 min")
+    expect(card).to_contain_text("The run itself: Throttled after")
+    tab.open("/devices/demo-staircase?run=gone")
+    expect(card.locator(".bad")).to_contain_text("gone")
+    expect(card.locator(".verdict")).to_have_count(0)
+    tab.forgive("404")
 
 
 def test_the_what_if_controls_ask_the_host_and_survive_a_reload(tab):
     page = tab.open("/devices/demo-staircase")
-    page.get_by_label("Content of").select_option(label="Nightly 1043")
+    page.get_by_label("Content of").select_option("demo-nightly-1043")
     page.get_by_label("Session").select_option("20")
     page.get_by_role("slider", name="Room").fill("10")
     page.get_by_role("slider", name="GPU work").fill("0.8")
@@ -47,4 +71,4 @@ def test_a_device_with_no_runs_says_what_a_profile_needs(tab_on, empty_host):
     empty_host.store.put_device(DeviceRecord("new", "new"))
     page = tab_on(empty_host).open("/devices/new")
     expect(page.locator(".profile")).to_contain_text("needs one valid run")
-    expect(page.locator("main button, main select")).to_have_count(0)
+    expect(page.locator("main button, main select")).to_have_text(["Remove…"])

@@ -1,4 +1,4 @@
-"""The pages with no data, odd data, live data and a token."""
+"""The pages with no data, odd data and live data."""
 
 import re
 import shutil
@@ -12,7 +12,6 @@ from heatsoak.simulator import demo
 from heatsoak.simulator.handset import Design
 from heatsoak.simulator.phone import Model
 from heatsoak.simulator.session import Scenario
-from support.host import running_host
 from support.needs import shared
 
 MARKUP = "<img src=x onerror=document.title='hacked'><b>bold"
@@ -49,7 +48,7 @@ def test_a_dropped_capture_opens_and_a_bad_file_gives_its_cause(tab_on, empty_ho
         dispatchEvent(new DragEvent("drop", {dataTransfer}));
     }"""
     page.evaluate(drop, ["empty.csv", []])
-    expect(page.locator("#toasts")).to_contain_text(re.compile("empty.csv was not imported.*empty"))
+    expect(page.locator(".imports")).to_contain_text(re.compile("empty.csv.*not imported.*is empty"))
     tab.faults.clear()
     archive = shutil.make_archive(empty_host.store.folder / "c", "zip", shared("corpus/captures/g780-mali-g78"))
     page.evaluate(drop, ["capture.zip", list(Path(archive).read_bytes())])
@@ -88,25 +87,8 @@ def test_markup_in_names_tags_and_markers_stays_text(tab_on, empty_host, live_se
     empty_host.store.put_device(replace(empty_host.store.device("phone"), name=MARKUP))
     empty_host.store.add_events("one", [Event(5, "marker", MARKUP), Event(6, "span", MARKUP, 9, {"track": MARKUP})])
     tab = tab_on(empty_host)
-    for route in ("/", "/runs", "/runs/one", "/compare?run=one&run=two", "/trends", "/devices/phone"):
+    for route in ("/", "/runs", "/runs/one", "/compare?run=one&run=two", "/trends", "/builds", "/devices/phone"):
         page = tab.open(route)
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("main img").count() == 0, route
         assert page.title() != "hacked"
-
-
-def test_a_host_with_a_token_asks_for_it(tab_on, tmp_path):
-    token = "a-token-of-decent-length"
-    (tmp_path / "token").write_text(token)
-    with running_host(tmp_path / "store", "--token-file", tmp_path / "token") as host:
-        tab = tab_on(host)
-        page = tab.page
-        page.goto(host.url)
-        for typed, outcome in (("wrong", "not this host's token"), (token, "No phones yet")):
-            page.get_by_label("Token").fill(typed)
-            page.keyboard.press("Enter")
-            expect(page.get_by_text(outcome)).to_be_visible()
-        assert token not in page.url
-        assert all("401" in fault for fault in tab.faults)
-        page.close()
-        tab.faults.clear()

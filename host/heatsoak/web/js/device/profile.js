@@ -1,8 +1,10 @@
 // The fitted profile: its constants, and what each app can hold against the room's temperature.
 import { plot } from "../charts/plot.js";
+import { disclosure } from "../controls.js";
 import { h } from "../dom.js";
 import { UNKNOWN, date, figure, interval, number } from "../format.js";
 import { badge, table, tiles } from "../widgets.js";
+import { governorChart } from "./governor.js";
 
 // The first that the device shows is drawn: many phones hide their clock.
 const SERIES = [["gpu_mhz", "GPU clock", "MHz"], ["fps", "Frame rate", "fps"], ["throughput", "Throughput", "/s"], ["power_w", "Power", "W"]];
@@ -17,7 +19,7 @@ export function profileCard(profile, page, onreset) {
     h(".row", h("h2", "Profile"), profile.source && provenanceBadge(profile), h(".grow"), resettable && h("button", { onclick: onreset }, "Reset…")),
     h("p", profile.sentence, profile.fitted_at && h("span.quiet", ` Last fitted ${date(profile.fitted_at)}.`)),
     profile.figures.length > 0 && tiles(profile.figures.map((one) => ({ label: one.label, text: figure(one.value, one.unit), detail: interval(one, one.unit) }))),
-    profile.apps.map((app) => appSection(app, page)),
+    profile.apps.map((app) => [(app.governor || app.sustainable.length > 0) && h("h2.app", `With ${app.name}`), app.governor && governorChart(app.governor, page), appSection(app, page)]),
   );
 }
 
@@ -38,10 +40,10 @@ function appSection(app, page) {
   return h(
     ".stack.tight",
     h("h3", `Sustainable ${label.replace(/^.[a-z]/, (start) => start.toLowerCase())} by room temperature `, h("span.quiet", unit)),
-    h("p.quiet", app.id === "default" ? "With the load of its runs" : `With ${app.id}`, "; the band is the 90% interval.", cost),
+    h("p.quiet", "The band is the 90% interval.", cost),
     curve(rows, known[0], page),
     tooHot && h("p.quiet", `From ${tooHot.ambient_c} °C up, less GPU work is not enough: the CPU's has to fall too.`),
-    h("details", h("summary.quiet", "As a table"), table(columns, rows.filter((row) => row.ambient_c % TABLE_STEP_C === 0), "compact")),
+    disclosure(`rooms ${app.id}`, "As a table", table(columns, rows.filter((row) => row.ambient_c % TABLE_STEP_C === 0), "compact")),
   );
 }
 

@@ -1,6 +1,6 @@
 // The device's runs, each with its part in the profile and the button that changes it.
 import { h } from "../dom.js";
-import { figure, runName } from "../format.js";
+import { figure } from "../format.js";
 import { runTable } from "../run-table.js";
 import { badge } from "../widgets.js";
 
@@ -13,8 +13,8 @@ export function runsCard(runs, profile, choose) {
     if (!part) return null;
     const action = part.used ? "Exclude" : "Include";
     const possible = part.used || (part.choice !== "included" && run.simulated === (profile.provenance === "simulated"));
-    const button = h("button", { "aria-label": `${action} ${runName(run)}`, onclick: () => choose(run, !part.used) }, action);
-    const detail = part.used ? `room ${figure(part.room_c, "°C")}, followed within ${part.error_c.toFixed(2)} °C` : part.reason;
+    const button = h("button", { "aria-label": `${action} ${run.label}`, value: run.id, onclick: () => choose(run, !part.used) }, action);
+    const detail = part.used ? `room ${figure(part.room_c, "°C")}, followed within ${part.error_c.toFixed(2)} °C` : run.state === "live" && !part.choice ? "it is live, and is looked at again as it grows" : part.reason;
     return [h(".row", part.used ? badge("✓ used", "good") : badge("left out"), possible && button), h("small", detail)];
   }
 

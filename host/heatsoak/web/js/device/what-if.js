@@ -1,12 +1,13 @@
 // One run's content in another room, for less time, or with other GPU work. The question lives in the URL.
-import { Unreachable, path } from "../api.js";
+import { path } from "../api.js";
 import { fill, h } from "../dom.js";
-import { figure, interval, number, runName } from "../format.js";
+import { figure, interval, number } from "../format.js";
+import { choice } from "../lists/choice.js";
 import { current, remember } from "../location.js";
 import { bullets, tiles } from "../widgets.js";
 import { provenanceBadge } from "./profile.js";
 
-const LENGTHS = [["", "endless"], ...[5, 10, 20, 30, 60].map((minutes) => [minutes, `${minutes} min`])];
+const LENGTHS = [["", "endless"], ...[5, 10, 20, 30, 60].map((minutes) => [String(minutes), `${minutes} min`])];
 const FIGURES = [
   ["time_to_throttle_s", "Throttles after", "s"],
   ["fps", "Frame rate", "fps"],
@@ -21,10 +22,10 @@ const FIGURES = [
 export function whatIfCard(runs, used, page) {
   const { query } = current();
   const usual = runs.find((run) => used.has(run.id) && run.state !== "live") ?? runs[0];
-  const run = choice("run", runs.map((one) => [one.id, runName(one)]), query.get("run") ?? usual.id);
-  const minutes = choice("minutes", LENGTHS, query.get("minutes") ?? "");
-  const warmer = h("input", { type: "range", name: "warmer_c", min: -15, max: 20, value: query.get("warmer_c") ?? 0 });
-  const work = h("input", { type: "range", name: "gpu_work", min: 0.4, max: 1.5, step: 0.05, value: query.get("gpu_work") ?? 1 });
+  const run = choice("run", runs.map((one) => [one.id, one.label]), query.get("run") ?? usual.id);
+  const minutes = choice("minutes", LENGTHS, query.get("minutes") ?? "", `${query.get("minutes")} min`);
+  const warmer = slider("warmer_c", -15, 20, 1, +query.get("warmer_c") || 0);
+  const work = slider("gpu_work", 0.4, 1.5, 0.05, +query.get("gpu_work") || 1);
   const [room, share] = [h("span"), h("span")];
   const result = h(".stack", { "aria-live": "polite" });
   let asked = 0;
@@ -40,7 +41,10 @@ export function whatIfCard(runs, used, page) {
     const turn = ++asked;
     const question = { warmer_c: warmer.value, minutes: minutes.value, gpu_work: work.value };
     result.ariaBusy = true;
-    const content = await page.get(path`runs/${run.value}/what-if`, question).then(shown, (error) => h(error instanceof Unreachable ? "p.quiet" : "p.bad", error.message));
+    const content = await page.get(path`runs/${run.value}`).then(async (about) => {
+      if (about.device !== usual.device) throw new Error(`${about.label} is a run of another device.`);
+      return shown(await page.get(path`runs/${about.id}/what-if`, question), about);
+    }).catch((error) => h("p.bad", error.message));
     if (turn === asked) fill(result, content).ariaBusy = null;
   }
 
@@ -56,22 +60,25 @@ export function whatIfCard(runs, used, page) {
   );
 }
 
-function choice(name, options, chosen) {
-  return h("select", { name, style: { minWidth: 0, width: "100%" } }, options.map(([value, text]) => h("option", { value, selected: String(value) === chosen }, text)));
+function slider(name, min, max, step, value) {
+  const onStep = Math.abs(value / step - Math.round(value / step)) < 1e-6;
+  return h("input", { type: "range", name, min: Math.min(min, value), max: Math.max(max, value), step: onStep ? step : "any", value });
 }
 
-function shown(result) {
+function shown(result, run) {
   const { answer, as_run: asRun, question } = result;
   const changed = question.warmer_c !== 0 || question.gpu_work !== 1 || question.minutes != null;
+  const notReached = question.minutes == null ? "never" : `not within ${question.minutes} min`;
   const tile = ([name, label, unit]) => {
-    const text = (value) => (value == null ? "never" : unit === "share" ? `${Math.round(100 * value)}%` : figure(value, unit));
+    const text = (value, never = notReached) => (value == null ? never : unit === "share" ? `${Math.round(100 * value)}%` : figure(value, unit));
     const { low, high, value } = answer[name];
-    const range = low != null && high == null ? `${text(low)} to never` : interval(answer[name], unit, text);
-    return { label, text: text(value), detail: [range, changed && h("div", `as run: ${text(asRun[name].value)}`)] };
+    const range = low != null && high == null ? `${text(low)} or later` : interval(answer[name], unit, text);
+    return { label, text: text(value), detail: [range, changed && h("div", `unchanged: ${text(asRun[name].value, "never")}`)] };
   };
   return [
     h("p.verdict", result.sentence, " ", provenanceBadge(result)),
     tiles(FIGURES.filter(([name]) => answer[name]).map(tile)),
+    h("p.quiet", "These are estimates for a device that starts at rest under a steady load, so even unchanged they can differ from the run.", run.summary && ` The run itself: ${run.summary.verdict}`),
     h(".quiet", bullets(result.caveats)),
   ];
 }

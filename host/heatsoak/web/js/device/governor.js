@@ -1,0 +1,96 @@
+// The governor's curve against the heat line. They cross at the speed that the device can sustain.
+import { plot } from "../charts/plot.js";
+import { h } from "../dom.js";
+import { figure } from "../format.js";
+import { badge } from "../widgets.js";
+
+/**
+ * @typedef {{speed: number, temp_c: number, low_c: number | null, high_c: number | null}} Point
+ *
+ * @typedef {object} Governor
+ * @property {string} label
+ * @property {string} unit
+ * @property {string} source
+ * @property {number} ambient_c
+ * @property {Point[]} curve
+ * @property {Point[]} heat_line
+ * @property {Point | null} meets_at
+ * @property {Point[]} allowed
+ * @property {Point[]} denied
+ */
+
+/** The heat line runs far above the curve, and would flatten it if all of it were shown. */
+const MARGIN_C = 5;
+
+/**
+ * @param {Governor} governor
+ * @param {import("../lists/replies.js").Page} page
+ */
+export function governorChart(governor, page) {
+  const { label, unit, source, curve, heat_line: heat, meets_at: meeting, allowed, denied } = governor;
+  /** @param {Point[]} points */
+  const line = (points) => ({ x: points.map((one) => one.speed), y: points.map((one) => one.temp_c) });
+  const temperatures = [...curve, ...allowed, ...denied, heat[0]].map((one) => one.temp_c);
+  const [coolest, hottest] = [Math.min(...temperatures) - 1, Math.max(...temperatures) + MARGIN_C];
+  /** @param {Point[]} points */
+  const band = (points) => ({
+    x: points.map((one) => one.speed),
+    low: points.map((one) => Math.max(coolest, one.low_c ?? one.temp_c)),
+    high: points.map((one) => one.high_c ?? one.temp_c),
+  });
+  const speeds = [...curve, ...heat].map((one) => one.speed);
+  const [slowest, fastest] = [Math.min(...speeds), Math.max(...speeds)];
+  const room = 0.02 * (fastest - slowest) || 1;
+  /** @type {import("../charts/marks.js").Mark[]} */
+  const marks = [
+    { ...band(heat), colour: "orange" },
+    { ...band(curve), colour: "blue" },
+    { ...line(heat), colour: "orange", width: 2 },
+    { ...line(curve), colour: "blue", width: 2, dash: source === "learned" ? null : "dash" },
+    { ...line(allowed), colour: "green", shape: "dot", size: 6 },
+    { ...line(denied), colour: "red", shape: "cross", size: 6 },
+    { ...line(meeting ? [meeting] : []), colour: "ink", shape: "ring", size: 14 },
+  ];
+  /** @type {(sign: string, colour: string, text: string) => HTMLElement} */
+  const key = (sign, colour, text) => h("span", h("b", { style: { color: `var(--${colour})` } }, sign), ` ${text}`);
+  return h(
+    ".stack.tight.governor",
+    h("h3", "The governor against the heat ", h("span.quiet", "°C"), " ", badge(`curve ${source}`)),
+    h("p", crossing(governor)),
+    plot(
+      page,
+      { label: crossing(governor), tall: true },
+      {
+        marks,
+        x: { range: [slowest - room, fastest + room], suffix: ` ${unit}` },
+        y: { range: [coolest, hottest] },
+      },
+    ),
+    h("p.quiet.small.axis", label),
+    h(
+      ".row.quiet.small.legend",
+      key("━", "blue", "Governor: the hottest at which it allows each speed"),
+      key("━", "orange", "Heat: where each speed would end"),
+      allowed.length > 0 && key("●", "green", "Seen running"),
+      denied.length > 0 && key("✕", "red", "Seen capped"),
+    ),
+  );
+}
+
+/**
+ * For lines that do not cross. They may touch at either end, so their middles are compared.
+ * @param {Governor} governor
+ */
+const canHoldTop = ({ curve, heat_line: heat }) => heat[heat.length >> 1].temp_c < curve[curve.length >> 1].temp_c;
+
+/** @param {Governor} governor */
+function crossing(governor) {
+  const { meets_at: meeting, unit, ambient_c } = governor;
+  const room = `In a room at ${figure(ambient_c, "°C")}`;
+  if (meeting) {
+    const place = `${figure(meeting.speed, unit)} and ${figure(meeting.temp_c, "°C")}`;
+    return `${room} the lines cross at ${place}, which is what it can sustain (estimated).`;
+  }
+  const outcome = canHoldTop(governor) ? "it can sustain its top speed" : "it cannot sustain even its lowest speed";
+  return `${room} the lines do not cross: ${outcome} (estimated).`;
+}
