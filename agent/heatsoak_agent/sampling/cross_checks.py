@@ -10,6 +10,12 @@ if TYPE_CHECKING:
 _RATE_SLACK = 1.1
 #: Drivers round their clocks differently from file to file.
 _CLOCK_SLACK = 1.05
+#: Adaptive panels signal at 240 Hz or more, which hardly any phone refreshes at.
+_TEAR_HZ = 230
+_TEAR = (
+    "the vsync rate may be an adaptive panel's tear signal, and the display's mode is unknown. Look it up in the"
+    " phone's display settings."
+)
 _NOT_ON_SCREEN = "the app is not in front, or the screen is off. Bring it back."
 _TOO_FAST = "SurfaceFlinger counted more frames than the screen can show. Have the app report its own frames."
 _STALE_REFRESH = "it was last read as lower than the frame rate is now. Wait for its next reading."
@@ -39,11 +45,14 @@ class CrossChecks:
     def _check_rates(self, reading: Reading) -> None:
         values, panel = reading.values, self._hints.panel
         hz, fps = values.get("screen.refresh_hz"), values.get("fps", 0)
-        if panel:
+        # The panel is remembered from its last dump, so it stands in for the rate only while those dumps still come.
+        if panel and (hz or "screen.on" in values):
             hz = values["screen.refresh_hz"] = panel.refresh_hz(hz)
             reading.missing.pop("screen.refresh_hz", None)
         if panel and fps > panel.top_hz * _RATE_SLACK:
             _withhold(reading, "fps", _TOO_FAST)
+        elif hz and not panel and hz > _TEAR_HZ and fps < hz / _RATE_SLACK:
+            _withhold(reading, "screen.refresh_hz", _TEAR)
         elif hz and fps > hz * _RATE_SLACK:
             _withhold(reading, "screen.refresh_hz", _STALE_REFRESH)
 

@@ -51,7 +51,7 @@ class PublishedLimits:
         self._values = {"thermal.limit_c": self._limit["limit_c"]} if "limit_c" in self._limit else {}
         policy, self._missing = self._policy, {}
         if policy is None:
-            cause = "the device's thermal policy was set aside" if self._note else "the device publishes no policy"
+            cause = "the device's thermal policy was set aside" if self._note else "no thermal policy can be read"
         elif policy["kind"] == "thermal-engine":
             cause = "the device's thermal files do not say which of their modes is in force"
         elif policy["kind"] == "pixel" and series not in ("skin_c", None):

@@ -19,6 +19,7 @@ from heatsoak_agent.sampling.spawns import SpawnPacer
 from heatsoak_agent.sampling.temperature import GoverningTemperature
 from heatsoak_agent.sampling.watchdog import Watchdog, probe_all
 from heatsoak_agent.sources.base import Reading, SampleOptions
+from heatsoak_agent.sources.battery_termux import TermuxBattery
 from heatsoak_agent.sources.probing import COMMAND_TIMEOUT_S, most_telling
 from heatsoak_agent.sources.registry import NOT_SENSED, SOURCES
 
@@ -156,6 +157,8 @@ class Sampler:
             if slot.source:
                 facts.update(found := slot.source.facts())
                 estimated += found.get("estimated", ())
+        if facts.get("route") == "other" and self._spawning:  # Android's commands answer, though `getprop` did not
+            facts["route"] = "termux" if self._spawning[0].name == TermuxBattery.name else "adb shell"
         if self._temperature.series:
             facts["temp_source"] = self._temperature.series
         self._limits.describe(facts)
@@ -198,7 +201,6 @@ class Sampler:
         self._limits.choose(self._slots, self._temperature.series)
 
     def _give_turns(self, now: Clocks, now_s: float) -> None:
-        pacer = self._pacer
         pacer, pace = self._pacer, self._pace
         while self._spawning and pacer.has_turn(now_s, None):
             saved = pacer.saved(now_s)

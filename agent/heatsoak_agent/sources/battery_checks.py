@@ -8,6 +8,10 @@ if TYPE_CHECKING:
 
 #: No cell keeps its voltage to the millivolt while this much of its charge comes or goes.
 _LEVEL_CHANGE = 0.045
+#: A cell at 3 V is empty, so with more charge than this the figure has been cut.
+_EMPTY_V, _EMPTY_LEVEL = 3, 0.2
+#: No single cell reaches this.
+_TWO_CELLS_V = 5.5
 #: Counters move in steps of up to 1% of the battery, so they are compared from step to step, and over this long.
 _COMPARED_S = 600.0
 #: A longer wait between readings, as in a suspend, hides an unknown current.
@@ -32,7 +36,7 @@ class VoltageCheck:
         # Multiplied back up to mV, it only gives itself away by never showing a fraction.
         self._first_level = level if self._first_level is None else self._first_level
         moved = level is not None and abs(level - (self._first_level or 0)) >= _LEVEL_CHANGE
-        self._cut = self._cut or raw == volts or moved
+        self._cut = self._cut or raw == volts or moved or (volts <= _EMPTY_V and (level or 0) > _EMPTY_LEVEL)
         return self._cut
 
 
@@ -49,7 +53,9 @@ class ChargeCheck:
         self._start: tuple[float, float] | None = None
         self._drawn_mah = 0.0
 
-    def doubt(self, amps: float | None, charge: float | None, now_s: float, reading: Reading) -> str:
+    def doubt(
+        self, amps: float | None, volts: float | None, charge: float | None, now_s: float, reading: Reading
+    ) -> str:
         """Why the current gives no power, or nothing. `amps` is None unless the device runs on its battery."""
         last, self._last = self._last, None
         if amps is None or not charge or charge < 0:
@@ -63,12 +69,14 @@ class ChargeCheck:
         self._drawn_mah += abs(amps) * (now_s - last[0]) / 3.6
         if mah < last[1] and (self._start is None or now_s - self._start[0] >= _COMPARED_S):
             if self._start is not None and self._drawn_mah:
-                self._judge((self._start[1] - mah) / self._drawn_mah, reading)
+                self._judge((self._start[1] - mah) / self._drawn_mah, volts, reading)
             self._start, self._drawn_mah = (now_s, mah), 0.0
         return self._doubt
 
-    def _judge(self, ratio: float, reading: Reading) -> None:
-        if 1 / _AGREEMENT <= ratio <= _AGREEMENT:
+    def _judge(self, ratio: float, volts: float | None, reading: Reading) -> None:
+        # The voltage of both cells times their current is right, even if the counter adds up the two cells' charge.
+        counted_cells = 2 if (volts or 0) > _TWO_CELLS_V else 1
+        if 1 / _AGREEMENT <= ratio <= _AGREEMENT * counted_cells:
             self._doubt = ""
         elif not self._doubt:
             cells = ", as on a phone with two cells" if _AGREEMENT < ratio < 2.5 else ""

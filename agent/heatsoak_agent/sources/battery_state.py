@@ -50,11 +50,14 @@ class BatteryReport:
 
     def refuse_placeholder(self) -> None:
         """Devices that run from the mains often pretend to have a battery, since Android expects one."""
-        test_driver = self.voltage in (3, 3300) and self.temp_c == 2.6  # the kernel's test_power
+        test_driver = self.voltage in (3, 3000, 3300) and self.temp_c == 2.6  # the kernel's test_power
         fake = self.level == 0.42 and self.temp_c == 42.4 and (self.voltage or 0) < 2000  # healthd's
         emulator = self.voltage in (5000, 5_000_000) and self.temp_c == 25
+        # Cuttlefish's, which many boards' Androids copy. A report may lack its charge or its current.
+        cuttlefish = self.voltage == 3600 and self.temp_c in (25, 35)
+        cuttlefish = cuttlefish and (self.charge == 1_900_000 or self.current == 400_000)
         unfitted = self.voltage == 0 and self.temp_c == 0 and not self.current and not self.charge
-        if test_driver or fake or emulator or unfitted:
+        if test_driver or fake or emulator or cuttlefish or unfitted:
             remedy = "Measure the supply with a meter, and import its log ('heatsoak import')."
             raise Unavailable("absent", "this device has only a placeholder for a battery", remedy)
 
@@ -140,7 +143,7 @@ class BatterySeries:
         if report.plugged is not None or report.status is not None:
             values["battery.plugged"] = int(not report.on_battery())
         volts, amps = _volts(report.voltage), self._meter.amps_in(report)
-        doubt = self._charge.doubt(amps if report.on_battery() else None, report.charge, now_s, reading)
+        doubt = self._charge.doubt(amps if report.on_battery() else None, volts, report.charge, now_s, reading)
         if volts is not None and self._voltage.is_cut(report.voltage, volts, report.level):
             volts, doubt = None, doubt or _WHOLE_VOLTS
             reading.missing["battery_v"] = _WHOLE_VOLTS

@@ -36,7 +36,10 @@ def parse_termux_status(text: str) -> BatteryReport:
     report.temp_c = number("temperature")
     report.voltage = number("voltage")
     report.current = number("current")
+    report.charge = number("charge_counter")
     report.refuse_placeholder()
+    if report.voltage and report.voltage % 1000 == 0:
+        report.voltage /= 1000  # Termux multiplies a figure in whole volts by 1000, which hides that it was cut
     return report
 
 

@@ -18,10 +18,14 @@ _CONTAINER = re.compile(
     r"^(ActivityRecord\{|AppWindowToken|WindowToken|Task=|Surface\(|Background for|Bounds for|Dim |Splash Screen)"
     r"|ActivityRecordInputSink|animation-leash|SnapshotStartingWindow"
 )
+_MAKERS = "android|google|sec|samsung|mi|miui|huawei|hihonor|oppo|oneplus|bbk|vivo|transsion|motorola|nothing|asus|lge"
 _SYSTEM = re.compile(
-    r"(?:^|\.)(?:systemui|(?:nexus|home)?launcher\d?|(?:live)?wallpapers?|inputmethod)(?![a-z])|com\.miui\.home",
+    r"(?:^|\.)(?:systemui|(?:live)?wallpapers?|inputmethod)(?![a-z])|com\.miui\.home"
+    rf"|^(?:com|net)\.(?:{_MAKERS})\..*launcher",
     re.IGNORECASE,
 )
+#: Anyone's home screen. It draws in its window, so a SurfaceView of such a package is a game's.
+_HOME_SCREEN = re.compile(r"(?:^|\.)(?:nexus|home)?launcher\d?(?![a-z])", re.IGNORECASE)
 _PACKAGE = re.compile(r"(?<![\w.])([A-Za-z]\w*(?:\.\w+)+)/")
 #: A window's container is named like its buffer layer, with the window's hash in front.
 _HASHED = re.compile(r"[0-9a-f]{4,8} ")
@@ -61,7 +65,9 @@ def app_layers(names: Iterable[str], package: str | None, foreground: str | None
         if "SurfaceView" in name and owner is not None and owner == foreground:
             return True
         # Only the package tells: a game's activity may have any name, and Godot's is GodotAppLauncher.
-        return not _SYSTEM.search(owner or name) and ("SurfaceView" in name or owner is not None)
+        if _SYSTEM.search(owner or name):
+            return False
+        return "SurfaceView" in name or (owner is not None and not _HOME_SCREEN.search(owner))
 
     def likelihood(name: str) -> tuple[bool, bool, bool, bool, int]:
         # Games draw on a SurfaceView, and since Android 12 on its BLAST child. Ids rise as surfaces are made again.

@@ -71,7 +71,7 @@ class ThermalDump:
 
     def _type_by_name(self) -> None:
         """A name counts only for a role that no typed sensor has: Pixels list many skin thermistors with no type."""
-        typed = {_ROLES.get(kind) for _, kind, _ in self.sensors}
+        typed = {_ROLES.get(kind) for _, kind, value in self.sensors if is_plausible(value * 1000)}
         for index, (name, kind, value) in enumerate(self.sensors):
             if kind in _UNTYPED and (role := role_of(name)) and role not in typed:
                 self.sensors[index] = name, _TYPES[role], value

@@ -12,11 +12,37 @@ from heatsoak_agent.device.mali import abi
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mmap import mmap
-    from typing import Any
+    from typing import Literal, Required, TypedDict
 
     Memory = bytearray | mmap
     #: Where in an argument a pointer goes, and the memory that it points to.
     Pointer = tuple[int, bytearray]
+
+    class Call(TypedDict, total=False):
+        """One system call and its answer. The request's number and all memory are in hexadecimal."""
+
+        op: Required[Literal["open", "ioctl"]]
+        path: str
+        request: str
+        ret: int
+        errno: str
+        out: str
+        pointer_at: int
+        pointee_out: str
+        #: Which of the recording's samples it fetched.
+        sample: int
+
+    class RecordedSample(TypedDict):
+        seconds: float
+        mmap_offset: int
+        raw_size: int
+        raw_zlib_base64: str
+
+    class Recording(TypedDict):
+        version: int
+        calls: list[Call]
+        samples: list[RecordedSample]
+
 
 RECORDING_VERSION = 1
 LARGEST_RING = 1 << 25
@@ -128,7 +154,7 @@ class RecordedPort(Port):
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise BadReply(f"{path} is not a recording of the counter driver ({error})") from error
 
-    def _load(self, recording: dict[str, Any], sample: int) -> None:
+    def _load(self, recording: Recording, sample: int) -> None:
         if recording.get("version", RECORDING_VERSION) > RECORDING_VERSION:
             raise ValueError("a newer heatsoak wrote it")
         self._replies: dict[tuple[int, bool], _Reply] = {}
@@ -185,7 +211,7 @@ _TWO_STEP = (abi.GET_GPUPROPS, abi.KINSTR_ENUM_INFO)
 
 
 class _Reply:
-    def __init__(self, call: dict[str, Any]) -> None:
+    def __init__(self, call: Call) -> None:
         self.errno = int(getattr(errno, call["errno"], errno.EIO)) if "errno" in call else 0
         self.result = int(call.get("ret", 0))
         self.out = bytes.fromhex(call.get("out", ""))

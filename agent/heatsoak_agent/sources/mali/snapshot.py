@@ -16,20 +16,18 @@ from heatsoak_agent.sources.mali.table import Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from heatsoak_agent.device import Device
-    from heatsoak_agent.device.mali.port import Memory, Pointer
+    from heatsoak_agent.device.mali.port import Call, Memory, Pointer, Recording
 
 _SAMPLE_S = 0.1
 
 
-def record(device: Device) -> dict[str, Any]:
+def record(device: Device) -> Recording:
     """One sample of every counter, or the calls up to a failure, which is what a bug report needs.
 
     Raises `FileNotFoundError` if the device has no counter driver.
     """
-    recording: dict[str, Any] = {"version": RECORDING_VERSION, "calls": [], "samples": []}
+    recording: Recording = {"version": RECORDING_VERSION, "calls": [], "samples": []}
     try:
         port = _Tap(device.counter_driver(), recording)
     except FileNotFoundError:
@@ -57,13 +55,13 @@ def record(device: Device) -> dict[str, Any]:
 class _Tap(Port):
     """Passes every call on, and writes it down."""
 
-    def __init__(self, port: Port, recording: dict[str, Any]) -> None:
+    def __init__(self, port: Port, recording: Recording) -> None:
         self._port = port
         self._recording = recording
         self._ring: Memory = bytearray()
 
     def ioctl(self, request: int, argument: bytearray | int = 0, pointer: Pointer | None = None) -> int:
-        call: dict[str, Any] = {"op": "ioctl", "request": f"0x{request:08X}"}
+        call: Call = {"op": "ioctl", "request": f"0x{request:08X}"}
         self._recording["calls"].append(call)
         if pointer is not None:
             call["pointer_at"] = pointer[0]
@@ -87,8 +85,8 @@ class _Tap(Port):
         # The whole ring, since a malformed sample cannot be trusted to say where it lies; unused slots compress away.
         raw = bytes(self._ring)
         packed = binascii.b2a_base64(zlib.compress(raw, 9), newline=False).decode()
-        sample = {"seconds": _SAMPLE_S, "mmap_offset": 0, "raw_size": len(raw), "raw_zlib_base64": packed}
-        self._recording["samples"].append(sample)
+        samples = self._recording["samples"]
+        samples.append({"seconds": _SAMPLE_S, "mmap_offset": 0, "raw_size": len(raw), "raw_zlib_base64": packed})
 
     def reader(self, descriptor: int) -> Port:
         return _Tap(self._port.reader(descriptor), self._recording)

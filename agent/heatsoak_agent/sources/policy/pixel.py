@@ -59,6 +59,8 @@ def _policy(sensors: dict[str, Entry]) -> Policy | None:
         if skin.get("Type") != "SKIN" or skin.get("Hidden"):
             continue
         loops = [sensor for sensor in sensors.values() if sensor is skin or _repeats(sensor, name)]
+        for loop in loops:
+            _check_rising(loop)
         cpu, gpu = (_loops_capping(processor, loops) for processor in ("cpu", "gpu"))
         if not cpu and not gpu:
             continue
@@ -73,6 +75,13 @@ def _policy(sensors: dict[str, Entry]) -> Policy | None:
                 policy["budget"], policy["target_c"] = budget, budget[-1]["c"]
         return policy
     return None
+
+
+def _check_rising(loop: Entry) -> None:
+    """The HAL refuses a file whose thresholds fall, so it cannot be the one in force."""
+    thresholds = [at_c for at_c in _slots(loop, "HotThreshold") if at_c is not None]
+    if thresholds != sorted(thresholds):
+        raise ValueError(f"the thresholds of {str(loop['Name'])[:80]} do not rise")
 
 
 def _repeats(sensor: Entry, skin: str) -> bool:

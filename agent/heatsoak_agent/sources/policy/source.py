@@ -35,7 +35,8 @@ class PolicyFiles(Source):
             self._facts["gpu_volts"] = points
         if not self._facts:
             remedy = "None is needed: the agent learns how the device throttles from its runs."
-            raise Unavailable("absent", "no file gives the thermal policy in plain text", remedy)
+            fault = self._prober.failure("no file gives the thermal policy in plain text")
+            raise Unavailable(fault.state, fault.reason, remedy)
 
     def _pixel_policy(self) -> Policy | None:
         if (text := self._text(_PIXEL_FILE)) is None:
