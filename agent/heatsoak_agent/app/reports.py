@@ -12,9 +12,10 @@ if TYPE_CHECKING:
     from heatsoak_agent.link.wire import Event
 
 FIELDS = (
-    *("frames_ms", "rendered_frames", "presents", "level", "throughput", "markers", "calibrate", "loading"),
+    *("frames_ms", "rendered_frames", "presents", "level", "throughput", "markers", "calibrate", "state", "scene"),
     *gpu_work.KINDS,
 )
+STATES = ("playing", "menu", "loading")
 #: How long a value stands for after the app last gave it.
 RATE_HOLDS_S = 2.5
 LEVEL_HOLDS_S = 30.0
@@ -45,7 +46,11 @@ class Report:
         self.throughput = None if throughput is None else fields.number("throughput", throughput, 0, 1e18)
         self.markers = [self._marker(marker, now) for marker in fields.items(document, "markers")]
         self.work = gpu_work.parse(document, now)
-        self.calibrate, self.loading = (fields.flag(document, name) for name in ("calibrate", "loading"))
+        self.calibrate = fields.flag(document, "calibrate")
+        self.state, scene = map(document.get, ("state", "scene"))
+        if self.state is not None and self.state not in STATES:
+            raise HeatsoakError(f"state must be one of {', '.join(STATES)}")
+        self.scene = None if scene is None else fields.text("scene", scene)
 
     @staticmethod
     def _marker(marker: object, now: fields.Now) -> Event:
@@ -75,6 +80,11 @@ class AppState:
     def __init__(self, start_s: float) -> None:
         self.frames: list[tuple[float, float]] = []
         self.events: list[Event] = []
+        #: The scene that is being played, or loaded.
+        self.scene: str | None = None
+        self._marked_scene: str | None = None
+        self._state: object = None
+        self._state_s = start_s
         self._held: dict[str, tuple[float, float]] = {}
         self._gpu_work: gpu_work.GpuWork | None = None
         self._presented, self._rendered = _Rate(), _Rate()
@@ -104,8 +114,10 @@ class AppState:
             # A benchmark may give a figure only once a minute; it stands until the next is overdue.
             holds_s = max(THROUGHPUT_HOLDS_S, min(600.0, 2.5 * (t_s - self._throughput_s)))
             self._held["throughput"], self._throughput_s = (report.throughput, t_s + holds_s), t_s
-        if report.loading is not None:
-            self.hold({"app.loading": int(report.loading)}, t_s + (LOADING_HOLDS_S if report.loading else RATE_HOLDS_S))
+        if report.state is not None:
+            self._set_state(report.state, t_s)
+        self.scene = report.scene or self.scene
+        self._mark_scene(t_s)
         markers = [marker for marker in report.markers if self._marker_allowance.take(t_s)]
         self.events += markers
         self._drop(len(report.markers) - len(markers), "markers", t_s)
@@ -124,6 +136,20 @@ class AppState:
         if self._gpu_work:
             series.update(self._gpu_work.series(t_s))
         return series
+
+    def _set_state(self, state: object, t_s: float) -> None:
+        """Clients repeat the state from a thread of their own, so saying "loading" again does not prolong it."""
+        if state != self._state:
+            self._state, self._state_s = state, t_s
+        until_s = self._state_s + LOADING_HOLDS_S if state == "loading" else t_s + LEVEL_HOLDS_S
+        self.hold({"app.loading": int(state == "loading"), "app.menu": int(state == "menu")}, until_s)
+
+    def _mark_scene(self, t_s: float) -> None:
+        """A menu and a loading screen are marked as scenes too, which keeps them out of the figures of play."""
+        name = self.scene and (f"({self._state})" if self._state in ("menu", "loading") else self.scene)
+        if name != self._marked_scene and self._marker_allowance.take(t_s):
+            self._marked_scene = name
+            self.events.append({"t_s": t_s, "kind": "marker", "text": f"scene: {name}"})
 
     def _place(self, frames_ms: list[float], t_s: float) -> list[tuple[float, float]]:
         """The frames end now. More of them than fit since the last report are squeezed in, so that time still rises."""

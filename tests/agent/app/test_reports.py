@@ -42,15 +42,28 @@ def test_frames_give_the_rate_and_end_when_they_are_reported(bench, recorder):
     assert "fps" not in batch["missing"]
 
 
-def test_loading_stands_while_the_app_is_silent_but_not_for_ever(bench, recorder):
-    recorder.report_app({"loading": True})
+def test_loading_stands_while_the_app_is_silent_but_not_for_ever_even_if_it_is_repeated(bench, recorder):
+    recorder.report_app({"state": "loading"})
     bench.advance(100)
     assert recorder.tick()["app.loading"] == 1
     bench.advance(30)
+    recorder.report_app({"state": "loading"})
     assert "app.loading" not in recorder.tick()
-    recorder.report_app({"loading": True})
-    recorder.report_app({"loading": False})
-    assert recorder.tick()["app.loading"] == 0
+    recorder.report_app({"state": "menu"})
+    bench.advance(1)
+    reading = recorder.tick()
+    assert (reading["app.loading"], reading["app.menu"]) == (0, 1)
+
+
+def test_a_scene_is_marked_once_from_when_it_is_played(recorder):
+    recorder.report_app({"state": "menu"})
+    for state in ("loading", "loading", "playing", "playing", "menu", "playing"):
+        recorder.report_app({"state": state, "scene": "City"})
+    recorder.report_app({"scene": "Docks"})
+    marked = [event["text"] for event in recorder.take_batch()["events"] if event["kind"] == "marker"]
+    assert marked == [f"scene: {name}" for name in ("(loading)", "City", "(menu)", "City", "Docks")]
+    with pytest.raises(HeatsoakError, match="state must be one of playing, menu, loading"):
+        recorder.report_app({"state": "paused"})
 
 
 def test_a_freeze_of_minutes_is_kept_as_one_frame(bench, recorder):
