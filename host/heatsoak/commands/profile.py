@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,8 +12,10 @@ from heatsoak.commands._estimates import estimate_text
 from heatsoak.commands._options import add_action, add_run_argument
 from heatsoak.core.wording import counted
 from heatsoak.exports import whole_file
+from heatsoak.exports.budget_formats import BUDGETS, DESIGN_ROOM_C
 
 if TYPE_CHECKING:
+    from heatsoak.exports.budgets import Tier
     from heatsoak.results.profiles import AppProfile, DeviceProfile, ProfileRun
     from heatsoak.store import Store
 
@@ -29,9 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reset.add_argument("device", metavar="DEVICE", help="an id or a name")
     add_run_argument(action("exclude", "leave a run out of its device's profile"))
     add_run_argument(action("include", "count a run, even one that is invalid or from before a reset"))
-    export = action("export", "write budgets by phone model as JSON, for a game to ship without the agent")
+    export = action("export", "write budgets by phone model and scene, for a game to ship without the agent")
     export.add_argument("-o", "--output", type=Path, metavar="FILE", help="by default, print it")
     export.add_argument("--model", help="this phone model only")
+    export.add_argument("--app", metavar="PACKAGE", help="this app only")
+    export.add_argument("--format", choices=BUDGETS, help="by default csv for a .csv file, unreal for .ini, else json")
+    export.add_argument(
+        "--ambient-c", type=float, default=DESIGN_ROOM_C, metavar="C", help="the room, for csv and unreal (default: 25)"
+    )
+    export.add_argument("--minutes", type=float, help="the session, for csv and unreal: 10 or 20 (default: endless)")
     export.add_argument("--simulated", action="store_true", help="the simulated models instead of the real ones")
 
 
@@ -53,16 +60,33 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _export(store: Store, args: argparse.Namespace) -> None:
+    from heatsoak.exports import budgets
     from heatsoak.services.profiles import budget_table
 
-    table = budget_table(store, args.simulated, args.model)
+    suffix = args.output.suffix.lower() if args.output else None
+    kind = args.format or next((name for name, known in BUDGETS.items() if suffix in known.suffixes), "json")
+    table = budget_table(store, args.simulated, args.model, args.app)
+    text = budgets.render(table, kind, args.ambient_c, args.minutes)
     if args.output:
         with whole_file(args.output) as partial:
-            partial.write_text(json.dumps(table.model_dump(mode="json"), indent=1) + "\n", encoding="utf-8")
-    if args.json or not args.output:
+            partial.write_text(text, encoding="utf-8")
+    if args.json or (kind == "json" and not args.output):
         print_json(table.model_dump(mode="json"))
+    elif not args.output:
+        print(*map(printable, text.splitlines()), sep="\n")
     else:
         print(printable(f"Wrote budgets for {counted(len(table.models), 'model')} to {args.output}"))
+        session = f"for {args.minutes:g} minutes" if args.minutes else "without end"
+        print(f"\nThe heaviest scene, at {args.ambient_c:g} °C and {session} ({table.provenance}):")
+        _show_tiers([tier for tier in budgets.tiers(table, args.ambient_c, args.minutes) if tier.is_heaviest])
+
+
+def _show_tiers(tiers: list[Tier]) -> None:
+    rows = [[tier.name, tier.app, tier.scene.id, tier.row.level, tier.headroom] for tier in tiers]
+    print_table(["model", "app", "scene", "level", "slows at headroom"], rows)
+    reasons = [(t.name, why) for t in tiers if not t.by_chip for why in (t.row.no_level, t.model.no_headroom) if why]
+    for name, why in dict.fromkeys(reasons):
+        print(printable(f"{name}: {why}"))
 
 
 def _list(profiles: list[DeviceProfile], as_json: bool) -> None:

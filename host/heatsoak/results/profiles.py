@@ -1,4 +1,4 @@
-"""A device's profile, the budget table, what-if answers and calibrations. docs/profiles.md explains them."""
+"""A device's profile, what-if answers and calibrations. docs/profiles.md explains them."""
 
 from __future__ import annotations
 
@@ -8,47 +8,10 @@ from pydantic import Field
 
 from heatsoak.results.advice import Advice
 from heatsoak.results.base import Interval, Result
+from heatsoak.results.budgets import BudgetRow
+from heatsoak.results.budgets import Provenance as Provenance
 
-Provenance = Literal["estimated", "simulated"]
 Choice = Literal["excluded", "included", "reset"]
-
-
-class BudgetRow(Result):
-    """What the agent would answer first, in one room and for one length of session."""
-
-    ambient_c: int
-    horizon_s: int | None = Field(description="Null is without end.")
-    too_hot: bool = Field(description="No GPU load can be held beside the rest of the app's, so there is no budget.")
-    level: int | None = Field(default=None, description="Null until a run has changed level, or if none can be held.")
-    load_scale: float | None = Field(default=None, description="Multiplies the GPU work of the measured level.")
-    gpu_cycles_per_frame: int | None = None
-    gpu_mhz: Interval | None = Field(default=None, description="The highest clock of a fully busy GPU.")
-    power_w: Interval | None = None
-    fps: Interval | None = None
-    throughput: Interval | None = None
-
-
-class AppBudgets(Result):
-    id: str
-    target_fps: float | None
-    levels: int | None
-    measured_level: int | None
-    budgets: list[BudgetRow]
-
-
-class ModelBudgets(Result):
-    id: str
-    units: int
-    runs: int
-    limit_learned: bool = Field(description="False if no unit was seen to throttle.")
-    apps: list[AppBudgets]
-
-
-class BudgetTable(Result):
-    format: Literal["heatsoak-budgets"] = "heatsoak-budgets"
-    version: int = 1
-    provenance: Provenance
-    models: list[ModelBudgets]
 
 
 class ProfileFigure(Result):

@@ -6,12 +6,13 @@ from collections import defaultdict
 
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.profiles import refit
-from heatsoak.profiles.budgets import model_budgets
+from heatsoak.profiles.budgets import chip_fallbacks, model_budgets
 from heatsoak.profiles.pools import Pool
 from heatsoak.profiles.view import describe
 from heatsoak.profiles.what_if import Question as Question
 from heatsoak.profiles.what_if import what_if as what_if
-from heatsoak.results.profiles import BudgetTable, DeviceProfile
+from heatsoak.results.budgets import BudgetTable
+from heatsoak.results.profiles import DeviceProfile
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 
@@ -35,7 +36,7 @@ def choose_run(store: Store, run: Run, included: bool) -> DeviceProfile:
     return describe(store, refit.set_included(store, run, included))
 
 
-def budget_table(store: Store, simulated: bool = False, model: str | None = None) -> BudgetTable:
+def budget_table(store: Store, simulated: bool = False, model: str | None = None, app: str | None = None) -> BudgetTable:
     """For a unit not seen before, since that is what a shipped game runs on."""
     members: dict[str, list[DeviceRecord]] = defaultdict(list)
     for device in store.devices():
@@ -43,8 +44,14 @@ def budget_table(store: Store, simulated: bool = False, model: str | None = None
             refit.ensure_fitted(store, device)
             members[device.model].append(device)
     known = ((name, Pool(store, members[name]).knowledge()) for name in sorted(members))
-    models = [model_budgets(name, knowledge) for name, knowledge in known if knowledge]
+    models = [model_budgets(store, name, knowledge) for name, knowledge in known if knowledge]
     if not models:
         kind, which = "simulated" if simulated else "real", f"the model {model!r}" if model else "a known model"
         raise HeatsoakError(f"no {kind} device of {which} has a profile yet; see 'heatsoak profile show'")
-    return BudgetTable(provenance="simulated" if simulated else "estimated", models=models)
+    if app is not None:
+        names = sorted({one.id for each in models for one in each.apps})
+        if app not in names:
+            raise HeatsoakError(f"no profile has the app {app!r}; there are: {', '.join(names)}")
+        for each in models:
+            each.apps = [one for one in each.apps if one.id == app]
+    return BudgetTable(provenance="simulated" if simulated else "estimated", models=models, chips=chip_fallbacks(models))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from heatsoak.api.deps import RunDep, StoreDep
-from heatsoak.results.profiles import BudgetTable, DeviceProfile, WhatIf
+from heatsoak.exports import budgets
+from heatsoak.exports.budget_formats import BUDGETS, DESIGN_ROOM_C
+from heatsoak.results.budgets import BudgetTable
+from heatsoak.results.profiles import DeviceProfile, WhatIf
 from heatsoak.services import profiles
 
 router = APIRouter(tags=["profiles"])
@@ -51,7 +54,16 @@ def get_what_if(
     return profiles.what_if(store, run, profiles.Question(warmer_c, ambient_c, minutes, gpu_work))
 
 
-@router.get("/v1/budgets")
-def get_budget_table(store: StoreDep, model: str | None = None, simulated: bool = False) -> BudgetTable:
-    """Budgets for each phone model, room and session length, for a game to ship without the agent."""
-    return profiles.budget_table(store, simulated, model)
+@router.get("/v1/budgets", response_model=BudgetTable, responses={200: {"content": {"text/csv": {}, "text/plain": {}}}})
+def get_budget_table(
+    store: StoreDep,
+    model: str | None = None,
+    simulated: bool = False,
+    app: str | None = None,
+    format: Literal["json", "csv", "unreal"] = "json",
+    ambient_c: Annotated[float, Query(description="The room, for CSV and Unreal.")] = DESIGN_ROOM_C,
+    minutes: Annotated[float | None, Query(description="The session, for CSV and Unreal; by default endless.")] = None,
+) -> Response:
+    """Budgets for each phone model, scene, room and session length, for a game to ship without the agent."""
+    text = budgets.render(profiles.budget_table(store, simulated, model, app), format, ambient_c, minutes)
+    return Response(text, media_type=BUDGETS[format].media_type)

@@ -1,0 +1,116 @@
+"""The budget table as a file for a game. CSV and Unreal's profiles are for one room and one length of session."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from heatsoak.exports.csv import as_text
+from heatsoak.results.budgets import BudgetRow, BudgetTable, ModelBudgets, SceneBudgets
+from heatsoak_agent.errors import HeatsoakError
+
+#: The clients read the first seven by position.
+COLUMNS = (
+    *("model", "chip", "scene", "levels", "level", "start_level", "level_headroom", "headroom", "load_scale"),
+    *("gpu_cycles_per_frame", "target_fps", "app", "ambient_c", "horizon_s", "provenance", "note"),
+)
+_UNREAL_NOTE = """\
+; Unreal takes the first rule that matches, and the engine's own rules match nearly every GPU. So these must come first:
+; put !MatchProfile=ClearArray above them, and the engine's rules from BaseDeviceProfiles.ini below them."""
+
+
+@dataclass(frozen=True)
+class Tier:
+    """What one scene gets on a model, or on any other phone with its chip."""
+
+    model: ModelBudgets
+    by_chip: bool
+    app: str
+    scene: SceneBudgets
+    is_heaviest: bool
+    row: BudgetRow
+    #: The row of the shortest session: a phone that starts cool can begin there.
+    opening: BudgetRow
+
+    @property
+    def name(self) -> str:
+        return f"any other {self.model.chip}" if self.by_chip else self.model.id
+
+    @property
+    def headroom(self) -> float | None:
+        """Each maker sets its own thresholds, so they say nothing of another phone with the same chip."""
+        return None if self.by_chip or not self.model.headroom else self.model.headroom.value
+
+
+def tiers(table: BudgetTable, ambient_c: float, minutes: float | None) -> Iterator[Tier]:
+    """Every model, and then every chip. An app's heaviest scene is its first."""
+    by_id = {model.id: model for model in table.models}
+    apps = [(model, False, app) for model in table.models for app in model.apps]
+    apps += [(by_id[one.model], True, app) for one in table.chips for app in by_id[one.model].apps if app.id == one.app]
+    for model, by_chip, app in apps:
+        for scene in app.scenes:
+            rows: dict[float | None, BudgetRow] = {row.horizon_s: row for row in scene.budgets if row.ambient_c == ambient_c}
+            if (row := rows.get(None if minutes is None else 60 * minutes)) is None:
+                raise HeatsoakError("the table has rooms of 15, 20, 25, 30 and 35 °C, and sessions of 10 or 20 minutes")
+            yield Tier(model, by_chip, app.id, scene, scene is app.scenes[0], row, next(iter(rows.values())))
+
+
+def render(table: BudgetTable, kind: str, ambient_c: float, minutes: float | None) -> str:
+    chosen = list(tiers(table, ambient_c, minutes))
+    if kind == "json":
+        return json.dumps(table.model_dump(mode="json"), indent=1) + "\n"
+    return {"csv": _csv, "unreal": _unreal}[kind](chosen, table.provenance)
+
+
+def _csv(chosen: list[Tier], provenance: str) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for tier in chosen:
+        scene, row = tier.scene, tier.row
+        each = tier.headroom and " ".join(map(str, scene.level_headroom or ()))
+        cells = (
+            *("" if tier.by_chip else tier.model.id, tier.model.chip, scene.id, scene.levels, row.level),
+            *(tier.opening.level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, scene.target_fps),
+            *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level),
+        )
+        writer.writerow(as_text(" ".join(cell.splitlines())) if cell and isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()
+
+
+def _unreal(chosen: list[Tier], provenance: str) -> str:
+    if len(apps := sorted({tier.app for tier in chosen})) > 1:
+        raise HeatsoakError(f"Unreal's profiles are for one app; choose one of {', '.join(apps)}")
+    notes, rules = [f"; Quality tiers from heatsoak ({provenance}), for the heaviest scene."], []
+    profiles: dict[str, tuple[str, dict[str, float | None]]] = {}
+    for tier in (tier for tier in chosen if tier.is_heaviest):
+        row, matched = tier.row, tier.model.chip if tier.by_chip else tier.model.id
+        if row.level is None:
+            notes.append(f"; No profile for {_quoted(tier.name)}: {row.no_level}")
+            continue
+        base = f"Heatsoak_Level{row.level}"
+        profiles.setdefault(base, ("Android", {"Level": row.level}))
+        name = "_".join(["Heatsoak", "Chip" if tier.by_chip else "Model", *re.findall("[A-Za-z0-9]+", str(matched))])
+        while name.lower() in map(str.lower, profiles):
+            name += "_"
+        profiles[name] = (base, {"StartLevel": tier.opening.level, "Headroom": tier.headroom})
+        match = f"SourceType={'SRC_Chipset' if tier.by_chip else 'SRC_DeviceModel'},CompareType=CMP_Equal"
+        rules.append(f'+MatchProfile=(Profile="{name}",Match=(({match},MatchString={_quoted(str(matched))})))')
+    sections = [
+        notes,
+        ["[DeviceProfiles]", *(f"+DeviceProfileNameAndTypes={name},Android" for name in profiles)],
+        ["[/Script/AndroidDeviceProfileSelector.AndroidDeviceProfileMatchingRules]", _UNREAL_NOTE, *rules],
+    ]
+    for name, (base, values) in profiles.items():
+        variables = (f"+CVars=heatsoak.{key}={value}" for key, value in values.items() if value is not None)
+        sections.append([f"[{name} DeviceProfile]", "DeviceType=Android", f"BaseProfileName={base}", *variables])
+    return "\n\n".join("\n".join(section) for section in sections) + "\n"
+
+
+def _quoted(text: str) -> str:
+    """Unreal reads the same escapes as JSON has."""
+    return json.dumps(text)
