@@ -16,7 +16,7 @@ from heatsoak.store import Store
 
 def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progress: Progress) -> None:
     table = RunTable(store, run, names)
-    schema = pa.schema([field.with_name(_as_text(field.name)) for field in table.schema])
+    schema = pa.schema([field.with_name(as_text(field.name)) for field in table.schema])
     if run.simulated:
         schema = schema.append(pa.field("provenance", pa.string()))
     with path.open("wb") as file, pyarrow.csv.CSVWriter(file, schema) as writer:
@@ -30,9 +30,9 @@ def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progr
 def _safe(column: pa.Array) -> pa.Array:
     if column.type != pa.string():
         return column
-    return pa.array([text and _as_text(text) for text in column.to_pylist()], pa.string())
+    return pa.array([text and as_text(text) for text in column.to_pylist()], pa.string())
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell."""
     return "'" + text if text[:1] in "\t\r\n" or text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
