@@ -29,7 +29,7 @@ _SEVERE = 3
 #: Android 8.1 and 9 have a service of this name whose dump is empty.
 _FIRST_SDK = 29
 #: Android's headroom runs from 0 at this many degrees below the severe threshold to 1 at it.
-_HEADROOM_SPAN_C = 30.0
+HEADROOM_SPAN_C = 30.0
 
 _STATUS = re.compile(r"^\s*Thermal Status: ([0-6])\s*$", re.MULTILINE)
 _ENTRY = re.compile(
@@ -87,6 +87,10 @@ class ThermalDump:
     def severe_c(self, name: str) -> float | None:
         slots = self.thresholds.get(name, ())
         return slots[_SEVERE] if len(slots) > _SEVERE else None
+
+
+def headroom_at(skin_c: float, severe_c: float) -> float:
+    return max(0.0, round((skin_c - severe_c) / HEADROOM_SPAN_C + 1, 4))
 
 
 def _number(text: str) -> float | None:
@@ -176,7 +180,7 @@ class ThermalService(Source):
         severe_c = dump.severe_c(sensor)
         if severe_c is None or not is_plausible(severe_c * 1000):
             return
-        headroom = max(0.0, round((degrees - severe_c) / _HEADROOM_SPAN_C + 1, 4))
+        headroom = headroom_at(degrees, severe_c)
         values["thermal.headroom"] = max(headroom, values.get("thermal.headroom", 0.0))
         if degrees >= values["skin_c"] and not self._limit:
             slots = zip(THERMAL_STATUSES, dump.thresholds[sensor], strict=False)
