@@ -89,6 +89,7 @@ app.rss_mib | MiB | App memory | Resident memory of the app's main process
 app.presented_fps | fps | Presented frame rate | Frames a second from the app or the layer, generated ones included
 app.rendered_fps | fps | Rendered frame rate | Frames a second that the app rendered, leaving out generated ones
 app.loading | flag | Loading | The app says that it is loading, so a lack of frames is no hang
+app.menu | flag | In a menu | The app says that it shows a menu, which is not its play
 app.latency_ms | ms | Latency | The time that the benchmark gives for one piece of work; `throughput` is its inverse
 app.prompt_tokens_per_s | /s | Prompt processing | llama-bench's rate for its prompt; `throughput` is its generation
 app.dropped | | Reports dropped | Frames and markers so far that the app sent faster than the agent stores them
