@@ -53,7 +53,9 @@ def tiers(table: BudgetTable, ambient_c: float, minutes: float | None) -> Iterat
     apps += [(by_id[one.model], True, app) for one in table.chips for app in by_id[one.model].apps if app.id == one.app]
     for model, by_chip, app in apps:
         for scene in app.scenes:
-            rows: dict[float | None, BudgetRow] = {row.horizon_s: row for row in scene.budgets if row.ambient_c == ambient_c}
+            rows: dict[float | None, BudgetRow] = {
+                row.horizon_s: row for row in scene.budgets if row.ambient_c == ambient_c
+            }
             if (row := rows.get(None if minutes is None else 60 * minutes)) is None:
                 raise HeatsoakError("the table has rooms of 15, 20, 25, 30 and 35 °C, and sessions of 10 or 20 minutes")
             yield Tier(model, by_chip, app.id, scene, scene is app.scenes[0], row, next(iter(rows.values())))
@@ -78,7 +80,9 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
             *(tier.opening.level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, scene.target_fps),
             *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level),
         )
-        writer.writerow(as_text(" ".join(cell.splitlines())) if cell and isinstance(cell, str) else cell for cell in cells)
+        writer.writerow(
+            as_text(" ".join(cell.splitlines())) if cell and isinstance(cell, str) else cell for cell in cells
+        )
     return text.getvalue()
 
 

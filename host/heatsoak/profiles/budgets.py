@@ -135,7 +135,9 @@ def _row(
     if levels:
         row.level = None if held.none_holds else held.steady_level
     else:
-        row.level = max((one.level for one in played if one.level is not None and _holds(state, one, goal)), default=None)
+        row.level = max(
+            (one.level for one in played if one.level is not None and _holds(state, one, goal)), default=None
+        )
     if row.level is None:
         row.no_level = _why_no_level(demand, played)
     return row

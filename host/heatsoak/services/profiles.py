@@ -36,7 +36,9 @@ def choose_run(store: Store, run: Run, included: bool) -> DeviceProfile:
     return describe(store, refit.set_included(store, run, included))
 
 
-def budget_table(store: Store, simulated: bool = False, model: str | None = None, app: str | None = None) -> BudgetTable:
+def budget_table(
+    store: Store, simulated: bool = False, model: str | None = None, app: str | None = None
+) -> BudgetTable:
     """For a unit not seen before, since that is what a shipped game runs on."""
     members: dict[str, list[DeviceRecord]] = defaultdict(list)
     for device in store.devices():
@@ -54,4 +56,6 @@ def budget_table(store: Store, simulated: bool = False, model: str | None = None
             raise HeatsoakError(f"no profile has the app {app!r}; there are: {', '.join(names)}")
         for each in models:
             each.apps = [one for one in each.apps if one.id == app]
-    return BudgetTable(provenance="simulated" if simulated else "estimated", models=models, chips=chip_fallbacks(models))
+    return BudgetTable(
+        provenance="simulated" if simulated else "estimated", models=models, chips=chip_fallbacks(models)
+    )
