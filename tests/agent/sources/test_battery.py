@@ -67,14 +67,14 @@ def test_a_laptop_gives_power_and_its_mouse_is_ignored():
 
 def test_termux_changes_unit_at_one_amp():
     def status(_):
-        return json.dumps({"status": "DISCHARGING", "plugged": "UNPLUGGED", "voltage": 4000, "current": current})
+        return json.dumps({"status": "DISCHARGING", "plugged": "UNPLUGGED", "voltage": 3900, "current": current})
 
     current = -999_000
     phone = Phone(commands={"termux-battery-status": status}, denied=[f"{BATTERY}/status"])
     sampler = phone.sampler()
-    assert phone.record(sampler, 12)[-1].values["power_w"] == approx(3.996)
+    assert phone.record(sampler, 12)[-1].values["power_w"] == approx(3.9 * 0.999)
     current = -1001
-    assert phone.record(sampler, 12)[-1].values["power_w"] == approx(4.004)
+    assert phone.record(sampler, 12)[-1].values["power_w"] == approx(3.9 * 1.001)
 
 
 def test_closed_files_fall_back_to_androids_commands():
