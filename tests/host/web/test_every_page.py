@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from heatsoak.api.bundle import bundle
 from support.browser import store_plain_run
 from support.host import api_client, running_host
 
@@ -31,11 +32,8 @@ def test_a_zoom_made_while_the_host_is_away_is_true_and_then_completed(tab, stor
     tab.forgive("ERR_INTERNET_DISCONNECTED")
 
 
-@pytest.mark.parametrize("seen_before", [False, True], ids=["its script is missing", "its data is missing"])
-def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store, seen_before):
-    route = store_plain_run(store, f"late-{seen_before}", name="Late")
-    if seen_before:
-        tab.open(route)
+def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store):
+    route = store_plain_run(store, "late", name="Late")
     page = tab.open("/nowhere")
     tab.context.set_offline(True)
     page.evaluate("route => location.hash = route", route)
@@ -104,3 +102,10 @@ def test_the_chart_library_is_served_by_the_host_and_sent_only_once(store):
     reply = api.get("/static/uplot.js")
     assert "var uPlot" in reply.text
     assert api.get("/static/uplot.js", headers={"If-None-Match": reply.headers["ETag"]}).status_code == 304
+
+
+@pytest.mark.parametrize("line", ["export default 1;", "export let count = 0;", 'import * as all from "./b.js";'])
+def test_a_module_that_cannot_be_bundled_is_named(tmp_path, line):
+    (tmp_path / "a.js").write_text(line)
+    with pytest.raises(ValueError, match=r"a\.js cannot be bundled"):
+        bundle(tmp_path, "a.js")

@@ -182,6 +182,16 @@ def test_a_download_arrives_or_says_why_not(tab, store):
     tab.forgive("404")
 
 
+def test_a_silent_agent_s_figures_show_their_age(tab, store, monkeypatch):
+    monkeypatch.setattr("heatsoak.services.fleet.longest_step", lambda _: 0)
+    session = Session(store, Scenario("silent", demo.STAIRCASE, "Silent"), "silent", time.time() - 30)
+    session.play(30)
+    page = tab.open("/runs/silent")
+    expect(page.locator(".advice")).to_contain_text(re.compile(r"The last advice.*came .* ago"))
+    expect(page.locator("h1 ~ .badge.warn").first).to_contain_text("ago")
+    session.finish()
+
+
 def test_a_live_run_keeps_sections_open_shows_its_forecast_and_warns_before_deletion(tab, store):
     session = Session(store, Scenario("phone", demo.STAIRCASE, "Live"), "live", time.time() - 300)
     session.play(300)

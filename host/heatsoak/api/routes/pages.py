@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import zlib
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
 from fastapi import APIRouter, Request
 from starlette.responses import HTMLResponse, Response
 
+from heatsoak.api.bundle import bundle
 from heatsoak.store import NotFound
 
 router = APIRouter(include_in_schema=False)
@@ -18,7 +20,8 @@ _WEB = Path(__file__).parents[2] / "web"
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_WEB).as_posix(): path for path in _WEB.rglob("*") if path.suffix in _MEDIA_TYPES}
 _UPLOT = Path(str(distribution("uplot-python").locate_file("uplot/static")))
-_FILES |= {"uplot.js": _UPLOT / "uPlot.iife.js", "uplot.css": _UPLOT / "uPlot.min.css"}
+_FILES["uplot.js"] = _UPLOT / "uPlot.iife.js"
+_STYLES = [_UPLOT / "uPlot.min.css", *(_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists"))]
 
 
 def sign_in_page() -> Response:
@@ -34,11 +37,25 @@ async def dashboard(request: Request) -> Response:
 
 @router.get("/static/{name:path}")
 async def static_file(name: str, request: Request) -> Response:
-    """A page asks for dozens of small files, and reading one takes less than handing it to a thread would."""
-    if name not in _FILES:
-        raise NotFound("the dashboard has no such file")
-    content = _FILES[name].read_bytes()
-    headers = {"ETag": f'"{zlib.crc32(content):08x}-{len(content)}"'}
-    if request.headers.get("if-none-match") == headers["ETag"]:
+    content, tag = _static(name)
+    headers = {"ETag": tag}
+    if name == "icon.svg":
+        # A browser asks for the icon whenever the address changes, which it does at every zoom.
+        headers["Cache-Control"] = "private, max-age=86400"
+    if request.headers.get("if-none-match") == tag:
         return Response(status_code=304, headers=headers)
-    return Response(content, headers=headers, media_type=_MEDIA_TYPES[_FILES[name].suffix])
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[Path(name).suffix])
+
+
+@cache
+def _static(name: str) -> tuple[bytes, str]:
+    """The content and its ETag."""
+    if name == "dashboard.js":
+        content = bundle(_WEB / "js", "main.js").encode()
+    elif name == "dashboard.css":
+        content = b"\n".join(path.read_bytes() for path in _STYLES)
+    elif name in _FILES:
+        content = _FILES[name].read_bytes()
+    else:
+        raise NotFound("the dashboard has no such file")
+    return content, f'"{zlib.crc32(content):08x}-{len(content)}"'

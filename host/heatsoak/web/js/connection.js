@@ -7,7 +7,7 @@ export const DOWN_STATUSES = [502, 503, 504];
 /** @type {Promise<void> | null} */
 let waiting = null;
 
-export const hostAnswers = () =>
+const hostAnswers = () =>
   fetch("static/icon.svg", { cache: "no-store" }).then(
     (response) => !DOWN_STATUSES.includes(response.status),
     () => false,

@@ -1,6 +1,5 @@
 // Shows the page that the URL names. A page's module exports `render(root, page, id)`.
 import { send } from "./api.js";
-import { hostAnswers, hostReturns } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { startImporting } from "./importing.js";
 import { current } from "./location.js";
@@ -21,20 +20,6 @@ const ROUTES = {
 
 let shown = null;
 let visit = null;
-let moved = false;
-
-/** A browser never asks again for a module that it failed to fetch, so only a reload can recover. */
-async function loadPage(name, page) {
-  try {
-    return await import(`./pages/${name}.js`);
-  } catch (error) {
-    const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload" && !moved;
-    if (!(await hostAnswers())) await hostReturns();
-    else if (reloaded) throw error;
-    if (!page.signal.aborted) location.reload();
-    return new Promise(() => {});
-  }
-}
 
 async function navigate() {
   const { route, query } = current();
@@ -43,7 +28,6 @@ async function navigate() {
     link.ariaCurrent = link.dataset.pages.split(" ").includes(name) ? "page" : null;
   }
   if (shown) {
-    moved = true;
     if (shown.drawn) visit.scrollY = scrollY;
     shown.leave();
   }
@@ -55,8 +39,7 @@ async function navigate() {
   scrollTo(0, 0);
   try {
     if (!name) throw new Error("There is no page at this address.");
-    const { render } = await loadPage(name, page);
-    page.signal.throwIfAborted();
+    const { render } = await import(`./pages/${name}.js`);
     await render(root, page, ...ROUTES[name].exec(route).slice(1).map(decodeURIComponent));
   } catch (error) {
     fill(root, emptyState("This page cannot be shown", h("p", error.message), h("a", { href: "#/" }, "Back to the fleet")));

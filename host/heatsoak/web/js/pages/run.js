@@ -66,7 +66,7 @@ class RunPage {
     const drawing = page.attempt(() => (capture ? this.openCapture(capture, timeline.zoomed) : timeline.load()));
     // The analysis would keep the host from the charts' readings, so it waits for them.
     await Promise.race([timeline.drawn(), drawing]);
-    await page.attempt(() => Promise.all([drawing, this.analyse()]));
+    await page.attempt(() => this.analyse(drawing));
 
     let round = 0;
     page.every(LIVE_EVERY_S, async () => this.run.state !== "finished" && this.refresh(++round % ROUNDS_PER_ANALYSIS === 0));
@@ -88,16 +88,18 @@ class RunPage {
         this.showButtons();
       }
     }
-    await Promise.all([this.timeline.load(), thorough && this.analyse()]);
+    const drawing = this.timeline.load();
+    await (thorough ? this.analyse(drawing) : drawing);
   }
 
-  async analyse() {
+  /** Explaining hours of readings is the slowest part, so it waits for `drawing` to end. */
+  async analyse(drawing) {
     const nx = async (summary) => {
       await this.nx.showAnswers(summary?.scenes ?? []);
       if (this.timeline.zoomed) await this.nx.showSelection();
     };
     const captures = this.loadCaptures();
-    await Promise.all([this.showVerdict(captures).then(nx), captures, this.notes.load(), this.showSelection()]);
+    await Promise.all([this.showVerdict(captures).then(nx), captures, this.notes.load(), drawing.then(() => this.showSelection())]);
   }
 
   showStretch = (from, to) => {
