@@ -49,7 +49,7 @@ def test_the_url_holds_the_view_down_to_single_frames(tab):
 def test_a_selection_of_two_frames_is_explained_by_the_readings_around_it(tab):
     selection = tab.open(f"{RUN}?from=1059.96456&to=1059.98832").locator(".selection")
     expect(selection).to_contain_text("GPU-bound")
-    expect(selection.locator("tr", has_text="GPU clock")).to_contain_text("620")
+    expect(selection.locator("tr", has_text="GPU clock").first).to_contain_text("620")
     expect(selection).to_contain_text("from the 1 s on either side")
     assert not re.search("vsync or|No GPU counters|10 min", selection.text_content())
 
