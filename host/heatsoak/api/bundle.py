@@ -2,7 +2,8 @@
 
 A browser spends far longer on fifty small requests than on one large one, and a page that has all of its code cannot
 lose part of it when the host goes away. Users have no Node to bundle with, so the modules keep to forms that are
-simple to join: `import { a, b } from`, `await import()`, and `export` before `const`, `function` or `class`, with no cycle.
+simple to join: `import { a, b } from`, `await import()`, and `export` before `const`, `function` or `class`. Imports
+must not form a cycle.
 """
 
 from __future__ import annotations
