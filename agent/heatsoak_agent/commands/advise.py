@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
     from collections.abc import Iterator, Mapping
     from io import BufferedReader
+    from typing import Any
 
     from heatsoak_agent.model import Adviser
     from heatsoak_agent.model.profile import ProfileDocument
@@ -26,6 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--limit-c", type=float, help="where the device starts to throttle (default: learned)")
     parser.add_argument("--target-fps", type=float, help="the frame rate to hold")
     parser.add_argument("--levels", type=int, metavar="N", help="how many quality levels the app has; 0 is lightest")
+    parser.add_argument("--level-fps", metavar="A,B,…", help="each level's own frame rate target, lightest first")
+    parser.add_argument("--nx-levels", metavar="A,B,…", help="the levels that use NX")
     parser.add_argument("--horizon-s", type=float, help="how long the load must be held (default: without end)")
     parser.add_argument("--profile", metavar="FILE", help="what is known of the device: read now, written at the end")
     parser.add_argument("--package", help="the app's name, so that the profile keeps its load apart from others'")
@@ -34,8 +37,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from heatsoak_agent.model import Adviser, Goal
+    from heatsoak_agent.model.goal import numbers
 
-    adviser = Adviser(Goal(args.limit_c, args.target_fps, args.levels, args.horizon_s, app=args.package))
+    settings = numbers("--level-fps", args.level_fps), numbers("--nx-levels", args.nx_levels)
+    adviser = Adviser(Goal(args.limit_c, args.target_fps, args.levels, args.horizon_s, None, args.package, *settings))
     if args.profile:
         _load_profile(adviser, args.profile)
     try:
@@ -67,13 +72,16 @@ def _lines(stream: BufferedReader) -> Iterator[str | None]:
 def _answer(adviser: Adviser, number: int, line: str | None) -> Mapping[str, object]:
     """A bad line gets the standing advice with an `error`, so that questions and answers stay paired."""
     try:
-        adviser.observe(_reading(line))
+        reading = _reading(line)
+        if isinstance(scene := reading.get("scene"), str):
+            adviser.set_scene(scene)
+        adviser.observe(reading)
     except HeatsoakError as error:
         return {**adviser.advise(), "error": f"line {number} was ignored: {error}"}
     return adviser.advise()
 
 
-def _reading(line: str | None) -> dict[str, float]:
+def _reading(line: str | None) -> dict[str, Any]:
     if line is None:
         raise HeatsoakError(f"it is longer than {LONGEST_LINE} characters")
     try:

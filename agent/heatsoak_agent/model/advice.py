@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     class Budget(TypedDict):
         level: int | None
+        target_fps: float | None
         steady_level: int | None
         load_scale: float | None
         nx_load_scale: float | None
@@ -103,7 +104,7 @@ class Sustainable:
         if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
             self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
         self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * busy_mhz / max(wanted.speed, 1.0))
-        if fps := goal.target_fps or (wanted.rate if demand.rate_name == "fps" else None):
+        if fps := wanted.rate if demand.rate_name == "fps" else goal.target_fps:
             self.gpu_cycles_per_frame = int(round((1 - MARGIN) * busy_mhz * 1e6 / fps, -3))
         return busy_mhz
 

@@ -48,6 +48,7 @@ class Adviser:
         self._detector = Detector(goal.target_fps, goal.limit_c)
         self._estimator = Estimator(goal, Profile(profile), ambient_c)
         self._forecaster = Forecaster(goal.limit_c)
+        self._target_fps = goal.target_fps
         self._sample: Sample | None = None
         self._pending: dict[str, float] = {}
         self._calibration: Calibration | None = None
@@ -68,6 +69,8 @@ class Adviser:
         if self._pending:
             reading = {**self._pending, **reading} if 0 < dt_s < 5 else reading
             self._pending = {}
+        target_fps = self._estimator.target_fps(reading.get("level")) or self._target_fps
+        self._sense.target_fps = self._detector.target_fps = target_fps
         sample = self._sample = self._sense.take(t_s, reading)
         throttle = self._detector.watch(sample)
         moved = self._estimator.take(sample, throttle) | self._forecaster.watch(sample)
@@ -92,7 +95,12 @@ class Adviser:
 
     def aim_at(self, target_fps: float | None) -> None:
         """The app has said which frame rate it holds itself to. That is how its menus and lost frames are told."""
-        self._sense.target_fps = self._detector.target_fps = target_fps or self.goal.target_fps
+        self._target_fps = target_fps or self.goal.target_fps
+
+    def set_scene(self, name: str) -> None:
+        """The scene that the app plays, or is loading. If it was played before, the budget is its own at once."""
+        self._estimator.set_scene(name)
+        self._answers.clear()
 
     def profile(self) -> ProfileDocument:
         """What is known of the device and its apps, this run included."""
@@ -131,7 +139,14 @@ class Adviser:
     def _sustainable(self, outlook: Outlook) -> Sustainable:
         """Solving is the dear part, so an answer stands while its grounds do, and for longer as the run settles."""
         state, goal = outlook.state, outlook.goal
-        grounds = (outlook.informed, outlook.level, outlook.curve.source, state.throttle.active, state.demand is None)
+        grounds = (
+            outlook.informed,
+            outlook.level,
+            outlook.curve.source,
+            state.throttle.active,
+            state.demand is None,
+            state.recalls,
+        )
         was, solved_s, held = self._solved.pop(goal, (None, 0.0, None))
         stands_s = min(STANDS_S, min(state.played_s, state.watched_s) / STANDS_S)
         if held is None or was != grounds or not 0 <= state.watched_s - solved_s <= stands_s:
@@ -149,6 +164,8 @@ class Adviser:
             sentence = reason(outlook, held, level)
         return {
             "level": level,
+            "target_fps": outlook.goal.settings.fps(outlook.level if level is None else level)
+            or outlook.goal.target_fps,
             "steady_level": held.steady_level,
             "load_scale": _rounded(held.load_scale),
             "nx_load_scale": _rounded(held.nx_load_scale),
@@ -167,7 +184,7 @@ class Adviser:
             return steady  # this query may be the only one, so its answer has to last
         playing = levels - 1 if reported is None else min(reported, levels - 1)
         # Each goal has its own policy, so that one client's question does not move another's level.
-        key = (goal.limit_c, goal.target_fps, levels, goal.horizon_s)
+        key = (goal.limit_c, goal.target_fps, levels, goal.horizon_s, goal.level_fps)
         policy = self._policies[key] = self._policies.pop(key, Policy())
         if len(self._policies) > MOST_GOALS:
             del self._policies[next(iter(self._policies))]

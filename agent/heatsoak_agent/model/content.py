@@ -14,7 +14,9 @@ from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, NEW_NORMAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from heatsoak_agent.model.goal import Goal
     from heatsoak_agent.model.sense import Sample
+    from heatsoak_agent.model.settings import Settings
 
 #: The present scene is a mean over the first, the typical scene over the second, and all else over the third.
 SCENE_S, TYPICAL_S, USUAL_S = 4.0, 600.0, 60.0
@@ -26,6 +28,7 @@ USUAL_SCATTER = 0.08
 OTHER_CONTENT = 0.35
 #: A level's cost is measured over this many readings either side of a change.
 READINGS_A_SIDE = 3
+MOST_SCENES, LONGEST_SCENE_NAME = 64, 100
 
 
 def load_of(sample: Sample, clocks: Clocks, full_rate: float, quality: float) -> Load:
@@ -48,12 +51,18 @@ def load_of(sample: Sample, clocks: Clocks, full_rate: float, quality: float) ->
 class Content:
     """`remembered` is the app's demand in an earlier run. It stands until the app is seen to play."""
 
-    def __init__(self, levels: int | None, target_fps: float | None, remembered: Demand | None) -> None:
-        self.remembered = remembered
+    def __init__(self, goal: Goal, clocks: Clocks, remembered: Demand | None) -> None:
+        self.remembered, self._clocks = remembered, clocks
+        self.settings: Settings = goal.settings
         known = remembered or Demand(Clocks(), Ladder(1), None, None, 0.0)
-        self.level, self.ladder = known.level, known.ladder.with_levels(levels or known.ladder.levels)
+        self.level, self.ladder = known.level, known.ladder.with_levels(goal.levels or known.ladder.levels)
         self._full_rates = {known.rate_name: known.full_rate}
-        self._full_rates["fps"] = target_fps or self._full_rates.get("fps", 0.0)
+        self._full_rates["fps"] = goal.target_fps or self._full_rates.get("fps", 0.0)
+        self._scenes, self._seen_levels = dict(known.scenes), dict(known.seen_levels)
+        self.scene_name: str | None = None
+        #: How often a scene has been named whose load was known.
+        self.recalls = 0
+        self._in_scene_s = 0.0
         #: Seconds of play so far.
         self.played_s = self._waited_s = 0.0
         self._shows: tuple[str | None, bool] | None = None
@@ -64,7 +73,7 @@ class Content:
 
     def full_rate(self, rate_name: str | None) -> float:
         """The target, or the best rate seen; 0 if neither is known."""
-        return self._full_rates.get(rate_name, 0.0)
+        return (rate_name == "fps" and self.settings.fps(self.level)) or self._full_rates.get(rate_name, 0.0)
 
     def _start_over(self) -> None:
         self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (Mean(USUAL_S) for _ in range(6))
@@ -79,20 +88,41 @@ class Content:
         if level is None or level == old:
             return False
         self.ladder = self.ladder.with_levels(max(self.ladder.levels, level + 1))
-        self._shift_work(self.ladder.cost(level) - self.ladder.cost(old))
+        faster = self.settings.faster(level, old)
+        self._shift_work(self.ladder.cost(level) - self.ladder.cost(old) - math.log(faster))
+        if self.settings and self.played_s and (demand := self.demand(None)):
+            self._seen_levels[old], self._rate.value = (demand.cpu, demand.nx), demand.rate * faster
+            self._cpu, self._nx = (Mean(USUAL_S, value, SCENE_S) for value in demand.cpu_and_nx(level))
+            self._cpu_mhz = Mean(USUAL_S, demand.cpu_mhz * faster, SCENE_S)
         self._step = (old, sum(self._latest) / len(self._latest)) if old is not None and self._latest else None
         self._latest.clear()
         self.level = level
         return bool(self.played_s)
 
-    def watch(self, sample: Sample, load: Load, held_back: bool, clocks: Clocks) -> None:
+    def set_scene(self, name: str) -> None:
+        """The scene that is left is remembered, and one that was played before is the demand at once."""
+        name, demand = name[:LONGEST_SCENE_NAME], self.demand(None)
+        if name == self.scene_name:
+            return
+        self._scenes, self.scene_name, self._in_scene_s = demand.scenes if demand else {}, name, 0.0
+        self._work.span_s = min(self._work.span_s, SCENE_S)
+        if demand and name in demand.scenes:
+            demand, self.recalls = demand.in_scene(name), self.recalls + 1
+            self.remembered, self._seen_levels = self.remembered and demand, demand.seen_levels
+            self._cpu = Mean(USUAL_S, demand.cpu, SCENE_S)
+            self._work.value = self._scene.value = math.log(demand.megacycles or 1.0)
+            self._work.span_s *= USUAL_S / SCENE_S
+        self._latest.clear()
+        self._step = None
+
+    def watch(self, sample: Sample, load: Load, held_back: bool) -> None:
         """One reading. While the app is `held_back`, what it gets is not what it asks for."""
         if not sample.comparable or self._is_starting(sample):
             self._latest.clear()
             self._step = None
             return
         dt_s, rate = sample.dt_s, sample.rate or 1.0
-        self.played_s += dt_s
+        self.played_s, self._in_scene_s = self.played_s + dt_s, self._in_scene_s + dt_s
         if self._shows != (sample.rate_name, bool(load.gpu_mhz)):
             self._begin((sample.rate_name, bool(load.gpu_mhz)))
         if not held_back or not self._rate.span_s:
@@ -105,21 +135,25 @@ class Content:
         self._cpu_bound.add(sample.bound == CPU, dt_s)
         if load.gpu_mhz and (sample.rate or not held_back or not self._work.span_s):
             self._watch_work(math.log(max(load.busy_mhz, 1.0) / rate), dt_s)
-        if not held_back and load.gpu_mhz > clocks.gpu_step_mhz:
+        if not held_back and load.gpu_mhz > self._clocks.gpu_step_mhz:
             self._util.add(max(0.3, load.busy_mhz / load.gpu_mhz), dt_s)
 
-    def demand(self, clocks: Clocks, levels: int | None) -> Demand | None:
+    def demand(self, levels: int | None) -> Demand | None:
         """For an app that has this many levels. None until it has been seen to play, in this run or an earlier one."""
         ladder = self.ladder.with_levels(max(levels or self.ladder.levels, (self.level or 0) + 1))
         if self._shows is None:
-            return self.remembered and self.remembered.on(clocks, ladder)
-        demand = Demand(clocks, ladder, self.level, self._shows[0], self._rate.value)
+            return self.remembered and self.remembered.on(self._clocks, ladder, self.settings)
+        demand = Demand(self._clocks, ladder, self.level, self._shows[0], self._rate.value)
         demand.full_rate, demand.paced = self.full_rate(demand.rate_name) or demand.rate, self._paced.value > 0.5
         demand.cpu, demand.cpu_mhz, demand.nx = self._cpu.value, self._cpu_mhz.value, self._nx.value
         if self._work.span_s:
             demand.megacycles, demand.gpu_util = math.exp(self._work.value), self._util.value
             demand.scene, demand.scatter = math.exp(self._scene.value - self._work.value), self._variance.value**0.5
         demand.unit = unit_of(demand, self._cpu_bound.value > 0.5)
+        demand.settings, demand.seen_levels, demand.scenes = self.settings, self._seen_levels, self._scenes
+        if self.scene_name is not None and self._in_scene_s >= USUAL_S / 4:
+            others = [entry for entry in self._scenes.items() if entry[0] != self.scene_name][1 - MOST_SCENES :]
+            demand.scenes = dict([*others, (self.scene_name, (self.level, demand.megacycles or 0.0, demand.cpu))])
         return demand
 
     def _is_starting(self, sample: Sample) -> bool:
@@ -137,7 +171,9 @@ class Content:
         self._shows = shows
         self._start_over()
         if old and old.megacycles and shows == (old.rate_name, True):
-            work = math.log(old.megacycles) + self.ladder.cost(self.level) - self.ladder.cost(old.level)
+            work = math.log(
+                old.megacycles * old.on(self._clocks, self.ladder, self.settings).dearer(self.level, old.level)
+            )
             self._work = Mean(TYPICAL_S, work, REMEMBERED_S)
 
     def _watch_work(self, work: float, dt_s: float) -> None:
@@ -146,7 +182,8 @@ class Content:
             if len(self._latest) < READINGS_A_SIDE:
                 return
             (old, before), guessed, self._step = self._step, self.ladder, None
-            self.ladder = guessed.with_step(old, self.level, sum(self._latest) / READINGS_A_SIDE - before)
+            jump = sum(self._latest) / READINGS_A_SIDE - before + math.log(self.settings.faster(self.level, old))
+            self.ladder = guessed.with_step(old, self.level, jump)
             self._shift_work(
                 self.ladder.cost(self.level) - self.ladder.cost(old) - guessed.cost(self.level) + guessed.cost(old)
             )

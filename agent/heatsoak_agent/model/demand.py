@@ -7,6 +7,7 @@ import math
 from heatsoak_agent.model.curve import MIDDLE
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.play import CPU, GPU
+from heatsoak_agent.model.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ USUAL_UTIL = 0.85
 USUAL_TOP_MHZ = 850.0
 #: Few GPUs have their lowest step above this share of their top clock.
 LOWEST_SHARE = 0.3
+#: A level that uses NX is taken to keep it this busy, until one has been seen.
+USUAL_NX = 0.3
 
 
 class Clocks:
@@ -81,7 +84,7 @@ class Demand:
 
     __slots__ = (
         *("clocks", "cpu", "cpu_mhz", "full_rate", "gpu_util", "ladder", "level", "megacycles", "nx", "paced"),
-        *("rate", "rate_name", "scatter", "scene", "unit"),
+        *("rate", "rate_name", "scatter", "scene", "scenes", "seen_levels", "settings", "unit"),
     )
 
     def __init__(self, clocks: Clocks, ladder: Ladder, level: int | None, rate_name: str | None, rate: float) -> None:
@@ -101,33 +104,63 @@ class Demand:
         self.gpu_util = USUAL_UTIL
         #: As in `Load`, and the CPU's clock.
         self.cpu = self.nx = self.cpu_mhz = 0.0
+        self.settings = Settings()
+        #: With `settings`, levels differ in more than the GPU's work: `cpu` and `nx` at each other level played.
+        self.seen_levels: dict[int | None, tuple[float, float]] = {}
+        #: By name: the level at which a scene was last played, and its `megacycles` (0 if unseen) and `cpu` there.
+        self.scenes: dict[str, tuple[int | None, float, float]] = {}
 
     @property
     def feels_levels(self) -> bool:
         """Whether anything shows what a level does: the GPU, or at least the rate."""
         return self.megacycles is not None or self.rate_name is not None
 
-    def on(self, clocks: Clocks, ladder: Ladder) -> Demand:
+    def on(self, clocks: Clocks, ladder: Ladder, settings: Settings | None = None) -> Demand:
         """The same demand, with what is now known of the clocks and the levels."""
         twin = Demand(clocks, ladder, self.level, self.rate_name, self.rate)
         for name in set(self.__slots__) - {"clocks", "ladder"}:
             setattr(twin, name, getattr(self, name))
+        twin.settings = settings or self.settings
         return twin
 
+    def cpu_and_nx(self, level: int | None) -> tuple[float, float]:
+        """At that level's own rate."""
+        settings, seen = self.settings, {**self.seen_levels, self.level: (self.cpu, self.nx)}
+        if not settings or level in seen:
+            return seen[level if settings else self.level]
+        faster = settings.faster(level, self.level)
+        nx = max([nx for other, (_, nx) in seen.items() if other in settings.nx_levels], default=USUAL_NX)
+        return self.cpu * faster, nx * (level in settings.nx_levels) if settings.nx_levels else self.nx * faster
+
+    def dearer(self, new: int | None, old: int | None) -> float:
+        """The GPU's work for a frame at one level over that at another. The ladder's costs are for a second."""
+        return math.exp(self.ladder.cost(new) - self.ladder.cost(old)) / self.settings.faster(new, old)
+
     def work(self, level: int | None, rate: float | None = None, scale: float = 1.0, unit: str | None = None) -> Work:
-        """At a level and a rate (default: its own), with `scale` times the GPU's work for a frame."""
-        rate, unit, ladder = rate or self.rate, unit or self.unit, self.ladder
-        share = min(4.0, rate / self.rate)
-        load = Load(cpu=self.cpu * share, nx=self.nx * share)
-        speeds = {CPU: self.cpu_mhz * share, HIDDEN: MIDDLE}  # a load that shows nothing meets the middle of the curve
+        """At a level and a rate (default: that level's own), with `scale` times the GPU's work for a frame."""
+        faster, (cpu, nx) = self.settings.faster(level, self.level), self.cpu_and_nx(level)
+        rate, unit, ladder = rate or self.rate * faster, unit or self.unit, self.ladder
+        share = min(4.0, rate / (self.rate * faster))
+        load = Load(cpu=cpu * share, nx=nx * share)
+        # A load that shows nothing meets the middle of the curve.
+        speeds = {CPU: self.cpu_mhz * share * faster, HIDDEN: MIDDLE}
         if self.megacycles is not None:
-            speeds[GPU] = scale * rate * self.megacycles * math.exp(ladder.cost(level) - ladder.cost(self.level))
+            speeds[GPU] = scale * rate * self.megacycles * self.dearer(level, self.level)
             mhz = min(self.clocks.top(GPU), max(speeds[GPU] / self.gpu_util, self.clocks.gpu_step_mhz))
             load.gpu_mhz, load.busy_mhz = max(mhz, speeds[GPU]), speeds[GPU]
         elif self.rate_name:
-            load.pace, load.quality = min(4.0, scale * rate / self.full_rate), ladder.quality(level)
+            load.pace, load.quality = min(4.0, scale * rate / (self.full_rate * faster)), ladder.quality(level)
             speeds[HIDDEN] = hidden_need(ladder, level, load.pace)
         return Work(load, rate, unit, speeds[unit], self.clocks.gpu_step_mhz)
+
+    def in_scene(self, name: str) -> Demand:
+        """The same app in one of its `scenes`."""
+        (level, megacycles, cpu), twin = self.scenes[name], self.on(self.clocks, self.ladder)
+        twin.megacycles = self.megacycles and (megacycles * self.dearer(self.level, level) or self.megacycles)
+        busier = (cpu + 1e-3) / (self.cpu_and_nx(level)[0] + 1e-3)
+        twin.cpu, twin.scene = self.cpu * busier, 1.0
+        twin.seen_levels = {other: (cpu * busier, nx) for other, (cpu, nx) in self.seen_levels.items()}
+        return twin
 
 
 def hidden_need(ladder: Ladder, level: int | None, pace: float) -> float:

@@ -80,7 +80,7 @@ class Estimator:
         self._throttle = Throttle()
         self._recent, self._window = Recent(), Window()
         self._clocks = profile.clocks()
-        self._content = Content(goal.levels, goal.target_fps, profile.demand(goal.app))
+        self._content = Content(goal, self._clocks, profile.demand(goal.app))
         self._temp_s = -math.inf
         self._last_c = self._last_gpu_mhz = math.nan
         self._repeats, self._slack_s = 0, 0.0
@@ -90,16 +90,27 @@ class Estimator:
     def profiled(self) -> bool:
         return self._profile.sensor is self._network.sensor
 
+    def target_fps(self, level: object) -> float | None:
+        """Of the level in a reading, or else of the last one, if levels have targets of their own."""
+        content = self._content
+        return content.settings.fps(
+            round(level) if isinstance(level, (int, float)) and 0 <= level < 1e3 else content.level
+        )
+
+    def set_scene(self, name: str) -> None:
+        self._content.set_scene(name)
+
     def state(self, goal: Goal) -> State:
         network, content = self._network, self._content
         if goal.levels and not self._goal.levels and goal.levels > (content.level or 0):
             content.ladder = content.ladder.with_levels(goal.levels)
+        content.settings = self._goal.settings or goal.settings or content.settings
         heat = HeatLine(network.constants, network.body(), network.steady_sd_c)
         curves = self._governor.curves(self._clocks, goal.limit_c)
-        state = State(network.sensor, heat, curves, content.demand(self._clocks, goal.levels))
+        state = State(network.sensor, heat, curves, content.demand(goal.levels))
         state.knows_watts, state.sample, state.throttle = network.knows_watts, self._sample, self._throttle
         state.recent, state.watched_s, state.played_s = self._recent, self._watched_s, content.played_s
-        state.throttled_s = self._governor.throttled_s
+        state.throttled_s, state.recalls = self._governor.throttled_s, content.recalls
         return state
 
     def profile(self) -> Profile:
@@ -121,7 +132,10 @@ class Estimator:
         self._profile = profile
         if self._content.played_s < YOUNG_S:
             self._clocks = profile.clocks()
-            self._content = Content(self._goal.levels, self._goal.target_fps, profile.demand(self._goal.app))
+            young, self._content = self._content, Content(self._goal, self._clocks, profile.demand(self._goal.app))
+            self._content.settings = young.settings
+            if young.scene_name is not None:
+                self._content.set_scene(young.scene_name)
         room = (network.ambient_c, 3.0) if watched_s else profile.room
         self._use_sensor(profile.sensor or SKIN, self._room or room)
         if watched_s:
@@ -138,6 +152,8 @@ class Estimator:
         elif before and any(before.values.get(name) != sample.values.get(name) for name in _SWITCHES):
             self._network.expect_change()
         self._watch_clocks(sample, throttle)
+        if sample.level is not None and content.settings.faster(sample.level, content.level) != 1:
+            self._recent.forget_rates()
         new_level = content.watch_level(sample.level)
         quality = content.ladder.quality(content.level)
         load = load_of(sample, self._clocks, content.full_rate(sample.rate_name), quality)
@@ -145,7 +161,7 @@ class Estimator:
         if sample.temp_c is not None and sample.temp_is_new:
             self._take_temp(sample, sample.temp_c)
         if not new_level:  # that reading may span both levels
-            content.watch(sample, load, throttle.active, self._clocks)
+            content.watch(sample, load, throttle.active)
         self._recent.watch(sample, throttle.active)
         due = before is None or bool(sample.gap_s) or self._window.span_s >= STEP_S
         if due:

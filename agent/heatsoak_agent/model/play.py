@@ -73,7 +73,7 @@ class Play:
         )
 
     def is_comparable(self, sample: Sample) -> bool:
-        if sample.bound == IDLE or sample.values.get("app.loading"):
+        if sample.bound == IDLE or sample.values.get("app.loading") or sample.values.get("app.menu"):
             return False
         if sample.rate_name != "fps" or not sample.rate:
             return True

@@ -48,13 +48,15 @@ class Levels:
 
     def work(self, level: int | None, scale: float = 1.0) -> Work:
         """A level changes the GPU's work, so it meets the GPU's curve even if the CPU sets the rate."""
-        return self._demand.work(level, self._rate, scale, HIDDEN if self._demand.megacycles is None else GPU)
+        demand = self._demand
+        rate = (demand.rate_name == "fps" and demand.settings.fps(level)) or self._rate
+        return demand.work(level, rate, scale, HIDDEN if demand.megacycles is None else GPU)
 
     def fits(self, level: int, cap_mhz: float | None = None) -> bool:
         """Whether the GPU is fast enough, heat aside. One that has not shown its top clock is given the chance."""
         demand = self._demand
         most_mhz = SHORT * cap_mhz if cap_mhz else demand.clocks.gpu_top_mhz and demand.clocks.top(GPU)
-        if demand.megacycles is None or not most_mhz or not (self._rate or demand.paced):
+        if demand.megacycles is None or not most_mhz or not (self._rate or demand.paced or demand.settings.level_fps):
             return True
         return self.work(level).speed <= most_mhz
 
@@ -65,6 +67,9 @@ class Levels:
         allowed_c = solve.limit_c(state, work) + dared_c - MARGIN_C * state.sensor.scale
         ahead_s = min(filter(None, (ahead_s, self._horizon_s)), default=None)
         return allowed_c - solve.temp_c(state, self.work(level, scale), ahead_s)
+
+    def lasts(self, level: int) -> bool:
+        return max(self.spare_c(level, ahead_s) for ahead_s in (HOLD_S, None)) >= 0
 
     def runs_hot(self, level: int) -> bool:
         """Over the curve once the heat under way has arrived, and not about to fall back."""
@@ -88,7 +93,7 @@ class Policy:
 
     def __init__(self) -> None:
         self._level: int | None = None
-        self._playing = 0
+        self._playing = self._recalls = 0
         self._last: Sample | None = None
         #: Seconds of play since the level changed, since frames were last lost, and for which they are being lost.
         self._changed_s, self._lost_s, self._short_s = RAISE_AFTER_S, 0.0, 0.0
@@ -108,6 +113,11 @@ class Policy:
         if self._level is None or playing not in (self._playing, self._level):
             self._level = playing
         self._playing, self._last = playing, sample
+        if state.recalls != self._recalls and demand and demand.feels_levels and state.temp_c is not None:
+            # A known scene is about to be played, so its level is chosen afresh, before it loses a frame.
+            each, cap_mhz = Levels(state, demand, goal), sample.gpu.cap_mhz if sample else None
+            self._level = _highest(0, levels - 1, lambda one: each.fits(one, cap_mhz) and each.lasts(one))
+            self._recalls, self._changed_s, self._retry_s = state.recalls, 0.0, 0.0
         # A menu, a loading screen or a CPU-bound scene is not comparable, and leaves the level alone.
         if not (sample and sample is not last and sample.comparable and demand and demand.feels_levels):
             return self._level
@@ -131,7 +141,7 @@ class Policy:
 
     def _plan(self, state: State, each: Levels, levels: int, level: int, sample: Sample) -> int:
         if self._changed_s >= LOWER_AFTER_S and each.runs_hot(level):
-            return _highest(0, level - 1, lambda lower: max(each.spare_c(lower, s) for s in (HOLD_S, None)) >= 0)
+            return _highest(0, level - 1, each.lasts)
         if (sample.temp_c or 0) > self._capped_c and self._lost_s < HOLD_S:
             self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)  # so the wait starts once the cap may have gone
         if self._changed_s < (2 * RAISE_AFTER_S if self._given_up else RAISE_AFTER_S) or state.throttle.cause:
@@ -167,7 +177,7 @@ class Policy:
 
 def _kept_share(state: State, demand: Demand, goal: Goal, sample: Sample) -> float | None:
     """The share of the wanted frames that is left, if the rest are lost in a way that a lighter level would mend."""
-    wanted = goal.target_fps or (demand.rate if state.throttle.active else 0.0)
+    wanted = demand.settings.fps(sample.level) or goal.target_fps or (demand.rate if state.throttle.active else 0.0)
     mendable = sample.bound in (GPU, None) and state.throttle.cause in (None, LOAD, UNKNOWN, THERMAL)
     share = (sample.rate or 0.0) / (wanted or math.inf)
     loading = sample.bound is None and share < DEEPEST_CUT

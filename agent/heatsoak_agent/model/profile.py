@@ -8,12 +8,13 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model.content import USUAL_SCATTER, unit_of
+from heatsoak_agent.model.content import MOST_SCENES, USUAL_SCATTER, unit_of
 from heatsoak_agent.model.curve import MIDDLE, MOST_MARKS, Marks
 from heatsoak_agent.model.demand import LOWEST_SHARE, UNITS, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import SPAN_SD, Ladder
 from heatsoak_agent.model.play import CPU
 from heatsoak_agent.model.priors import CONSTANTS, ROOM_SD_C, SENSORS
+from heatsoak_agent.model.settings import Settings
 from heatsoak_agent.rules import frame_cap
 
 TYPE_CHECKING = False
@@ -139,6 +140,10 @@ class Profile:
         demand.gpu_util = load.get("gpu_util", USUAL_UTIL)
         demand.cpu, demand.nx, demand.cpu_mhz = (load.get(name, 0.0) for name in ("cpu", "nx", "cpu_mhz"))
         demand.paced = bool(load.get("paced", demand.rate_name == "fps" and frame_cap(demand.rate, False)))
+        demand.settings = Settings(load.get("level_fps"), load.get("nx_levels"))
+        demand.seen_levels = {round(level): (cpu, nx) for level, cpu, nx in load.get("seen_levels", ())}
+        scenes = list(_part(load, "scenes").items())[-MOST_SCENES:]
+        demand.scenes = {name: (None if at < 0 else round(at), work, cpu) for name, (at, work, cpu) in scenes}
         demand.unit = unit_of(demand, load.get("unit") == CPU)
         return demand
 
@@ -203,7 +208,11 @@ def _load_part(demand: Demand) -> dict[str, Any]:
         "rungs_sd": ladder.span_sd,
     }
     kinds = {"rate_name": demand.rate_name, "paced": demand.paced, "unit": demand.unit}
-    return {**_within(numbers, _LOAD), **kinds, "rungs": list(map(_short, ladder.rungs))}
+    seen = [[level, _short(cpu), _short(nx)] for level, (cpu, nx) in demand.seen_levels.items() if level is not None]
+    scenes = {name: [-1 if at is None else at, *map(_short, rest)] for name, (at, *rest) in demand.scenes.items()}
+    said: dict[str, object] = {name: list(getattr(demand.settings, name)) for name in Settings.__slots__}
+    said = {name: part for name, part in {**said, "seen_levels": seen, "scenes": scenes}.items() if part}
+    return {**_within(numbers, _LOAD), **kinds, **said, "rungs": list(map(_short, ladder.rungs))}
 
 
 def _within(numbers: Mapping[str, float | None], ranges: Mapping[str, tuple[float, float]]) -> dict[str, float]:
@@ -248,6 +257,10 @@ def _check(document: Mapping[str, Any]) -> None:
         load = _part(app, "load")
         _check_numbers(load, _LOAD)
         _require(load.get("rate_name") in (None, "fps", "throughput"), "rate_name")
+        _require(_is_row(load.get("level_fps", []), 1, 10_000), "level_fps")
+        _require(_is_row(load.get("nx_levels", []), *_LOAD["level"]), "nx_levels")
+        for name, rows in (("seen_levels", load.get("seen_levels", [])), ("scenes", [*_part(load, "scenes").values()])):
+            _require(_is_table(rows, 3, 1e30) and all(min(row[1:]) >= 0 for row in rows), name)
         _require(load.get("unit") in (None, *UNITS), "unit")
         _require(_is_row(load.get("rungs", []), 0, 3), "rungs")
     if correlation := _part(document, "correlation"):

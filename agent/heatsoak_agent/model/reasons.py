@@ -29,6 +29,8 @@ def reason(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     if sample is None:
         from_profile = "Nothing has been measured yet, so this comes from the device's profile."
         return from_profile if outlook.informed else "There is no temperature to go by."
+    if sample.values.get("app.loading") or sample.values.get("app.menu"):
+        return "The app is not playing, so the budget is for the play to come."
     if state.throttle.cause == LOAD and sample.bound == CPU:
         return "The CPU is what holds the rate down, not heat, so a lighter level would not help."
     if state.throttle.cause in _NOT_HEAT:

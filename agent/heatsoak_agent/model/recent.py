@@ -47,6 +47,9 @@ class Recent:
         if held_mhz := self.level_mhz(rules.SHORTEST_SETTLED_S):
             self.held_mhz = held_mhz if throttling else max(self.held_mhz, held_mhz)
 
+    def forget_rates(self) -> None:
+        self._moments.clear()
+
     def mean(self, name: str) -> float | None:
         return self._moments[name][0].value if name in self._moments else None
 

@@ -36,7 +36,7 @@ class State:
     """The host makes one from a profile. On the device the rest is filled in from the run."""
 
     __slots__ = (
-        *("curves", "demand", "heat", "knows_watts", "played_s", "recent", "sample", "sensor", "throttle"),
+        *("curves", "demand", "heat", "knows_watts", "played_s", "recalls", "recent", "sample", "sensor", "throttle"),
         *("throttled_s", "watched_s"),
     )
 
@@ -54,6 +54,8 @@ class State:
         self.recent = Recent()
         #: Seconds of this run that had a temperature, that were play, and that were throttled.
         self.watched_s = self.played_s = self.throttled_s = 0.0
+        #: Goes up whenever `demand` has become that of a scene which was played before.
+        self.recalls = 0
 
     @property
     def temp_c(self) -> float | None:

@@ -77,7 +77,11 @@ class ModelRunner:
     def ask(self, goal: Goal | None, t_s: float) -> Advice:
         if goal and goal != Goal():
             # The level reaches the model in the readings from here on, and the app may change it before it asks again.
-            self.app_goal, self._asked_s = Goal(None, goal.target_fps, goal.levels, goal.horizon_s), t_s
+            settings = goal.level_fps, goal.nx_levels
+            self.app_goal, self._asked_s = (
+                Goal(None, goal.target_fps, goal.levels, goal.horizon_s, None, None, *settings),
+                t_s,
+            )
         return self.adviser.advise(goal)
 
     def _note_change(self, advice: Advice) -> None:

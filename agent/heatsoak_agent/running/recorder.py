@@ -205,6 +205,8 @@ class Recorder:
             for event in self._app.events:
                 self.add_event(**event)
             self._app.frames, self._app.events = [], []
+            if report.scene:
+                self._model.adviser.set_scene(report.scene)
             if report.calibrate and self._calibrations.take(now.t_s):
                 self._model.adviser.calibrate()
         return report.ignored

@@ -25,7 +25,7 @@ FORECAST_HORIZONS_S = (30, 60, 300)
 STATES = (
     *("gpu_cap_mhz", "gpu_max_mhz", "cpu.cap_mhz", "cpu.max_mhz", "thermal_status", "level"),
     *("charging", "battery.plugged", "thermal.limit_c", "thermal.first_cap_c", "thermal.skin_status"),
-    *("screen.on", "screen.refresh_hz", "app.foreground", "battery.saver", "game.mode", "app.loading"),
+    *("screen.on", "screen.refresh_hz", "app.foreground", "battery.saver", "game.mode", "app.loading", "app.menu"),
 )
 SERIES = (
     *RATES,

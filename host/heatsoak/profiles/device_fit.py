@@ -77,10 +77,11 @@ def on_one_scale(evidence: Evidence, load: AgentJson) -> Evidence:
 
 def _select(store: Store, device: DeviceRecord, runs: list[Run]) -> tuple[list[Evidence], dict[str, str]]:
     """The newest usable runs, and why each other is left out."""
+    subjects = {run.id: (app_of(run), run.tags.get("scene")) for run in runs}
     chosen, used, left_out = choices(store, device.id), list[Evidence](), {}
     for run in runs:
         try:
-            _admit(store, device, run, chosen.get(run.id), used)
+            _admit(store, device, run, chosen.get(run.id), [subjects[one.run] for one in used])
             used.append(evidence_of(store, run))
         except Unusable as reason:
             left_out[run.id] = str(reason)
@@ -94,15 +95,17 @@ def _select(store: Store, device: DeviceRecord, runs: list[Run]) -> tuple[list[E
     return [one for one in used if one.run not in left_out], left_out
 
 
-def _admit(store: Store, device: DeviceRecord, run: Run, choice: Choice | None, used: list[Evidence]) -> None:
+def _admit(
+    store: Store, device: DeviceRecord, run: Run, choice: Choice | None, used: list[tuple[str, str | None]]
+) -> None:
     if run.simulated != device.simulated:
         raise Unusable("it is simulated" if run.simulated else "it is real, and the device is simulated")
     if choice in _CHOSEN:
         raise Unusable(_CHOSEN[choice])
     if choice == INCLUDED:
         return
-    # An app keeps its newest run, however many of other apps have come since.
-    if len(used) >= (MOST_RUNS if any(one.app == app_of(run) for one in used) else 2 * MOST_RUNS):
+    # Each app and scene keeps its newest run, however many of others have come since.
+    if len(used) >= (MOST_RUNS if (app_of(run), run.tags.get("scene")) in used else 2 * MOST_RUNS):
         raise Unusable("there are enough newer runs")
     # A run that was cut short says nothing of the build, but its heat was as real as any.
     if faults := [fault for fault in run_summary(store, run).invalid if not fault.startswith("cut short")]:

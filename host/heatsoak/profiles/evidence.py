@@ -24,10 +24,11 @@ from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.priors import SENSORS, Sensor
 from heatsoak_agent.model.profile import UNNAMED_APP, Profile
 from heatsoak_agent.model.sense import RANGES, Sense
+from heatsoak_agent.model.settings import Settings
 from heatsoak_agent.rules import longest_step
 
 #: What was gathered or fitted in another way is done again.
-METHOD = (__version__, "curves")
+METHOD = (__version__, "curves", "times")
 #: A device has long settled by then, so the rest of a run would cost time and teach little.
 LONGEST_S = 7200.0
 SHORTEST_STEP_S = 10.0
@@ -36,7 +37,7 @@ SHORTEST_STRETCH_S = 60.0
 FEWEST_STEPS = 4
 MOST_STRETCHES = 4
 
-#: Means over each step, by name: the parts of a `Load`, `_AS_READ`, `throttled` and the GPU's `mean_mhz`.
+#: Means over each step, by name: the parts of a `Load`, `_AS_READ`, `t_s`, `throttled` and the GPU's `mean_mhz`.
 #: NaN is what was not read.
 Steps = dict[str, Floats]
 _AS_READ = ("temp_c", "power_w", "rate", "level", "cpu_mhz", "playing")
@@ -90,8 +91,17 @@ def evidence_of(store: Store, run: Run) -> Evidence:
         kept = KeptEvidence(stamp=stamp, evidence=_gather(store, run))
         with suppress(Unavailable):
             versioned.write(store, owner, "evidence", kept)
-    stretches = [{name: np.array(values, float) for name, values in part.items()} for part in kept.evidence.stretches]
-    return Evidence(run=run.id, stretches=stretches, **kept.evidence.model_dump(exclude={"stretches"}))
+    return _as_evidence(run, kept.evidence)
+
+
+def evidence_until(store: Store, run: Run, to_s: float) -> Evidence:
+    """Of the run's beginning alone."""
+    return _as_evidence(run, _gather(store, run, to_s))
+
+
+def _as_evidence(run: Run, gathered: Gathered) -> Evidence:
+    stretches = [{name: np.array(values, float) for name, values in part.items()} for part in gathered.stretches]
+    return Evidence(run=run.id, stretches=stretches, **gathered.model_dump(exclude={"stretches"}))
 
 
 def _stamp(store: Store, run: Run) -> str:
@@ -101,11 +111,11 @@ def _stamp(store: Store, run: Run) -> str:
     return documents.digest([METHOD, length, said, len(store.events(run.id, ["excluded"]))])
 
 
-def _gather(store: Store, run: Run) -> Gathered:
-    recording = read_recording(store, run, None, LONGEST_S)
+def _gather(store: Store, run: Run, to_s: float = LONGEST_S) -> Gathered:
+    recording = read_recording(store, run, None, to_s)
     if (temperature := recording.traces.get("temp_c")) is None:
         raise Unusable("it has no temperature")
-    goal, readings = _goal(run), list(_readings(recording, temperature.t_s))
+    goal, readings = _goal(store, run), list(_readings(recording, temperature.t_s))
     adviser = Adviser(goal, ambient_c=recording.ambient_c)
     for reading in readings:
         adviser.observe(reading)
@@ -118,6 +128,7 @@ def _gather(store: Store, run: Run) -> Gathered:
     if not np.nanmax(rows["temp_c"]) > np.nanmin(rows["temp_c"]):
         raise Unusable("its temperature never moves")
     rows["throttled"] = spans.inside(temperature.t_s, run_summary(store, run).throttled_spans).astype(float)
+    rows["t_s"] = temperature.t_s
     return Gathered(
         app=app_of(run),
         step_s=step_s,
@@ -134,13 +145,20 @@ def _lowest_mhz(recording: Recording) -> float | None:
     return min(filter(None, map(number, steps)), default=None) if isinstance(steps, list) else None
 
 
-def _goal(run: Run) -> Goal:
-    """Without the run's limit: a profile holds the device's own, and a user's may be lower."""
-    levels = number(run.meta.get("levels"))
+def _goal(store: Store, run: Run) -> Goal:
+    """Without the run's limit: a profile holds the device's own, and a user's may be lower.
+
+    An app gives its levels' settings in its queries, which are not stored, so they come from its agent's profile.
+    """
+    levels, app = number(run.meta.get("levels")), app_of(run)
     try:
-        return Goal(None, number(run.meta.get("target_fps")), int(levels) if levels else None, app=app_of(run))
+        sent = store.document(f"device:{run.device}", "agent_profile") if run.kind == "agent" else None
+        known = Profile(sent).demand(app)
+        said = known.settings if known and levels in (None, known.ladder.levels) else Settings()
+        target_fps = number(run.meta.get("target_fps"))
+        return Goal(None, target_fps, int(levels) if levels else None, None, None, app, said.level_fps, said.nx_levels)
     except HeatsoakError:
-        return Goal(app=app_of(run))
+        return Goal(app=app)
 
 
 def _readings(recording: Recording, t_s: Floats) -> Iterator[dict[str, float]]:
@@ -171,8 +189,10 @@ def _rows(readings: list[dict[str, float]], learned: AgentJson, goal: Goal) -> S
     profile, sense, rows = Profile(learned), Sense(goal.target_fps), []
     clocks, demand = profile.clocks(), profile.demand(goal.app)
     for reading in readings:
+        sense.target_fps = goal.settings.fps(round(reading["level"]) if "level" in reading else None) or goal.target_fps
         sample = sense.take(reading["t_s"], reading)
         full_rate, quality = (demand.full_rate, demand.ladder.quality(sample.level)) if demand else (0.0, 0.0)
+        full_rate = goal.settings.fps(sample.level) or full_rate
         load, temp_c = load_of(sample, clocks, full_rate, quality), sample.temp_c if sample.temp_is_new else None
         as_read = (temp_c, sample.values.get("power_w"), sample.rate, sample.level, sample.cpu.mhz, sample.comparable)
         rows.append([*(getattr(load, part) for part in Load.__slots__), *as_read])

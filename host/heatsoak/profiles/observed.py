@@ -62,7 +62,13 @@ def load(seen: list[AgentJson]) -> AgentJson:
         return {}
     alike = [one for one in seen if one.get("levels") == seen[0].get("levels")]
     ladder = min(alike, key=lambda one: one.get("rungs_sd", math.inf))
-    return seen[0] | {name: ladder[name] for name in ("rungs", "rungs_sd") if name in ladder}
+    # Only the agent hears the names of scenes, so they come from whichever profile has them.
+    scenes = {name: scene for one in reversed(alike) for name, scene in one.get("scenes", {}).items()}
+    return (
+        seen[0]
+        | ({"scenes": scenes} if scenes else {})
+        | {name: ladder[name] for name in ("rungs", "rungs_sd") if name in ladder}
+    )
 
 
 def _read(parts: AgentJson) -> Profile:

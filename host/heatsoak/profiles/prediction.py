@@ -67,10 +67,10 @@ class Outcome:
 class Predictor:
     """The run is fitted again, starting from the profile, because its room and its constants err together."""
 
-    def __init__(self, evidence: Evidence, belief: Belief, seen: AgentJson) -> None:
+    def __init__(self, evidence: Evidence, belief: Belief, seen: AgentJson, level: int | None = None) -> None:
         _, [self.fit] = fit(belief, [evidence])
         self.belief, self.curves = belief, observed.curves(evidence.sensor, seen)
-        self.workload = Workload(evidence, Profile({"version": VERSION, **seen}).clocks())
+        self.workload = Workload(evidence, Profile({"version": VERSION, **seen}).clocks(), level)
         self.curve = self.curves[self.workload.demand.unit]
         self.start_c = float(evidence.stretches[0]["temp_c"][0])
         self.began_warm = self.start_c - self.fit.room[0] > 2 * evidence.sensor.idle_rise_c

@@ -63,7 +63,7 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
     # A stated room may be a little off what the device felt, and the other room would be off in the same way.
     room_c = question.ambient_c if stated_c is None else None
     outcomes = predictor.outcomes(Setting(warmer_c, room_c, question.minutes and 60 * question.minutes, work))
-    answer, overheats = _prediction(predictor, outcomes, evidence), fmean(one.overheats for one in outcomes) > 0.5
+    answer, overheats = summed_up(predictor, outcomes, evidence), fmean(one.overheats for one in outcomes) > 0.5
     conditions = Conditions(
         warmer_c=round(warmer_c, 2),
         ambient_c=round(own_room_c + warmer_c, 1),
@@ -77,10 +77,16 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
         sentence=_sentence(answer, question, overheats),
         question=conditions,
         answer=answer,
-        as_run=answer if question == Question() else _prediction(predictor, predictor.outcomes(Setting()), evidence),
+        as_run=answer if question == Question() else summed_up(predictor, predictor.outcomes(Setting()), evidence),
         runs=runs,
         caveats=list(_caveats(predictor, conditions, overheats)),
     )
+
+
+def lone_predictor(evidence: Evidence, level: int | None = None) -> Predictor:
+    """With no help from the device's other runs."""
+    prior = Belief.prior(evidence.sensor, evidence.has_power, [evidence.app])
+    return Predictor(evidence, prior, observed.merged(evidence.sensor, [evidence.learned]), level)
 
 
 def _predictor(store: Store, run: Run, evidence: Evidence) -> tuple[Predictor, int]:
@@ -89,8 +95,7 @@ def _predictor(store: Store, run: Run, evidence: Evidence) -> tuple[Predictor, i
     refit.ensure_fitted(store, device)
     knowledge = Pool.of(store, device).knowledge(device.id) if run.simulated == device.simulated else None
     if knowledge is None or knowledge.units[0].belief.sensor is not sensor:
-        prior = Belief.prior(sensor, evidence.has_power, [evidence.app])
-        return Predictor(evidence, prior, observed.merged(sensor, [evidence.learned])), 1
+        return lone_predictor(evidence), 1
     seen = knowledge.habits()
     counted = bool(knowledge.own and run.id in knowledge.own.runs)
     if not counted:
@@ -100,7 +105,7 @@ def _predictor(store: Store, run: Run, evidence: Evidence) -> tuple[Predictor, i
     return Predictor(evidence, knowledge.belief([evidence.app]), seen), runs
 
 
-def _prediction(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence) -> Prediction:
+def summed_up(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence) -> Prediction:
     def ends(field: str) -> list[float]:
         found = np.quantile([getattr(one, field) for one in outcomes], [0.5, 0.05, 0.95], method="nearest").tolist()
         return [float(f"{end:.3g}") for end in found]

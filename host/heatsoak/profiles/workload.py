@@ -35,12 +35,12 @@ class Point:
 
 
 class Workload:
-    """The app at the level that it played most. Menus and loading screens are left out."""
+    """The app at `level`, or else at the one that it played most. Menus and loading screens are left out."""
 
-    def __init__(self, evidence: Evidence, clocks: Clocks) -> None:
+    def __init__(self, evidence: Evidence, clocks: Clocks, level: int | None = None) -> None:
         steps = {name: np.concatenate([one[name] for one in evidence.stretches]) for name in evidence.stretches[0]}
         playing = steps.get("playing", np.ones(len(steps["level"]))) > 0.9
-        level, chosen = _usual_level(steps["level"])
+        level, chosen = _steps_at(steps["level"], level)
         place, throttled = np.arange(len(chosen)), steps["throttled"] > 0.5
         onset = int(throttled.argmax()) if throttled.any() else len(place)
         #: When it first throttled, if all the heat until then came from this same load.
@@ -61,7 +61,9 @@ class Workload:
         clocks.gpu_lowest_mhz = evidence.lowest_mhz or clocks.gpu_lowest_mhz
         self.demand = Demand(clocks, learned.ladder if learned else Ladder(1), level, rate_name, self.free.rate)
         self._fill(self.demand, learned)
-        self._most_rate = evidence.target_fps if rate_name == "fps" else None
+        if learned:
+            self.demand.settings, self.demand.seen_levels = learned.settings, learned.seen_levels
+        self._most_rate = (self.demand.settings.fps(level) or evidence.target_fps) if rate_name == "fps" else None
 
     def _fill(self, demand: Demand, learned: Demand | None) -> None:
         free, load = self.free, self.free.load
@@ -98,14 +100,14 @@ class Workload:
         return max(1e-3 * full, by_unit.get(self.demand.unit, full))
 
 
-def _usual_level(levels: Floats) -> tuple[int | None, Mask]:
-    """The level most played in the run's second half, and the steps at it."""
+def _steps_at(levels: Floats, level: int | None) -> tuple[int | None, Mask]:
+    """That level, or else the one most played in the run's second half, and the steps at it."""
     late = levels[len(levels) // 2 :]
     late = late[np.isfinite(late)].round().astype(int)
-    if len(late):
+    if level is None and len(late):
         level = int(np.bincount(late).argmax())
-        if (at_level := np.abs(levels - level) < 0.05).sum() >= 2:
-            return level, at_level
+    if level is not None and (at_level := np.abs(levels - level) < 0.05).sum() >= 2:
+        return level, at_level
     return None, np.ones(len(levels), bool)
 
 

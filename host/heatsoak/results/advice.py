@@ -15,6 +15,7 @@ class _FromAnAgent(Result):
 
 class Budget(_FromAnAgent):
     level: int | None = Field(default=None, description="The level to play now.")
+    target_fps: float | None = Field(default=None, description="The frame rate target of that level.")
     steady_level: int | None = Field(default=None, description="The level that lasts to the horizon.")
     load_scale: float | None = Field(default=None, description="Multiplies the GPU's present work for a frame.")
     nx_load_scale: float | None = Field(default=None, description="The same watts, spent on NX instead.")
