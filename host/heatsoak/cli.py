@@ -19,6 +19,7 @@ COMMANDS = {
     "up": "start the host, the dashboard and an agent on every attached phone",
     "serve": "start the host alone",
     "deploy": "put the agent on phones over adb and start it",
+    "bench": "size up each phone with a built-in load, and no app",
     "soak": "run an app, a benchmark or a night's plan on each phone, from a fair start",
     "capture": "take a Streamline capture now, or on a thermal trigger",
     "calibrate": "step the load for a few minutes to learn a phone",

@@ -38,7 +38,12 @@ export class Frames {
 
   /** Finds the speed, from one unit a frame upwards, so that no GPU is ever handed a long draw. */
   async size() {
-    for (let turn = 0; turn < 8; turn++) await this.runAt(Infinity, 0.25);
+    for (let turn = 0, steady = 0; turn < 20 && steady < 3; turn++) {
+      const before = this.speed;
+      await this.runAt(Infinity, 0.25);
+      steady = this.speed > 1.2 * before ? 0 : steady + 1;
+    }
+    await this.runAt(Infinity, 1);
     await this.finish();
   }
 

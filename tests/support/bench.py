@@ -1,0 +1,75 @@
+"""The bench's page, played on the simulator's physics against the real recorder, model and bench."""
+
+import math
+from statistics import fmean
+
+from heatsoak.simulator.game import Game, Scene
+from heatsoak.simulator.handset import Handset
+from heatsoak.store import new_run_id
+from heatsoak_agent.app.bench import LEVELS
+from heatsoak_agent.app.bench.progress import Bench
+from heatsoak_agent.link import wire
+from heatsoak_agent.model import Goal
+from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.settings import Settings
+from support import agents
+
+UNIT_MCYCLES = 0.25
+TOP = LEVELS - 1
+
+
+class _Page(Game):
+    def mcycles(self, level, t_s):
+        return UNIT_MCYCLES
+
+
+def page_at(design, level, cpu_w):
+    """`cpu_w` is the same at every level, as the mixed load's is."""
+    peak = 0.99 * design.clocks_mhz[-1] / UNIT_MCYCLES
+    pace = peak * (level + 1) / LEVELS
+    return _Page(target_fps=pace, cpu_w=cpu_w, cpu_mcycles=1200 * cpu_w / pace, scenes=(Scene("bench", math.inf),))
+
+
+def truth(design, ambient_c=24.0, cpu_w=0.3, seconds=5400):
+    """Flat out from cool: when it first loses speed (None if never), and the clock that it holds in the end."""
+    handset, clocks = Handset(design, page_at(design, TOP, cpu_w), ambient_c), []
+    for _ in range(seconds):
+        handset.advance(1.0)
+        clocks.append(handset.gpu_mhz)
+    throttle_s = next((t_s for t_s, mhz in enumerate(clocks, 1) if mhz < design.clocks_mhz[-1]), None)
+    return throttle_s, fmean(clocks[-seconds // 3 :])
+
+
+class _Phone(agents.Bench):
+    kind = "simulated"
+
+    def facts(self):
+        return {"model": "Simulated", "serial": "SERIAL0123", "boot_id": "0f1e-2d3c-4b5a"}
+
+
+def run_bench(store, design, minutes=3, *, ambient_c=24.0, cpu_w=0.3, steady=False, alter=dict, **options):
+    """Returns the stored run. Options: `device`, `load`, `renderer`, `seed`, and `failures` by the second."""
+    handset, phone = Handset(design, page_at(design, 0, cpu_w), ambient_c, options.get("seed", 0)), _Phone()
+    settings = Settings(bench=options.get("load", "arithmetic"), minutes=minutes)
+    device = options.get("device", "phone-5c1d")
+    recorder = Recorder(phone, phone, RunInfo(new_run_id(), device, device), settings.goal)
+    bench = Bench(settings, recorder)
+    bench.hear({"renderer": options.get("renderer", "Simulated GPU")})
+    orders, level, end = bench.hear({"begin": True}), 0, None
+    while not end:
+        level = TOP if steady or orders["phase"] == "full" else level
+        handset.game = page_at(design, level, cpu_w)
+        handset.advance(1.0)
+        phone.advance(1.0)
+        recorder.report_app({"throughput": handset.fps, "level": level})
+        phone.values = alter({name: v for name, v in handset.reading().items() if name not in ("t_s", "fps", "level")})
+        end = bench.step(recorder.tick(), cooled=True)
+        level = recorder.budget(Goal(levels=LEVELS))["budget"]["level"]
+        orders = bench.hear({"failure": options.get("failures", {}).get(round(handset.t_s))})
+    store.ingest([wire.unpack(wire.pack(recorder.take_batch(end)))])
+    return store.run(recorder.run.id)
+
+
+def with_limit(design):
+    """For `alter`: a phone that publishes the temperature of its first cap."""
+    return lambda reading: reading | {"thermal.first_cap_c": design.first_cap_c}
