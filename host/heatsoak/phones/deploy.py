@@ -15,7 +15,7 @@ from heatsoak.core import wording
 from heatsoak.phones import assignments, pushed, tethered, wireless
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
-from heatsoak.phones.bundle import Bundle, cached_bundle
+from heatsoak.phones.bundle import Bundle, cache_file, cached_bundle
 from heatsoak.phones.phone import HOME, NotRestored, Phone, PhoneError, PhoneGone
 from heatsoak.phones.rescue import rescue_readings
 from heatsoak.results.phones import Mode
@@ -229,6 +229,6 @@ def bundle_at(path: Path, say: Callable[[str], object]) -> Bundle:
     if not path.parent.is_dir():
         raise HeatsoakError(f"{path.parent}: no such folder")
     bundle = cached_bundle(say)
-    bundle.save(path)
+    Path(shutil.copyfile(cache_file(), path.with_name(path.name + ".part"))).replace(path)
     say(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
     return bundle

@@ -77,10 +77,14 @@ def _checked(archive: zipfile.ZipFile, name: str, digest: str) -> bytes:
     return data
 
 
+def cache_file() -> Path:
+    folder = platformdirs.user_cache_path("heatsoak", appauthor=False, ensure_exists=True)
+    return folder / f"python{PYTHON}-aarch64-{RECIPE}.zip"
+
+
 def cached_bundle(say: Callable[[str], object]) -> Bundle:
     """The bundle in the user's cache, built first if it is missing, damaged or not of the pinned packages."""
-    folder = platformdirs.user_cache_path("heatsoak", appauthor=False, ensure_exists=True)
-    path = folder / f"python{PYTHON}-aarch64-{RECIPE}.zip"
+    path = cache_file()
     with FileLock(f"{path}.lock"):
         try:
             if set((cached := Bundle.load(path)).packages) == set(PINNED.values()):
