@@ -6,6 +6,7 @@ not at all. Nothing here blocks or raises.
 
 from __future__ import annotations
 
+import errno
 import os
 import socket
 import struct
@@ -50,6 +51,8 @@ class Annotator:
         self._address = address
         self._port = port
         self._socket: socket.socket | None = None
+        #: Kept between attempts to connect, since making a socket costs more than being refused.
+        self._unconnected: socket.socket | None = None
         self._backlog = b""
         self._defined: set[int] = set()
         self._retry_at_ns = 0
@@ -79,17 +82,23 @@ class Annotator:
             self._flush()
 
     def close(self) -> None:
-        if self._socket is not None:
-            self._socket.close()
-        self._socket = None
+        for each in filter(None, (self._socket, self._unconnected)):
+            each.close()
+        self._socket = self._unconnected = None
 
     def _connect(self) -> bool:
         try:
-            try:
-                self._socket = _connected(socket.AF_UNIX, self._address)
-            except PermissionError:
+            local = self._unconnected = self._unconnected or _new_socket(socket.AF_UNIX)
+            refusal = local.connect_ex(self._address)
+            if not refusal:
+                self._socket, self._unconnected = local, None
+            elif refusal in (errno.EACCES, errno.EPERM):
                 # A gatord is there, but SELinux keeps us from its socket. Only then is the port known to be its own.
-                self._socket = _connected(socket.AF_INET, ("127.0.0.1", self._port))
+                self._socket = _new_socket(socket.AF_INET)
+                # It connects in the background; the first send tells how it went.
+                self._socket.connect_ex(("127.0.0.1", self._port))
+            else:
+                return False
         except (OSError, AttributeError):  # Windows has no AF_UNIX
             return False
         self._backlog = b"ANNOTATE 5\n" + struct.pack("<IIB", os.getpid(), os.getpid(), 0)
@@ -114,16 +123,9 @@ class Annotator:
             self.close()
 
 
-def _connected(family: int, address: str | tuple[str, int]) -> socket.socket:
+def _new_socket(family: int) -> socket.socket:
     connection = socket.socket(family, socket.SOCK_STREAM)
-    try:
-        connection.setblocking(False)
-        connection.connect(address)
-    except OSError as error:
-        # A TCP connection completes in the background; the first send tells how it went.
-        if not (isinstance(error, BlockingIOError) and family == socket.AF_INET):
-            connection.close()
-            raise
+    connection.setblocking(False)
     return connection
 
 

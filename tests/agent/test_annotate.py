@@ -1,10 +1,10 @@
+import errno
 import socket
 import struct
 import uuid
 
 import pytest
 
-from heatsoak_agent import annotate
 from heatsoak_agent.annotate import Annotator
 
 S = 10**9
@@ -96,21 +96,17 @@ def test_a_gatord_that_stops_reading_loses_whole_messages_and_blocks_nothing(add
     assert 10 < len(codes(data)) < 5000
 
 
-@pytest.mark.parametrize("refusal", [PermissionError, ConnectionRefusedError])
+@pytest.mark.parametrize("refusal", [errno.EACCES, errno.ECONNREFUSED])
 def test_tcp_is_tried_only_when_a_gatord_is_there_but_forbidden(monkeypatch, refusal):
-    connected = annotate._connected
-
-    def connect(family, address):
-        if family == socket.AF_UNIX:
-            raise refusal
-        return connected(family, address)
-
-    monkeypatch.setattr(annotate, "_connected", connect)
+    connect = socket.socket.connect_ex
+    monkeypatch.setattr(
+        socket.socket, "connect_ex", lambda self, to: refusal if self.family == socket.AF_UNIX else connect(self, to)
+    )
     with socket.create_server(("127.0.0.1", 0)) as gatord:
         gatord.settimeout(0.2)
         annotator = Annotator(port=gatord.getsockname()[1])
         annotator.publish(0, {"temp_c": 30})
-        if refusal is PermissionError:
+        if refusal == errno.EACCES:
             with gatord.accept()[0] as connection:
                 annotator.publish(1, {})
                 assert connection.recv(11) == b"ANNOTATE 5\n"

@@ -12,6 +12,7 @@ import pytest
 
 from heatsoak_agent import cli
 from heatsoak_agent.device.snapshot import SnapshotDevice
+from heatsoak_agent.running import loop
 from heatsoak_agent.running.loop import Agent, Settings
 from support.agents import (
     ScriptedHost,
@@ -153,6 +154,16 @@ def test_what_the_app_reports_is_sent_between_slow_readings(tmp_path, host):
         agent.recorder.report_app({"markers": ["boss"]})
         eventually(lambda: events_of(host.batches, "marker"))
     assert len(rows_of(host.batches)) == 1
+
+
+def test_a_quiet_run_is_sent_seldom_and_an_event_soon(tmp_path, host, monkeypatch):
+    monkeypatch.setattr(loop, "BATCH_S", 0.02)
+    monkeypatch.setattr(loop, "QUIET_BATCHES_PER_REQUEST", 10_000)
+    with agent_thread(tmp_path, host=host.url, hz=50) as agent:
+        eventually(lambda: agent.recorder.next_seq > len(host.batches) + 40)
+        agent.recorder.report_app({"markers": ["boss"]})
+        eventually(lambda: events_of(host.batches, "marker"))
+    assert [batch["seq"] for batch in host.batches] == list(range(agent.recorder.next_seq))
 
 
 def test_a_device_that_goes_away_leaves_the_run_open(tmp_path, host):

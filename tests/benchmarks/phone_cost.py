@@ -126,8 +126,11 @@ def main():
     parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if not args.confined:
-        os.execvp("unshare", ["unshare", "--map-root-user", "--mount", sys.executable, *sys.argv, "--confined"])
+        os.execvp(
+            "unshare", ["unshare", "--map-root-user", "--mount", "--net", sys.executable, *sys.argv, "--confined"]
+        )
     with tempfile.TemporaryDirectory() as name:
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         write_phone(Path(name))
         pythons = {"agent": sys.executable} | ({"baseline": args.baseline} if args.baseline else {})
         measure(Path(name), pythons, args.window_s)

@@ -41,7 +41,7 @@ class Spool:
         self._waiting_bytes = 0
         self._cursor = Cursor(folder)
         self._newest: Record | None = None
-        self._recent: deque[Record] = deque(maxlen=4)
+        self._recent: deque[Record] = deque(maxlen=8)
         self._damaged = False
         self._said: set[str] = set()
 

@@ -39,6 +39,9 @@ __all__ = ["Agent", "Settings"]
 BATCH_S = 1.0
 #: A request costs as much CPU as a reading does, and on Wi-Fi it wakes the radio.
 BATCHES_PER_REQUEST = 2
+#: Requests are fewer still once this many batches in a row have held no event.
+_QUIET_AFTER_BATCHES = 30
+QUIET_BATCHES_PER_REQUEST = 5
 
 
 class Agent:
@@ -47,7 +50,7 @@ class Agent:
     def __init__(self, device: Device, settings: Settings, say: Callable[[str], None] = lambda line: None) -> None:
         self._settings = settings
         self._say = say
-        self._unsent = 0
+        self._unsent = self._quiet_batches = 0
         self._closers: list[Callable[[], object]] = []
         try:
             self._open(device, settings)
@@ -158,7 +161,9 @@ class Agent:
         if batch := self.recorder.take_batch(end):
             self._spool.append(batch)
         self._unsent += 1
-        if self._uplink and (self._unsent >= BATCHES_PER_REQUEST or not self._spool.is_on_disk):
+        self._quiet_batches = 0 if batch and "events" in batch else self._quiet_batches + 1
+        due = QUIET_BATCHES_PER_REQUEST if self._quiet_batches > _QUIET_AFTER_BATCHES else BATCHES_PER_REQUEST
+        if self._uplink and (self._unsent >= due or not self._spool.is_on_disk):
             self._unsent = 0
             self._uplink.notify()
 

@@ -17,9 +17,10 @@ from heatsoak.phones.host_token import HostToken
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
 from heatsoak.phones.relay import Relay
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.running.loop import BATCH_S, QUIET_BATCHES_PER_REQUEST
 
 #: Asking a phone starts processes on it, so it is asked only when its agent falls silent.
-_SILENCE_S = 3.0
+_SILENCE_S = QUIET_BATCHES_PER_REQUEST * BATCH_S + 1
 _RETRY_S = 1.0
 _MAX_RETRY_S = 120.0
 _MAX_RECHECK_S = 15.0
