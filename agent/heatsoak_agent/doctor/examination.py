@@ -21,13 +21,14 @@ _SIGNALS = (
     *("screen.on", "screen.brightness", "screen.refresh_hz", "battery.saver", "game.mode", "app.foreground"),
 )
 
-#: Each question, and the groups of signals that it needs: one from every group.
+#: Each question, and the groups of signals that it needs: one from every group. Where a group has none, the
+#: remedy given is that of its first.
 _QUESTIONS = (
     ("forecast", "How hot will it get, and when will it throttle?", (("temp_c",),)),
     (
         "throttling",
         "Is it being throttled now?",
-        (("gpu_cap_mhz", "cpu.cap_mhz", "thermal_status", "gpu_mhz", "cpu_mhz"),),
+        (("gpu_mhz", "gpu_cap_mhz", "cpu.cap_mhz", "thermal_status", "cpu_mhz"),),
     ),
     ("sustainable_gpu", "What GPU load can it hold?", (("temp_c",), ("gpu_mhz", "gpu.active_mhz"))),
     ("frame_rate", "What frame rate does an app hold, with no change to the app?", (("fps",),)),

@@ -44,6 +44,13 @@ def test_a_pixels_shell_is_told_what_stands_in():
     assert "counters" in signals["gpu_util"]["remedy"]
 
 
+def test_a_question_with_no_answer_is_not_told_that_nothing_is_needed():
+    phone = Phone()
+    sampler = phone.sampler()
+    phone.record(sampler, 1)
+    assert [each["id"] for each in examine(sampler)["answers"] if "Nothing is needed" in each["reason"]] == []
+
+
 def test_a_source_that_works_still_names_the_cure_for_what_it_lacks():
     switch = "/sys/bus/platform/drivers/panfrost/ff9a0000.gpu/profiling"
     phone = Phone({switch: 0})
