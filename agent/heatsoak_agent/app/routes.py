@@ -10,6 +10,7 @@ import json
 from heatsoak_agent.app.allowance import Allowance
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Goal
+from heatsoak_agent.model.goal import numbers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def _goal(query: str) -> Goal | None:
                 given[name] = float(value)
             except ValueError:
                 raise HeatsoakError(f"{name} must be a number") from None
+        elif value and name in ("level_fps", "nx_levels"):
+            given[name] = numbers(name, value)
     return Goal(**given) if given else None
 
 

@@ -55,6 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ambient-c", type=float, metavar="C", help="the room's temperature (default: estimated)")
     add("--target-fps", type=float, metavar="FPS", help="the frame rate to hold")
     add("--levels", type=int, metavar="N", help="how many quality levels the app has; 0 is the lightest")
+    add("--level-fps", metavar="A,B,…", help="each level's own frame rate target, lightest first")
+    add("--nx-levels", metavar="A,B,…", help="the levels that use NX")
     add("--horizon-s", type=float, metavar="S", help="how long the load must be held (default: without end)")
     add("--calibrate", action="store_true", help="step the advised level for a few minutes, to learn the device")
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from heatsoak_agent import rules
 from heatsoak_agent.model import solve
-from heatsoak_agent.model.curve import ASSUMED, MIDDLE
+from heatsoak_agent.model.curve import ASSUMED, MIDDLE, STATED
 from heatsoak_agent.model.play import GPU
 from heatsoak_agent.model.policy import Levels
 from heatsoak_agent.model.recent import SETTLING, WINDOW_S
@@ -85,6 +87,8 @@ class Sustainable:
             self._scale_unseen(demand, each, level)
         else:
             held, cap = solve.full_gpu(state, demand)(1.0), self._gpu_budget(demand, wanted, goal)
+        if self.load_scale and (state.throttle.active or self.too_hot):
+            self.load_scale = min(self.load_scale, 1.0)
         watts = solve.allowed_w(state, held, cap, self._horizon_s)
         self.series["power_w"] = watts if state.knows_watts else None
         if demand.rate_name:
@@ -103,9 +107,10 @@ class Sustainable:
         self.too_hot = busy_mhz <= solve.LEAST_SHARE * top_mhz
         if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
             self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
-        self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * busy_mhz / max(wanted.speed, 1.0))
+        usable_mhz = min(busy_mhz, self._state.standing_cap_mhz or top_mhz)
+        self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * usable_mhz / max(wanted.speed, 1.0))
         if fps := wanted.rate if demand.rate_name == "fps" else goal.target_fps:
-            self.gpu_cycles_per_frame = int(round((1 - MARGIN) * busy_mhz * 1e6 / fps, -3))
+            self.gpu_cycles_per_frame = int(round((1 - MARGIN) * usable_mhz * 1e6 / fps, -3))
         return busy_mhz
 
     def _scale_unseen(self, demand: Demand, each: Levels, level: int | None) -> None:
@@ -147,6 +152,8 @@ class Outlook:
         work = state.demand.work(self.level) if state.demand and informed else None
         self.curve = state.curves[work.unit if work else GPU]
         self.limit_c = solve.limit_c(state, work) if work else self.curve.temp_c(MIDDLE * self.curve.top)
+        if state.throttle.active and self.curve.source != STATED:
+            self.limit_c = min(self.limit_c, (state.temp_c or math.inf) + state.sensor.scale)
         self.until_s = 0.0 if state.throttle.active else solve.time_to_throttle_s(state, work) if work else None
 
 

@@ -129,7 +129,7 @@ class Adviser:
             "time_to_throttle_s": None if outlook.until_s is None else round(outlook.until_s),
             "limit_c": round(outlook.limit_c, 1) if informed else None,
             "limit_source": outlook.curve.source if informed else None,
-            "ambient_c": None if state.temp_c is None else round(state.heat.body.ambient_c, 1),
+            "ambient_c": None if state.temp_c is None or state.room_c is None else round(state.room_c, 1),
             "sustainable": {name: interval(estimate) for name, estimate in held.series.items()},
             "settles_at": {name: interval(estimate) for name, estimate in held.settles_at.items()},
             "basis": held.basis,
@@ -146,6 +146,7 @@ class Adviser:
             state.throttle.active,
             state.demand is None,
             state.recalls,
+            state.standing_cap_mhz,
         )
         was, solved_s, held = self._solved.pop(goal, (None, 0.0, None))
         stands_s = min(STANDS_S, min(state.played_s, state.watched_s) / STANDS_S)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import deque
 
-from heatsoak_agent import rules
 from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.means import Mean
@@ -28,6 +27,8 @@ USUAL_SCATTER = 0.08
 OTHER_CONTENT = 0.35
 #: A level's cost is measured over this many readings either side of a change.
 READINGS_A_SIDE = 3
+#: A splash or title screen takes less than this share of the GPU.
+TITLE_SHARE = 0.12
 MOST_SCENES, LONGEST_SCENE_NAME = 64, 100
 
 
@@ -157,11 +158,12 @@ class Content:
         return demand
 
     def _is_starting(self, sample: Sample) -> bool:
-        """Whether the app has yet to play: it has no rate though it used to, or its frames leave the GPU idle."""
+        """Whether the app has yet to play: it has no rate though it used to, or draws no more than a title."""
         if self.played_s:
             return False
         self._waited_s += sample.dt_s
-        is_still = sample.rate_name == "fps" and sample.gpu.util is not None and sample.gpu.util < rules.IDLE
+        busy_mhz = sample.gpu.busy_mhz
+        is_still = sample.rate_name == "fps" and busy_mhz is not None and busy_mhz < TITLE_SHARE * self._clocks.top(GPU)
         is_silent = self.remembered is not None and self.remembered.rate_name is not None and not sample.rate
         return is_silent or (is_still and self._waited_s < NEW_NORMAL_S)
 

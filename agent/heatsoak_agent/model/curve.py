@@ -10,6 +10,9 @@ from __future__ import annotations
 
 import math
 
+from heatsoak_agent.model.priors import ROOM_C
+from heatsoak_agent.model.thermometer import POSSIBLE_C
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -90,8 +93,8 @@ class Curve:
             limit_c = None
         if first_cap_c is not None and coolest_cap_c < first_cap_c - overruled_c:
             first_cap_c = None
-        self._floor_c = -math.inf if first_cap_c is None else first_cap_c
-        self._ceiling_c = math.inf if stated_c is None else stated_c
+        self._floor_c = ROOM_C if first_cap_c is None else first_cap_c
+        self._ceiling_c = POSSIBLE_C[sensor.kind][1] if stated_c is None else stated_c
         self.source = LEARNED if marks.denied else ASSUMED if limit_c is None and first_cap_c is None else PUBLISHED
         lines: list[Line]
         if stated_c is not None and coolest_cap_c >= stated_c - overruled_c:

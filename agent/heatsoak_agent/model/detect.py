@@ -106,7 +106,7 @@ class Detector:
             now = Throttle(THERMAL, before.since_s)
             now.evidence, now.unit = before.evidence, before.unit
         else:
-            cause = sample.away or (_other_cause(sample) if share is not None and share < FALLEN else None)
+            cause = sample.away or (_other_cause(sample, heat.hot) if share is not None and share < FALLEN else None)
             now = Throttle(cause, before.since_s if cause == before.cause else t_s)
         now.seen_s, now.gpu_cap_mhz, now.cpu_cap_mhz = self._signed_s, self._gpu.cap_mhz, self._cpu.cap_mhz
         self.throttle = now
@@ -156,7 +156,7 @@ class _Heat:
             # A lost or stuck sensor says nothing new, so a battery beside it or the spell under way must decide.
             self.warm, self.loaded = hot or throttling or sample.values.get("battery_c", 0) >= COOL_C[SKIN], False
             return
-        if sensor != self._sensor:
+        if sensor != self._sensor or sample.starts_over:
             self._sensor, self._coolest_c, self._hottest_c, self._throttled_c = sensor, temp_c, temp_c, math.inf
         self._coolest_c, self._hottest_c = min(self._coolest_c, temp_c), max(self._hottest_c, temp_c)
         if throttling and self._throttled_c == math.inf:
@@ -266,7 +266,7 @@ def _status(sample: Sample) -> float:
     return max(sample.values.get("thermal_status", 0), sample.values.get("thermal.skin_status", 0))
 
 
-def _other_cause(sample: Sample) -> str | None:
+def _other_cause(sample: Sample, hot: bool) -> str | None:
     """Why the rate is down, if not for heat."""
     if sample.bound == IDLE:
         return None
@@ -275,5 +275,7 @@ def _other_cause(sample: Sample) -> str | None:
     if sample.bound == FRAME_CAP:
         refresh_hz = sample.values.get("screen.refresh_hz")
         return REFRESH if rules.frame_cap(sample.rate or 0.0, True, None, refresh_hz) else FRAME_LIMIT
-    held_down = sample.bound is None or (sample.bound == GPU and sample.gpu.under(sample.gpu.top_mhz))
+    # On a hot device that does not state its top clock, the highest clock seen may itself be a cap.
+    below_top = sample.gpu.under(sample.gpu.top_mhz) or (hot and "gpu_max_mhz" not in sample.values)
+    held_down = sample.bound is None or (sample.bound == GPU and below_top)
     return UNKNOWN if held_down else LOAD

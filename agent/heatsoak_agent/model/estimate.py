@@ -30,6 +30,8 @@ UNWATCHED_S = 30.0
 YOUNG_S = 20.0
 #: A network this far from the sensor has been fed nonsense, and is started afresh.
 LOST_C = 25.0
+#: The body is never taken to be further than this from its sensor, in degrees of skin.
+AHEAD_C = 6.0
 STATED_ROOM_SD_C = 1.0
 _SWITCHES = ("charging", "game.mode", "screen.on")
 
@@ -116,7 +118,7 @@ class Estimator:
     def profile(self) -> Profile:
         """The profile with this run added."""
         state, governor = self.state(self._goal), self._governor
-        lesson = Lesson(state.sensor, self._watched_s, self._network.ambient_c, state.knows_watts)
+        lesson = Lesson(state.sensor, self._watched_s, state.room_c, state.knows_watts)
         lesson.beliefs, lesson.correlation = beliefs_of(self._network.filter)
         lesson.curves, lesson.clocks = governor.curves(self._clocks, None), self._clocks
         lesson.hold_c = governor.hold.value if governor.hold.span_s >= 3 * YOUNG_S else None
@@ -168,7 +170,9 @@ class Estimator:
             self._step()
         if sample.temp_c is not None and self._watched_s:
             hidden_speed = hidden_need(content.ladder, content.level, load.pace * bool(sample.rate))
-            self._governor.watch(sample, throttle, self._network.governed_c, load.pace, hidden_speed)
+            reach_c = AHEAD_C * self._network.sensor.scale
+            body_c = min(sample.temp_c + reach_c, max(sample.temp_c - reach_c, self._network.governed_c))
+            self._governor.watch(sample, throttle, body_c, load.pace, hidden_speed)
         return due or new_level
 
     def _use_sensor(self, sensor: Sensor, room: tuple[float, float] | None) -> None:
@@ -199,7 +203,7 @@ class Estimator:
 
     def _take_temp(self, sample: Sample, temp_c: float) -> None:
         sensor = SENSORS[sample.sensor or SKIN.kind]
-        if not self._watched_s or sensor is not self._network.sensor:
+        if not self._watched_s or sample.starts_over or sensor is not self._network.sensor:
             self._use_sensor(sensor, self._room)
             self._network.start(temp_c, room_is_stated=self._room is not None)
             self._window.temp_weight = self._window.temp_sum = self._window.temp_time = 0.0

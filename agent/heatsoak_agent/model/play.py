@@ -31,6 +31,8 @@ LOADING = 1 / 3
 USUAL_S = 30.0
 #: Other content that lasts this long is what the app now does.
 NEW_NORMAL_S = 180.0
+#: Heavier content is a hitch or a loading screen for this long. Lighter content may be a menu for this long.
+HEAVY_S, LIGHT_S = 20.0, 900.0
 
 
 class Play:
@@ -41,6 +43,7 @@ class Play:
         self._level: int | None = None
         self._last_fps = 0.0
         self._fps = self._gpu_cycles = self._cpu_cycles = self._other_s = 0.0
+        self._apart = OTHER_CONTENT
 
     def bound(self, sample: Sample) -> str | None:
         gpu, cpu = sample.gpu, sample.cpu
@@ -56,9 +59,15 @@ class Play:
         gpu_full = (gpu.util or 0) >= (SATURATED if may_be_chosen else rules.BUSY)
         cpu_capped = cpu_full and cpu.cap_mhz is not None and cpu.under(cpu.top_mhz)
         if draws and self._at_frame_cap(sample, busy=gpu_full or cpu_capped):
-            return FRAME_CAP
+            return GPU if self._misses_vsyncs(sample) else FRAME_CAP
         # One saturated thread hardly shows in the mean of all cores, so frames that the GPU waits for are the CPU's.
         return GPU if gpu_full else CPU if cpu_full or (draws and gpu.util is not None) else None
+
+    def _misses_vsyncs(self, sample: Sample) -> bool:
+        """A game that cannot make its target may drop to half of it, and then has time to spare as a menu does."""
+        most_mhz = sample.gpu.cap_mhz or sample.values.get("gpu_max_mhz", math.inf)
+        share = (sample.rate or 0.0) / (self.target_fps or math.inf)
+        return 0 < share < SHORT and (sample.gpu.busy_mhz or 0.0) > share * most_mhz
 
     def _at_frame_cap(self, sample: Sample, busy: bool) -> bool:
         """Round rates are so many that a throttled one often passes one. It must stay there, with time to spare."""
@@ -78,23 +87,28 @@ class Play:
         if sample.rate_name != "fps" or not sample.rate:
             return True
         if sample.level != self._level:
-            self._level, self._gpu_cycles = sample.level, 0.0
+            # A level that is changed in a menu leaves the usual cycles roughly known, or the menu would become play.
+            self._level, self._apart = sample.level, OTHER_CONTENT**2
+            self._gpu_cycles *= bool(self._other_s)
         fps = sample.rate
         gpu_cycles, cpu_cycles = (sample.gpu.busy_mhz or 0.0) / fps, (sample.cpu.busy_mhz or 0.0) / fps
         short = fps < SHORT * (self.target_fps or self._fps or rules.FRAME_CAPS_FPS[0])
         menu = short and sample.bound == FRAME_CAP
         usual_cpu_work = 0 < cpu_cycles < OTHER_CONTENT * self._cpu_cycles
         cpu_scene = short and sample.bound == CPU and not usual_cpu_work
-        light = 0 < OTHER_CONTENT * gpu_cycles < self._gpu_cycles
+        guessed = "app.menu" not in sample.values  # an app that says when it plays is believed
+        light = guessed and 0 < self._apart * gpu_cycles < self._gpu_cycles
+        heavy = guessed and 0 < self._apart * self._gpu_cycles < gpu_cycles
         loading = sample.bound is None and fps < LOADING * self._fps
-        if menu or cpu_scene or light or loading:
+        if menu or cpu_scene or light or heavy or loading:
             # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
             self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else sample.dt_s
-            if self._other_s < NEW_NORMAL_S:
+            if self._other_s < (HEAVY_S if heavy else LIGHT_S if light and sample.bound == FRAME_CAP else NEW_NORMAL_S):
                 return False
             share = 1.0
         else:
             self._other_s, share = 0.0, min(1.0, sample.dt_s / USUAL_S)
+        self._apart = OTHER_CONTENT
         self._fps = _towards(self._fps, fps, share)
         self._gpu_cycles = _towards(self._gpu_cycles, gpu_cycles, share)
         self._cpu_cycles = _towards(self._cpu_cycles, cpu_cycles, share)

@@ -82,7 +82,9 @@ class Levels:
         work, heavy = self.work(level, math.exp(demand.ladder.step_sd(demand.level, level))), math.exp(demand.scatter)
         doubt_c = DOUBT_SHARE * solve.doubt_c(state, work, work.speed)
         excess_c = solve.excess_c(state, work.load, solve.limit_c(state, work, heavy), self._horizon_s)
-        return excess_c + doubt_c <= 0 and self.fits(level, demand.clocks.gpu_top_mhz / heavy)
+        return excess_c + doubt_c <= 0 and self.fits(
+            level, (state.standing_cap_mhz or demand.clocks.gpu_top_mhz) / heavy
+        )
 
     def steady(self, levels: int) -> int:
         return _highest(0, levels - 1, self.holds)
@@ -97,7 +99,8 @@ class Policy:
         self._last: Sample | None = None
         #: Seconds of play since the level changed, since frames were last lost, and for which they are being lost.
         self._changed_s, self._lost_s, self._short_s = RAISE_AFTER_S, 0.0, 0.0
-        self._answered_fps = 0.0
+        self._answered_fps = self._last_share = 0.0
+        self._cuts_help = True
         #: The level that was last given up, the time left until it may be tried again, and the whole of that wait.
         self._given_up, self._retry_s, self._wait_s = 0, 0.0, HOLD_S
         #: A cap that does not show is taken to stay until the device is this cool.
@@ -125,6 +128,7 @@ class Policy:
         self._changed_s, self._lost_s, self._retry_s = self._changed_s + dt_s, self._lost_s + dt_s, self._retry_s - dt_s
         short = _kept_share(state, demand, goal, sample)
         self._short_s = self._short_s + sample.dt_s if short else 0.0
+        self._cuts_help = self._cuts_help or not short
         if short and (not last or last.comparable):  # the first reading after a menu may span it
             level = self._rescue(state, demand, sample, short)
         elif not short and state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
@@ -160,12 +164,20 @@ class Policy:
         assert self._level is not None
         # The first reading of a level may span the last one, and a frame rate that repeats may be an old one.
         stale = self._changed_s < 2 or (sample.rate == self._answered_fps and self._changed_s < LOWER_AFTER_S)
+        is_heat = state.throttle.active or bool(state.throttle.gpu_cap_mhz)
         if sample.gpu.util is None:
-            sure = self._short_s >= 2 and (state.throttle.active or bool(state.curves[HIDDEN].marks.denied))
+            is_heat = is_heat or bool(state.curves[HIDDEN].marks.denied)
+            wait_s = 2 if is_heat else FIRST_LOOK_S
         else:
-            sure = sample.gpu.util >= SATURATED
-        if stale or not (sure or self._short_s >= FIRST_LOOK_S):
+            wait_s = FIRST_LOOK_S if sample.gpu.util < SATURATED else 0 if is_heat else 2
+        # With no sign of heat, the first slow second may be a hitch, so the better of the last two sizes the cut.
+        share, self._last_share = max(share, self._last_share * (not is_heat)), share
+        if stale or self._short_s < wait_s or not (self._cuts_help or is_heat):
             return self._level
+        was_cut = self._short_s > self._lost_s - 1 and self._playing < self._given_up
+        if was_cut and sample.bound is None and not is_heat and SHORT * (sample.rate or 0) < self._answered_fps:
+            self._cuts_help, self._retry_s = False, 0.0  # the cut won nothing back, so the GPU is not the cause
+            return self._given_up
         # A governor that has cut twice goes on cutting until the heat turns.
         share *= FALLING_SHARE if self._answered_fps and self._lost_s < LOWER_AFTER_S else REFIT_SHARE
         self._answered_fps, self._lost_s = sample.rate or 0.0, 0.0
@@ -182,7 +194,11 @@ def _kept_share(state: State, demand: Demand, goal: Goal, sample: Sample) -> flo
     share = (sample.rate or 0.0) / (wanted or math.inf)
     loading = sample.bound is None and share < DEEPEST_CUT
     enough = 1 - rules.AT_CAP if state.throttle.gpu_cap_mhz else SHORT
-    return share if mendable and sample.rate_name == "fps" and not loading and 0 < share < enough else None
+    if not (mendable and sample.rate_name == "fps" and not loading and 0 < share < enough):
+        return None
+    # A game that waits for the next vsync leaves the GPU idle, and lacks less than its frame rate suggests.
+    most_mhz, busy_mhz = sample.gpu.cap_mhz or sample.values.get("gpu_max_mhz", 0.0), sample.gpu.busy_mhz or math.inf
+    return min(enough, share * max(1.0, most_mhz / busy_mhz)) if (sample.gpu.util or 1) < rules.BUSY else share
 
 
 def _highest(bottom: int, top: int, is_good: Callable[[int], bool]) -> int:

@@ -67,7 +67,7 @@ class Lesson:
     published: Published
     demand: Demand | None
 
-    def __init__(self, sensor: Sensor, watched_s: float, ambient_c: float, has_power: bool) -> None:
+    def __init__(self, sensor: Sensor, watched_s: float, ambient_c: float | None, has_power: bool) -> None:
         self.sensor, self.watched_s, self.ambient_c, self.has_power = sensor, watched_s, ambient_c, has_power
 
 

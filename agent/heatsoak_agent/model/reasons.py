@@ -1,4 +1,4 @@
-"""The one sentence that goes with a budget."""
+"""The words that go with a budget."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from heatsoak_agent.model.curve import ASSUMED
 from heatsoak_agent.model.detect import FRAME_LIMIT, LOAD, REFRESH, SAVER, UNKNOWN
 from heatsoak_agent.model.play import CPU
 from heatsoak_agent.model.policy import Levels
-from heatsoak_agent.model.sense import BACKGROUND, SCREEN_OFF
+from heatsoak_agent.model.sense import BACKGROUND, SAME_CLOCK, SCREEN_OFF
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +47,9 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
     limit = f"{'an assumed limit of ' if outlook.curve.source == ASSUMED else ''}{outlook.limit_c:.0f} °C"
     if state.throttle.active:
         return f"The device is throttling{' its CPU' if state.throttle.unit == CPU else ''} at {temp_c:.0f} °C"
+    cap_mhz = state.standing_cap_mhz
+    if cap_mhz and state.demand and cap_mhz < SAME_CLOCK * state.demand.clocks.gpu_top_mhz:
+        part = f"A setting, not heat, holds the GPU to {cap_mhz:.0f} MHz. {part}"
     if outlook.until_s is None:
         return f"{part} stays under {limit} at this load"
     if outlook.until_s < 10:

@@ -80,7 +80,7 @@ class Sample:
 
     __slots__ = (
         *("away", "bound", "comparable", "cpu", "die_c", "dt_s", "gap_s", "gpu", "level", "rate", "rate_name"),
-        *("sensor", "stuck", "t_s", "temp_c", "temp_is_new", "temp_sd_c", "temp_step_c", "values"),
+        *("sensor", "starts_over", "stuck", "t_s", "temp_c", "temp_is_new", "temp_sd_c", "temp_step_c", "values"),
     )
 
     t_s: float
@@ -99,6 +99,8 @@ class Sample:
     #: `SKIN`, `BATTERY` or `DIE`. It changes if another sensor takes over, and is None before the first temperature.
     sensor: str | None
     stuck: bool
+    #: The temperatures before this one were a glitch at the start, and are to be forgotten.
+    starts_over: bool
     #: The hotter of the CPU and the GPU.
     die_c: float | None
     gpu: Processor
@@ -196,6 +198,8 @@ class Sense:
         governing = self._governing = next(recent, self._governing)
         sample.sensor = governing.kind if governing else None
         sample.temp_step_c = governing.step_c if governing else 0.0
+        sample.starts_over = best is not None and best is governing and best.starts_over
+        sample.gap_s = sample.gap_s or sample.dt_s * sample.starts_over
         sample.stuck = governing is not None and governing.stuck
         if governing and not sample.stuck and now_s - governing.read_s <= (0 if sample.gap_s else STALE_S):
             sample.temp_c, sample.temp_is_new, sample.temp_sd_c = governing.temp_c, governing is best, governing.sd_c
@@ -252,7 +256,9 @@ class _Clock:
 
     def read(self, values: dict[str, float], reading: Mapping[str, object]) -> Processor:
         mhz, util, cap_mhz, top_mhz = map(values.get, self._names)
-        shown_mhz = max(mhz or 0.0, cap_mhz or 0.0)
+        # A clock far above what the device says it may do is never real. With no such word, a repeat makes it so.
+        stated_mhz = top_mhz or (cap_mhz and max(cap_mhz, self._highest_mhz)) or math.inf
+        shown_mhz = max(mhz if mhz and mhz <= SPIKE * stated_mhz else 0.0, cap_mhz or 0.0)
         self._highest_mhz = max(self._highest_mhz, min(shown_mhz, self._last_mhz))
         self._last_mhz = shown_mhz
         top_mhz = top_mhz or self._highest_mhz or None

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent import rules
-from heatsoak_agent.model.curve import ASSUMED, LEARNED
+from heatsoak_agent.model.curve import ASSUMED, LEARNED, OVERRULED_C, STATED
 from heatsoak_agent.model.demand import HIDDEN, Work
 from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import highest
@@ -150,7 +150,9 @@ def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Est
     curve = state.curves[work.unit]
     seen = {name: mean for name in SETTLING if (mean := recent.mean(name))}
     understood = curve.source != ASSUMED and work.unit == GPU
-    if state.throttle.active or not (demand.paced or understood):
+    # A user's limit bounds the budget, but a device that runs free above it will go on doing so.
+    overrun = curve.source == STATED and (state.temp_c or 0) > limit_c(state, work) + OVERRULED_C * state.sensor.scale
+    if state.throttle.active or overrun or not (demand.paced or understood):
         loss, sd = _loss_still_to_come(state, work)
         return {name: _carried(mean, loss, math.hypot(sd, 0.3 * recent.scatter(name))) for name, mean in seen.items()}
     caps = settled_caps(state, work, None)

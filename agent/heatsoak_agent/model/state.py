@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.priors import Sensor
     from heatsoak_agent.model.sense import Sample
 
+COLDEST_C, HOTTEST_C = -25.0, 55.0
+
 
 class HeatLine:
     """From a load to its heat, and from heat to the temperature now, later and in the end.
@@ -56,6 +58,17 @@ class State:
         self.watched_s = self.played_s = self.throttled_s = 0.0
         #: Goes up whenever `demand` has become that of a scene which was played before.
         self.recalls = 0
+
+    @property
+    def room_c(self) -> float | None:
+        """None where heat that no series shows has driven the estimate to what no room could be."""
+        room_c = self.heat.body.ambient_c
+        return room_c if COLDEST_C < room_c <= min(HOTTEST_C, self.temp_c or HOTTEST_C) + self.sensor.scale else None
+
+    @property
+    def standing_cap_mhz(self) -> float | None:
+        """A cap on the GPU that is not heat's: a battery saver's, a game mode's, or just the top clock."""
+        return self.sample.gpu.cap_mhz if self.sample and not self.throttle.gpu_cap_mhz else None
 
     @property
     def temp_c(self) -> float | None:

@@ -26,7 +26,9 @@ class Thermometer:
         self.read_s = -math.inf
         #: The size of its usual change. For a coarse sensor, or one that is seldom asked, that is what it may lag by.
         self.step_c = 0.1
-        self._changes = 0
+        #: Whether the last reading overturned the first ones, which had nothing to be judged by.
+        self.starts_over = False
+        self._changes, self._watched_s = 0, 0.0
         self._resolution_c = 0.0
         self._changed_s = self._doubted_s = math.inf
         self._longest_pause_s = self._last_change_c = 0.0
@@ -51,9 +53,11 @@ class Thermometer:
         if not lowest_c < temp_c < highest_c:
             return False
         change_c = temp_c - self.temp_c
-        if abs(change_c) > scale**2 * (JUMP_C + JUMP_C_PER_S * dt_s):
+        jumped = abs(change_c) > scale**2 * (JUMP_C + JUMP_C_PER_S * dt_s)
+        self.starts_over, self._watched_s = jumped and self._watched_s < DOUBT_S / scale**2, self._watched_s + dt_s
+        if jumped:
             self._doubted_s = min(self._doubted_s, t_s)
-            if t_s - self._doubted_s < DOUBT_S / scale:
+            if t_s - self._doubted_s < DOUBT_S / scale and not self.starts_over:
                 return False
         elif abs(change_c) > 1e-6:
             self._changes += 1

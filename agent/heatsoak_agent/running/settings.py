@@ -8,6 +8,7 @@ from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.link import wire
 from heatsoak_agent.link.spool import DEFAULT_LIMIT_BYTES
 from heatsoak_agent.model import Goal
+from heatsoak_agent.model.goal import numbers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Settings:
     limit_c: float | None = None
     target_fps: float | None = None
     levels: int | None = None
+    level_fps: str | None = None
+    nx_levels: str | None = None
     horizon_s: float | None = None
     ambient_c: float | None = None
     duration_s: float | None = None
@@ -79,7 +82,8 @@ class Settings:
             if value is not None:
                 setattr(self, name, value)
         app = self.package if self.bench is None else self._take_bench(self.bench)
-        self.goal = Goal(self.limit_c, self.target_fps, self.levels, self.horizon_s, app=app)
+        settings = numbers("--level-fps", self.level_fps), numbers("--nx-levels", self.nx_levels)
+        self.goal = Goal(self.limit_c, self.target_fps, self.levels, self.horizon_s, None, app, *settings)
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:

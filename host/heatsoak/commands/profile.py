@@ -128,7 +128,7 @@ def _show_app(app: AppProfile) -> None:
         ]
         print_table(["room", "level", *(label for label, _ in known.values())], rows)
     if too_hot := [budget.ambient_c for budget in app.sustainable if budget.too_hot]:
-        print(f"From {too_hot[0]} °C up, less GPU work is not enough: the CPU's has to fall too.")
+        print(f"From {too_hot[0]} °C up, less GPU work is not enough: the rest of the load makes too much heat.")
 
 
 def _use(run: ProfileRun) -> str:

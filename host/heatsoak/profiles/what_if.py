@@ -64,6 +64,7 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
     room_c = question.ambient_c if stated_c is None else None
     outcomes = predictor.outcomes(Setting(warmer_c, room_c, question.minutes and 60 * question.minutes, work))
     answer, overheats = summed_up(predictor, outcomes, evidence), fmean(one.overheats for one in outcomes) > 0.5
+    as_run = answer if question == Question() else summed_up(predictor, predictor.outcomes(Setting()), evidence)
     conditions = Conditions(
         warmer_c=round(warmer_c, 2),
         ambient_c=round(own_room_c + warmer_c, 1),
@@ -77,9 +78,9 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
         sentence=_sentence(answer, question, overheats),
         question=conditions,
         answer=answer,
-        as_run=answer if question == Question() else summed_up(predictor, predictor.outcomes(Setting()), evidence),
+        as_run=as_run,
         runs=runs,
-        caveats=list(_caveats(predictor, conditions, overheats)),
+        caveats=list(_caveats(predictor, conditions, overheats, as_run)),
     )
 
 
@@ -115,7 +116,7 @@ def summed_up(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence)
         return Interval(value=value, low=low, high=high)
 
     demand = predictor.workload.demand
-    value, low, high = (end if math.isfinite(end) else None for end in ends("throttle_s"))
+    value, low, high = (float(round(end)) if math.isfinite(end) else None for end in ends("throttle_s"))
     return Prediction(
         throttle_chance=round(fmean(math.isfinite(one.throttle_s) for one in outcomes), 2),
         time_to_throttle_s=TimeInterval(value=value, low=low, high=high),
@@ -159,9 +160,17 @@ def _quoted(estimate: Interval | None, unit: str) -> str | None:
     return f"{value} {unit}" + (f" ({low} to {high})" if low != high else "")
 
 
-def _caveats(predictor: Predictor, conditions: Conditions, overheats: bool) -> Iterator[str]:
+def _caveats(predictor: Predictor, conditions: Conditions, overheats: bool, as_run: Prediction) -> Iterator[str]:
     workload, curve = predictor.workload, predictor.curve
-    if curve.source != LEARNED and workload.held is None:
+    seen_s, said = workload.first_throttled_s, as_run.time_to_throttle_s
+    if seen_s is not None and (
+        said.value is None or not (said.low or 0) / 2 - 30 <= seen_s <= 2 * (said.high or math.inf)
+    ):
+        yield (
+            f"The run itself throttled after about {duration(round(seen_s, -1))}, which the equations do not give for "
+            "a steady load from rest. Where the two differ, believe the run."
+        )
+    if curve.source != LEARNED and seen_s is None:
         origin = "assumed" if curve.source == ASSUMED else "estimated from the one that it publishes"
         yield f"This device has not been seen to throttle, so a limit near {curve.middle_c:.0f} °C is {origin}."
     if overheats:
@@ -179,7 +188,7 @@ def _caveats(predictor: Predictor, conditions: Conditions, overheats: bool) -> I
         yield "The run began warm; the time to throttle here is from a device at rest."
     elif workload.held and workload.onset_s is None:
         yield "The run's load changed before it throttled; the time to throttle here is for a steady one."
-    if not workload.seen_free:
+    if not workload.seen_free and seen_s == 0:
         yield "The run was throttled all along, so the content may be faster when cool than is said here."
     if workload.free.load.pace:
         yield "The GPU cannot be read, so its share of the heat is inferred from the rate."

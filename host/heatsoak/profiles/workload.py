@@ -51,6 +51,8 @@ class Workload:
         free, closing = chosen & (place < onset), chosen & (place >= (onset + len(place)) / 2)
         #: False if the run was throttled all along, so that its best steps stand in for the unthrottled content.
         self.seen_free = bool(free.sum() >= 2)
+        #: When it first throttled under whatever load, if it did.
+        self.first_throttled_s = evidence.step_s * onset if throttled.any() else None
         learned = Profile(evidence.learned).demand(evidence.app)
         rate_name = learned.rate_name if learned and np.nansum(steps["rate"]) > 0 else None
         speed = np.nan_to_num(steps["rate"]) if rate_name else steps["busy_mhz"] + steps["cpu"]

@@ -56,9 +56,9 @@ def test_a_mixed_reading_on_leaving_a_menu_costs_no_level():
     assert {advice["budget"]["level"] for advice in said} == {9}
 
 
-def test_frames_lost_to_a_full_gpu_bring_a_lighter_level_at_once():
+def test_frames_lost_to_a_full_gpu_bring_a_lighter_level_on_the_second_reading():
     full = {"fps": 50, "gpu_mhz": 900, "gpu_util": 1.0}
-    said = play(game(), 62, change=lambda t_s: full if t_s == 61 else {})
+    said = play(game(), 62, change=lambda t_s: full if t_s >= 60 else {})
     assert said[-2]["budget"]["level"] == 9 > said[-1]["budget"]["level"]
 
 
@@ -77,10 +77,12 @@ def test_there_is_no_budget_until_a_load_has_been_seen(splash):
     [
         lambda t_s: {"temp_c": 85.0, "skin_c": 85.0} if 100 <= t_s < 105 else {},
         lambda t_s: {"t_s": t_s + 600 * (t_s >= 100)} | ({"temp_c": 66.0, "skin_c": 66.0} if t_s == 100 else {}),
-        lambda t_s: {"gpu_mhz": 3500} if t_s == 100 else {},
+        lambda t_s: {"gpu_mhz": 2550} if t_s in (100, 101) else {},
+        lambda t_s: {"temp_c": 65.0, "skin_c": 65.0} if t_s < 2 else {},
+        lambda t_s: {"gpu_mhz": 900, "gpu_util": 1.0, "fps": 20} if 60 <= t_s < 75 else {},
         lambda t_s: {"fps": 0, "gpu_util": 0.3} if t_s < 5 else {},
     ],
-    ids=["85 °C", "after a suspend", "a clock spike", "no frames at first"],
+    ids=["85 °C", "after a suspend", "a clock spike", "hot at first", "heavy loading", "no frames at first"],
 )
 def test_a_glitch_neither_moves_the_level_nor_enters_the_profile(glitch):
     clean, glitched = game(), game()
@@ -103,6 +105,40 @@ def test_an_earlier_query_with_another_number_of_levels_changes_nothing(first):
 
     assert levels(True) == levels(False)
     assert levels(True)[0][-1] == 9
+
+
+def test_one_hitch_costs_no_level():
+    said = play(game(), 70, change=lambda t_s: {"fps": 48, "gpu_mhz": 900, "gpu_util": 1.0} if t_s == 61 else {})
+    assert {advice["budget"]["level"] for advice in said} == {9}
+
+
+def test_a_game_that_a_cap_holds_to_every_second_vsync_is_not_in_a_menu():
+    adviser = game()
+    for t_s in range(70):
+        capped = {"gpu_cap_mhz": 570, "gpu_mhz": 570, "gpu_util": 0.53, "fps": 30} if t_s >= 60 else {}
+        adviser.observe(
+            reading(t_s, 9) | {"temp_c": 42 + t_s / 60, "skin_c": 42 + t_s / 60, "gpu_cap_mhz": 900} | capped
+        )
+        advice = adviser.advise()
+    assert advice["throttling"]
+    assert 6 <= advice["budget"]["level"] < 9
+
+
+def test_a_cut_that_wins_no_frames_back_is_undone():
+    adviser, level = game(), 9
+    for t_s in range(100):
+        adviser.observe(
+            {"t_s": t_s, "temp_c": 26 + t_s / 100, "fps": 60 if t_s < 60 else 42 + t_s % 3 / 5, "level": level}
+        )
+        level = adviser.advise()["budget"]["level"]
+    assert level == 9
+
+
+def test_a_cap_that_is_not_heat_bounds_the_budget():
+    budget = play(game(), 40, level=2, change=lambda t_s: {"gpu_cap_mhz": 400})[-1]["budget"]
+    assert budget["steady_level"] < 5
+    assert budget["gpu_cycles_per_frame"] <= 400e6 / 60
+    assert "400 MHz" in budget["reason"]
 
 
 def test_a_rate_that_dwindles_to_nothing_is_no_error():
