@@ -33,7 +33,7 @@ def put_build(store, build, columns=None, model="A", scene="city", phone="", tag
     return put_run(store, columns or game(), model=model, device=model + phone, tags=tags, **fields)
 
 
-def plan_night(store, tags, *cells):
+def plan_night(store, tags, *cells, started_at=0):
     """Each cell is (model, scene, its run or None, why)."""
     planned = [
         NightCell(
@@ -52,7 +52,7 @@ def plan_night(store, tags, *cells):
         )
         for model, scene, run, why in cells
     ]
-    times = {"started_at": 0, "updated_at": 0, "expected_s": 0}
+    times = {"started_at": started_at, "updated_at": 0, "expected_s": 0}
     sets = [cell.tags for cell in planned]
     soaks.save_night(
         store, Night(id="n", name="n", tag_sets=sets, state="ended", plan_digest="", cells=planned, **times)

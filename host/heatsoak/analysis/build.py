@@ -132,7 +132,8 @@ def _judged(kin: Kin, cell: _Cell, rules: Rules, figures: int) -> BuildCell:
         found += _against_baseline(cell, rules, figures, shown)
     found.sort(key=lambda pair: WORST_FIRST.index(pair[0]))
     shown.outcome = found[0][0] if found else "unchanged"
-    shown.why = " ".join(dict.fromkeys(text for _, text in found if text))
+    reasons = (text for outcome, text in found if outcome != "no_baseline" or outcome == shown.outcome)
+    shown.why = " ".join(dict.fromkeys(filter(None, reasons)))
     return shown
 
 

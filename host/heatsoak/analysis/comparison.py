@@ -247,4 +247,6 @@ def _sentence(sides: list[Side], n: int, metrics: list[ComparedMetric], pairs: l
     sentence = f"Against {old}, {new} is {found}." if found else f"Against {old}, {new} shows no clear change overall."
     if behind := [pair.id for pair in pairs if moved(pair.metrics, "worse")]:
         sentence += f" It is worse in {len(behind)} of {counted(len(pairs), 'pair')}: {listed(behind, most=4)}."
+    if failed := len(sides[n].failed):  # Their pair may have no valid run, and so be in none of the figures.
+        sentence += f" The app crashed or hung in {counted(failed, 'run')} of {new} that could not be compared."
     return sentence

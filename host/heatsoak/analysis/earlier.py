@@ -34,12 +34,19 @@ class _Source:
     def differing(self, run: Run) -> set[str]:
         return {key for key, value in self.tags.items() if run.tags.get(key, value) != value}
 
-    def admits(self, other: Run, run: Run) -> bool:
-        """A baseline that is named as another build or variant counts even if it ran later, as interleaved runs do."""
-        differing = self.differing(run)
-        same_build = BUILD_TAG in run.tags and other.tags.get(BUILD_TAG) == run.tags[BUILD_TAG]
-        if self.run or differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
+    def admits(self, other: Run, run: Run, last: Run) -> bool:
+        """Whether `other` may be a baseline for `run`. `last` is the newest run under test.
+
+        A baseline that is named as another build or variant may have been interleaved with the runs under test. It
+        then counts if it began before the last of them, or belongs to the same night or build.
+        """
+        if self.run:
             return True
+        differing = self.differing(run)
+        same_build, same_night = (_share(key, other, run) for key in (BUILD_TAG, NIGHT_TAG))
+        if differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
+            untagged = not _identity(run) and not _identity(other)  # Variants of no build are in no order.
+            return same_build or same_night or untagged or other.started_at <= last.started_at
         if not self.tags and BUILD_TAG in run.tags and BUILD_TAG not in other.tags:
             return False  # `previous` means builds, and a run made by hand is none.
         return not same_build and (other.started_at, other.id) < (run.started_at, run.id)
@@ -49,7 +56,7 @@ class _Source:
 class Earlier:
     #: Newest first.
     runs: list[Judged]
-    #: Why there are none, if there are valid runs that cannot be compared.
+    #: Why there are none, if the baseline was misnamed or its valid runs cannot be compared.
     obstacle: str = ""
 
 
@@ -75,7 +82,7 @@ class Baselines:
         for number, source in enumerate(self._sources):
             nights: set[str] = set()
             for other in self._candidates(number, one, any_kin):
-                if other.run.id in self._under_test or not source.admits(other.run, one.run):
+                if other.run.id in self._under_test or not source.admits(other.run, one.run, self._newest[0]):
                     continue
                 if len(nights) == source.builds and other.night not in nights:
                     break
@@ -87,10 +94,25 @@ class Baselines:
                 else:
                     unlike.append(other)
         runs = sorted(found.values(), key=lambda other: (other.run.started_at, other.run.id), reverse=True)
-        if runs or not unlike:
+        if runs:
             return Earlier([other for other in runs if not other.summary.failures] or runs)
+        if not unlike:
+            return Earlier([], self._misnamed(one.run))
         ours, theirs = (duration(each.summary.analysed_s) for each in (one, unlike[0]))
         return Earlier([], f"a run that never settled is held only against its own length: {ours}, against {theirs}")
+
+    def _misnamed(self, run: Run) -> str:
+        """A job that names the wrong build as its baseline must not pass for want of one."""
+        for source in self._sources:
+            if source.run and source.run.id in self._under_test:
+                return "the baseline is itself under test"
+            if not source.tags.keys() & set(_IDENTITY):
+                continue
+            if not source.differing(run) and source.tags.keys() <= run.tags.keys():
+                return "the baseline is the build under test"
+            if not any(source.admits(other, run, self._newest[0]) for other in self._store.each_run(_query(source))):
+                return "the baseline ran later, and only earlier runs count; 'heatsoak compare' takes any two"
+        return ""
 
     def _candidates(self, number: int, one: Judged, any_kin: bool) -> Iterator[Judged]:
         source = self._sources[number]
@@ -144,12 +166,16 @@ class Baselines:
         for other in self._store.each_run(replace(self._up_to_now(source), simulated=run.simulated)):
             # The store may hold another app's builds too.
             is_related = source.tags or other.workload in self._workloads
-            if is_related and _identity(other) and other.id not in self._under_test and source.admits(other, run):
+            if is_related and _identity(other) and other.id not in self._under_test and source.admits(other, run, run):
                 yield other
 
     @property
     def compares_variants(self) -> bool:
         return any(VARIANT_TAG in source.tags for source in self._sources)
+
+
+def _share(key: str, one: Run, other: Run) -> bool:
+    return key in one.tags and one.tags[key] == other.tags.get(key)
 
 
 def _identity(run: Run) -> Tags:

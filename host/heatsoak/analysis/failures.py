@@ -17,12 +17,13 @@ _JITTER_S = 0.1
 #: Android reports an ANR up to this long after the freeze that caused it.
 _ANR_LAG_S = 15.0
 _THAW_LAG_S = 15.0
+_LONGEST_LAUNCH_S = 60.0
 #: Before there were crash events, a soak marked its launch and each crash only as stretches to leave out.
 _EARLIER_LAUNCH, _EARLIER_CRASH = "The app was starting.", "The app crashed or was closed."
 
 
 def crashes(recording: Recording, ending: Ending | None, under_soak: bool) -> list[Failure] | None:
-    """None if nothing watched the app, as for an imported log."""
+    """None if nothing watched the app, as for an imported log, or if it left and only a soak could tell why."""
     events, run = recording.events, recording.run
     found = [one for one in events if one.kind == CRASH]
     if not under_soak:
@@ -31,8 +32,11 @@ def crashes(recording: Recording, ending: Ending | None, under_soak: bool) -> li
         return [Failure(kind="crash", t_s=one.t_s, text=one.text) for one in found]
     if ending and ending.cut_short == "crashes" and not any(one.kind == ANR for one in events):
         return [Failure(kind="crash", t_s=run.duration_s, text=f"The run ended because {ending.reason}.")]
-    watched = under_soak or run.simulated or "command" in run.meta or any(one.text == _EARLIER_LAUNCH for one in events)
-    return [] if watched else None
+    if under_soak or any(one.text == _EARLIER_LAUNCH for one in events):
+        return []
+    in_front = recording.whole.get("app.foreground")
+    has_left = in_front is not None and bool((in_front.values[1:] < in_front.values[:-1]).any())
+    return [] if (run.simulated or "command" in run.meta) and not has_left else None
 
 
 def not_drawing(recording: Recording) -> list[spans.Span]:
@@ -57,8 +61,12 @@ def freezes(recording: Recording, fps: Trace | None, long_frames: Column | None)
 
 
 def _without_frames(recording: Recording, fps: Trace | None) -> list[spans.Span]:
-    if fps is None or not (drawn := fps.t_s[fps.values > 0]).size:
+    if fps is None:
         return []
+    if not (drawn := fps.t_s[fps.values > 0]).size:
+        # The wait for the first frame is a launch, unless that frame never comes.
+        has_waited = "app.foreground" in recording.whole and fps.seconds >= _LONGEST_LAUNCH_S
+        return fps.spans(fps.values <= 0) if has_waited else []
     # A log often goes on after its game was closed. An agent reads 0 only while the app is alive and in front.
     until_s = (
         recording.run.duration_s if recording.run.kind == "agent" or "app.foreground" in recording.whole else drawn[-1]

@@ -63,7 +63,9 @@ def doubts(side: Side) -> Iterator[str]:
             yield f"{one.title} is not a valid run ({'; '.join(one.summary.invalid)})."
     if unsettled := [one.title for one in side.runs if one.summary.settled is False and one.summary.valid]:
         whose = "their" if unsettled[1:] else "its"
-        yield f"{listed(unsettled, most=3)} never settled, so {whose} sustained figures may be too high."
+        are_namesakes = len(set(unsettled)) < len(unsettled)
+        which = f"{len(unsettled)} runs of {side.label}" if are_namesakes else listed(unsettled, most=3)
+        yield f"{which} never settled, so {whose} sustained figures may be too high."
 
 
 def mixtures(side: Side) -> Iterator[str]:

@@ -10,7 +10,7 @@ from heatsoak.analysis.recording import FORECAST_HORIZONS_S, Recording
 from heatsoak.core import spans
 from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
-from heatsoak.results.summary import AgentCost, Completeness, Findings, ForecastSkill, Temperatures
+from heatsoak.results.summary import AgentCost, Completeness, Excluded, Findings, ForecastSkill, Temperatures
 from heatsoak_agent.rules import longest_step
 
 #: A start from which a case or a die has clearly not cooled since its last load.
@@ -19,6 +19,8 @@ HOT_START_C = {True: 40.0, False: 70.0}
 WARM_UP_S = 60.0
 #: A benchmark may work this long before it prints its first figure, and no data is missing meanwhile.
 FIRST_FIGURE_S = 300.0
+#: A run may end in a loading screen or a menu by chance. One that lasts longer than this may be stuck.
+LONGEST_LAST_PAUSE_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Validity:
         found = []
         if summary.ending and not summary.ending.completed:
             found.append(f"cut short: {summary.ending.reason or summary.ending.cut_short}")
+        elif pause := self._last_pause(summary):
+            found.append(f"cut short at {duration(pause.from_s)}: {pause.reason.rstrip('.')}")
         if summary.analysed_s < self.min_duration_s:
             found.append(f"too short: {duration(summary.analysed_s)} of the {duration(self.min_duration_s)} needed")
         most = HOT_START_C[bool(summary.temperature.on_case)] if self.max_start_c is None else self.max_start_c
@@ -46,6 +50,14 @@ class Validity:
         if (share := summary.completeness.share) < self.min_completeness and start_c is not None:
             found.append(f"data missing: readings cover {share:.0%} of the run, under {self.min_completeness:.0%}")
         return found
+
+    def _last_pause(self, summary: Findings) -> Excluded | None:
+        """The stretch that ends a run whose app quit, lost the screen or got stuck well before its planned end."""
+        if not summary.ending or not (planned_s := summary.ending.planned_s):
+            return None
+        longest_s = max(LONGEST_LAST_PAUSE_S, (1 - self.min_completeness) * planned_s)
+        before_s = min(planned_s, summary.duration_s - longest_s)
+        return next((one for one in summary.excluded if one.from_s < before_s and one.to_s >= summary.duration_s), None)
 
 
 def temperatures(recording: Recording, on_case: bool) -> Temperatures:

@@ -52,7 +52,7 @@ class Exclusion:
     from_s: float
     to_s: float
     reason: str
-    #: Left out only because no work was done, which for a game in front is a freeze.
+    #: The app was in front but not playing. Such a stretch does not excuse a freeze.
     idle: bool = False
 
 
@@ -205,6 +205,7 @@ def _exclusions(run: Run, whole: Mapping[str, Trace], events: Sequence[Event]) -
                     found.append(Exclusion(seen_s - POLL_LAG_S, end_s, reason))
                 elif end_s > cause.to_s:
                     found[found.index(cause)] = marked[marked.index(cause)] = replace(cause, to_s=end_s)
+    found += _not_playing(whole)
     known = spans.merged((one.from_s, one.to_s) for one in found)
     idle, reason = _idle(whole, rate)
     found += [
@@ -213,6 +214,17 @@ def _exclusions(run: Run, whole: Mapping[str, Trace], events: Sequence[Event]) -
     end_s = run.duration_s + 1e-3
     clipped = (replace(one, from_s=max(0.0, one.from_s), to_s=min(one.to_s, end_s)) for one in found)
     return sorted((one for one in clipped if one.to_s > one.from_s), key=lambda one: one.from_s)
+
+
+def _not_playing(whole: Mapping[str, Trace]) -> list[Exclusion]:
+    """A menu or a loading screen is a lighter load than play. The last one lasts until the app says otherwise."""
+    found = []
+    for name, reason in (("app.loading", "the app was loading"), ("app.menu", "the app was in a menu")):
+        if state := whole.get(name):
+            found += [Exclusion(*span, reason, idle=True) for span in state.spans(state.values > 0)]
+            if state.values[-1] > 0:
+                found[-1] = replace(found[-1], to_s=np.inf)
+    return found
 
 
 def _idle(whole: Mapping[str, Trace], rate: str | None) -> tuple[list[spans.Span], str]:

@@ -12,7 +12,7 @@ from heatsoak.core.estimate import Estimate
 from heatsoak.core.records import Run
 from heatsoak.results.soak import BUILD_TAG, NIGHT_TAG, VARIANT_TAG
 from heatsoak.results.summary import Summary
-from heatsoak.store import NotFound, RunQuery, Store
+from heatsoak.store import NotFound, RunQuery, Store, soaks
 from heatsoak_agent.errors import HeatsoakError
 
 Tags = dict[str, str]
@@ -130,11 +130,21 @@ def tags_of(store: Store, reference: str) -> Tags | None:
         raise HeatsoakError(f"{reference!r} gives one tag two values, and no run has both")
     open_keys = [key for key, value in pairs if value == "latest" and not store.runs(tags={key: value}, limit=1)]
     if open_keys:
-        fixed = RunQuery(tags=[pair for pair in pairs if pair[0] not in open_keys])
-        runs = store.find_runs(fixed, limit=_SEARCHED_FOR_LATEST)
-        newest = next((run.tags for run in runs if all(key in run.tags for key in open_keys)), tags)
-        tags |= {key: newest[key] for key in open_keys}
+        tags |= _latest(store, open_keys, [pair for pair in pairs if pair[0] not in open_keys])
     return tags
+
+
+def _latest(store: Store, keys: list[str], fixed: list[tuple[str, str]]) -> Tags:
+    """Planned nights count as well as runs, or a night on which no phone ran would be judged by the one before."""
+    runs = store.find_runs(RunQuery(tags=fixed), limit=_SEARCHED_FOR_LATEST)
+    planned = [
+        (night.started_at, tags)
+        for night in soaks.night_headings(store)
+        for tags in night.tag_sets
+        if set(fixed) <= tags.items()
+    ]
+    dated = [each for each in (*((run.started_at, run.tags) for run in runs), *planned) if set(keys) <= each[1].keys()]
+    return {key: max(dated, key=lambda each: each[0])[1][key] for key in keys} if dated else {}
 
 
 def select(store: Store, reference: str, limit: int | None = None) -> list[Run]:

@@ -57,6 +57,8 @@ def summary_from(recording: Recording, details: Details | None = None) -> Summar
     hangs = failures.hangs(recording, failures.freezes(recording, fps, frames.pauses if frames else None))
     drawing_s = spans.length(spans.without([(0.0, run.duration_s)], away))
     work = work_done(recording, details.counters)
+    # The last is always kept, because it shows whether the app played to the end.
+    listed_exclusions = [*recording.exclusions[:-1][: MOST_SPANS - 1], *recording.exclusions[-1:]]
     summary = Summary(
         verdict="",
         caveats=[],
@@ -84,7 +86,7 @@ def summary_from(recording: Recording, details: Details | None = None) -> Summar
         drop=drop,
         temperature=quality.temperatures(recording, throttling.on_case),
         plug=plug_state(recording),
-        excluded=[Excluded.model_validate(one, from_attributes=True) for one in recording.exclusions[:MOST_SPANS]],
+        excluded=[Excluded.model_validate(one, from_attributes=True) for one in listed_exclusions],
         frames=frame_metrics(fps and fps.where(~spans.inside(fps.t_s, recording.excluded)), frames, drawing_s),
         energy=energy(recording, window),
         level_changes_per_hour=quality.level_changes_per_hour(recording),

@@ -34,13 +34,16 @@ def check(store: Store, references: Sequence[str], baseline: Sequence[str], rule
     if list(references) == ["latest"]:
         results[0].warnings += _unchecked(store, tested.runs[0].run)
     elif len(references) == 1 and tested.runs and (tags := tags_of(store, references[0])):
-        ran = {one.kin[:-1] for one in tested.runs}
+        ran = {(one.run.device, one.workload) for one in tested.runs}
+        ran |= {(cell.device, cell.scene) for cell in tested.absent}
         if gone := {
-            one.kin.title for one in baselines.newest_build(tested.runs[0].run, tags) if one.kin[:-1] not in ran
+            f"{one.workload or 'a run'} on {one.device_name}"
+            for one in baselines.newest_build(tested.runs[0].run, tags)
+            if (one.run.device, one.workload) not in ran
         }:
             for result in results:
                 result.warnings.append(
-                    f"The baseline's newest build also ran {listed(sorted(gone))}; this one did not."
+                    f"The baseline's newest build also had {listed(sorted(gone))}; this one did not."
                 )
     return results
 

@@ -183,3 +183,81 @@ def test_a_benchmark_with_a_slow_first_figure_is_valid_and_has_its_unit(store):
     columns["throughput"] = Column(np.arange(70.0, 421), np.full(351, 14.3))
     summary = run_summary(store, put_run(store, columns, meta={"throughput_unit": "tokens/s"}))
     assert (summary.valid, summary.verdict.endswith("holds 14.3 tokens/s.")) == (True, True)
+
+
+def paused(name, from_s, to_s, fps, flag=1):
+    """Twenty minutes at 45 fps, but for a light stretch in which the series `name` is `flag`."""
+    columns, state = game(45, seconds=1200), np.full(1201, 1 - flag)
+    columns["fps"].values[from_s:to_s], columns["gpu_util"].values[from_s:to_s], state[from_s:to_s] = fps, 0.15, flag
+    return columns | columns_of(**{name: state})
+
+
+@pytest.mark.parametrize(
+    ("columns", "outcome", "why"),
+    [
+        (paused("app__foreground", 600, None, 0, flag=0), "invalid", "9 min 35 s: the app was in the background"),
+        (paused("screen__on", 600, None, 0, flag=0), "invalid", "the screen was off"),
+        (paused("app__foreground", 0, None, 0), "failed", "no frame came for 20 min"),
+        (paused("app__loading", 600, None, 60), "invalid", "cut short at 10 min: the app was loading"),
+        (paused("app__loading", 600, None, 60) | columns_of(app__loading=np.arange(700) // 600), "invalid", "loading"),
+        (paused("app__loading", 600, None, 0), "invalid", "the app was loading"),
+        (paused("app__menu", 0, None, 60), "invalid", "the app was in a menu"),
+        (paused("app__menu", 600, 640, 0), "failed", "hung once"),
+        (paused("app__loading", 1000, 1090, 8), "unchanged", ""),
+        (paused("app__menu", 1150, None, 30), "unchanged", ""),
+    ],
+)
+def test_only_play_is_judged_and_it_must_last(store, capsys, columns, outcome, why):
+    put_build(store, 1, game(45, seconds=1200))
+    put_build(store, 2, columns, meta={"planned_s": 1200})
+    (cell,) = command(capsys, "report", "build=2", "--baseline", "previous", "--json").json["cells"]
+    assert cell["outcome"] == outcome and why in cell["why"]
+    assert command(capsys, "check", "build=2").code == {"unchanged": 0, "failed": 1, "invalid": 3}[outcome]
+
+
+def test_an_app_that_leaves_with_no_soak_to_see_why_may_have_crashed(store):
+    stayed, left = (paused("app__foreground", 600, to_s, 0, flag=0) for to_s in (600, 700))
+    runs = [put_build(store, 1, columns, simulated=True) for columns in (stayed, left)]
+    assert [run_summary(store, run).crashes for run in runs] == [0, None]
+
+
+def test_a_baseline_that_is_named_must_be_another_build_that_ran_earlier_or_interleaved(store, capsys):
+    def report(build, baseline):
+        return command(capsys, "report", f"build={build}", "--baseline", f"build={baseline}")
+
+    for build, fps in ((1, 50), (2, 40), (3, 50), (4, 60), (3, 50)):
+        put_build(store, build, game(fps))
+    for build, fps in ((5, 50), (6, 60)):
+        put_build(store, build, game(fps), tags={"night": "n"})
+    assert (report(1, 2).code, "ran later" in report(1, 2).out) == (3, True)
+    assert (report(2, 2).code, "is the build under test" in report(2, 2).out) == (3, True)
+    assert command(capsys, "check", "build=1", "--baseline", "build=2").code == 3
+    assert report(3, 4).code == report(5, 6).code == 1
+
+
+def test_a_later_builds_variant_is_no_baseline(store, capsys):
+    for build, variant, mcycles in ((1, "new", 11), (1, "old", 10), (2, "old", 14), (3, "old", 14)):
+        put_build(store, build, game(mcycles=mcycles), tags={"variant": variant})
+    (cell,) = command(capsys, "report", "build=1,variant=new", "--baseline", "variant=old", "--json").json["cells"]
+    assert (cell["outcome"], len(cell["baseline_runs"])) == ("regressed", 1)
+
+
+def test_the_latest_build_is_tonights_even_if_no_phone_ran_it(store, capsys):
+    run = put_build(store, 1, tags={"night": "m"})
+    plan_night(store, {"build": "2", "night": "n"}, ("A", "city", None, "adb was down"), started_at=run.started_at + 9)
+    for words in (("report", "build=latest"), ("check", "build=latest"), ("report", "night=latest,scene=city")):
+        outcome = command(capsys, *words)
+        assert (outcome.code, "adb was down" in outcome.out) == (3, True)
+
+
+def test_check_names_a_phone_that_is_absent_beside_its_twin(store, capsys):
+    for build, phone in ((1, "1"), (1, "2"), (2, "1")):
+        put_build(store, build, phone=phone)
+    assert "also had city on A2 name" in command(capsys, "check", "build=2", "--baseline", "previous").out
+
+
+def test_compare_leads_with_a_crash_whose_scene_has_no_valid_run(store, capsys):
+    for build, scene in ((1, "city"), (1, "boss"), (2, "city")):
+        put_build(store, build, scene=scene)
+    ended(store, put_build(store, 2, scene="boss", events=[CRASH]), "crashes", "the app crashed")
+    assert "crashed or hung in 1 run" in command(capsys, "compare", "build=1", "build=2", "--json").json["sentence"]

@@ -23,7 +23,7 @@ from support.soaks import command, put_run, soak, steady
         ({}, ["--min-duration-s", "3600"], 3, "too short"),
         ({}, ["--min", "speed=1"], 2, "there is no metric 'speed'"),
         ({}, ["--min", "stability=90"], 2, "is not a share"),
-        ({}, ["--baseline", "latest"], 3, "no other valid run"),
+        ({}, ["--baseline", "latest"], 3, "is itself under test"),
         ({}, ["--baseline", "build=9"], 2, "no run is tagged"),
     ],
 )
