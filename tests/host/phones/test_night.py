@@ -25,10 +25,11 @@ tags.build = 7
 extras.scene = "city"
 [scenes.boss]
 extras.scene = "boss"
+minutes = 0.16  # long enough for a hang
 [variants.low]
 extras.quality = 0
-minutes = 0.16  # long enough for a hang
 [variants.high]
+minutes = 0.05
 extras.quality = 2
 """
 

@@ -3,6 +3,7 @@ import pytest
 from heatsoak.cli import main
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.soak import plan as plans
+from heatsoak_agent.errors import HeatsoakError
 from support.rack import GAME, write_apk
 
 TOP = f'package = "{GAME}"\n'
@@ -24,6 +25,12 @@ def test_flags_stand_over_the_top_a_scene_over_both_and_a_variant_over_a_scene(r
     assert (recipe.minutes, recipe.hz, recipe.brightness, recipe.min_battery) == (5, 3, 10, 0.4)
     assert recipe.extras == {"a": 0.5, "b": True}
     assert recipe.tags == {"build": "2", "team": "a", "scene": "city", "variant": "low"}
+
+
+def test_a_plan_whose_runs_could_never_be_judged_is_refused(read):
+    with pytest.raises(HeatsoakError, match=r"scenes\.city\.minutes: every run would be too short"):
+        read(TOP + "[scenes.city]\nminutes = 2\n")
+    assert read(TOP + "min_duration_s = 60\n[scenes.city]\nminutes = 2\n").recipes
 
 
 def test_a_plan_saved_on_windows_reads_like_any_other(read):

@@ -8,6 +8,7 @@ from heatsoak.phones.soak import Stopped, app_watch, script, watch
 from heatsoak.phones.soak.logcat import ProcessEvent
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.timeline import Timeline
+from heatsoak.store import soaks
 from support.batches import batch
 from support.rack import GAME
 
@@ -21,7 +22,7 @@ class Scene:
     def __init__(self, store, logs=True, **settings):
         self.store, self.logs = store, logs
         self.running, self.launches, self.last_pid, self.here = None, 0, 100, True
-        self.events, self.alerts, self.script_status = [], [], None
+        self.events, self.alerts, self.lines, self.script_status = [], [], [], None
         self.recipe = recipe = Recipe(package=GAME).model_copy(update=settings)
         self.timeline = Timeline(store, store.run("run-1"), lambda _line: None)
         self.app = app_watch.AppWatch(self, "serial", self, self, self.timeline, recipe)
@@ -57,7 +58,7 @@ class Scene:
         return events
 
     def about(self, *_):
-        return []
+        return self.lines
 
     def status(self):
         return self.script_status
@@ -134,6 +135,17 @@ def test_a_helper_process_that_crashes_is_counted_and_the_app_left_alone(scene):
     run.events.append(ProcessEvent("am_crash", 0.0, 7, f"{GAME}:ads", "java.lang.Error,NULL"))
     run.steps()
     assert (run.failures(), run.launches) == ([("crash", "exception")], 1)
+
+
+def test_the_log_of_a_hang_is_kept_once_and_that_of_a_loading_screen_is_not(store, scene, monkeypatch):
+    scene = scene()
+    monkeypatch.setattr(app_watch.logcat, "kept", lambda lines: lines)
+    scene.lines = ["E Game: waiting for a fence"]
+    for number, (t_s, fps, loading) in enumerate([(1, 60, 0), (9, 0, 1), (10, 60, 0), (16, 0, 0), (17, 0, 0)], 1):
+        store.ingest([batch(number, names=["fps", "app.loading"], rows=[[float(t_s), fps, loading]])])
+        scene.watch._step()
+    (kept,) = soaks.kept_log(store, "run-1").excerpts
+    assert (kept.kind, kept.t_s, kept.lines) == ("hang", 10, scene.lines)
 
 
 def test_an_anr_that_ends_the_app_is_not_a_crash_as_well(scene):

@@ -209,6 +209,8 @@ def _recipe(layers: Mapping[tuple[str, ...], Layer], tags: dict[str, str]) -> Re
     recipe = Recipe().model_copy(update=merged)
     try:
         recipe.check_whole()
+        if recipe.duration_s < (least_s := recipe.rules.validity.min_duration_s):
+            raise Mistake(("minutes",), f"every run would be too short to judge, since min_duration_s is {least_s:g}")
     except Mistake as mistake:
         # The key is named in the last table that set it, or else in its scene.
         setters = [where for where, layer in layers.items() if mistake.key and mistake.key[0] in layer]

@@ -9,6 +9,7 @@ from typing import Literal
 
 from heatsoak.analysis.failures import HANG_S
 from heatsoak.analysis.quality import Validity
+from heatsoak.analysis.recording import throughput_unit
 from heatsoak.core import wording
 from heatsoak.phones.phone import PhoneGone
 from heatsoak.phones.soak import Stopped
@@ -21,7 +22,12 @@ from heatsoak_agent.rules import longest_step
 
 _STEP_S = 0.5
 _PROGRESS_S = 300.0
-_SHOWN = (("temp_c", "{:.1f} °C"), ("fps", "{:.0f} fps"), ("throughput", "{:.3g} a second"))
+_SHOWN = (
+    ("temp_c", "{:.1f} °C"),
+    ("fps", "{:.0f} fps"),
+    ("throughput", "{:.3g} {unit}"),
+    ("battery_level", "battery {:.0%}"),
+)
 
 #: Tells someone who is not watching, in a sentence.
 Alert = Callable[[Literal["crash", "lost"], str], object]
@@ -131,8 +137,8 @@ class Watch:
         now_s = self._timeline.now_s()
         if self.began_s is not None and now_s - self._progress_s >= _PROGRESS_S:
             self._progress_s = now_s
-            shown = (*_SHOWN, ("battery_level", "battery {:.0%}"))
-            figures = [form.format(latest[name]) for name, form in shown if name in latest]
+            unit = throughput_unit(self._timeline.run) or "a second"
+            figures = [form.format(latest[name], unit=unit) for name, form in _SHOWN if name in latest]
             left = wording.duration(max(0.0, self.began_s + self._recipe.duration_s - now_s))
             self._timeline.say(", ".join([f"{left} to go", *figures]))
 
