@@ -1,0 +1,77 @@
+"""The commands of the nightly and ML guides, run as they are printed, with each run shortened to seconds."""
+
+import re
+import shlex
+
+import pytest
+
+from heatsoak import cli
+from heatsoak.simulator import demo
+from support.adbd import ARM32
+from support.needs import ROOT
+from support.rack import GAME, with_game, write_apk
+from support.soaks import command
+
+BRIEFLY = ["--minutes", "0.02", "--min-duration-s", "0", "--hz", "4"]
+LLAMA_BENCH = '#!/bin/sh\necho "| llama 1B | 1 GiB | 1 B | CPU | 4 | tg128 | $(<"$2") ± 0.10 |"\n'
+BENCHMARK_MODEL = '#!/bin/sh\necho "Inference timings in us: Init: 1, Warmup (avg): 2, Inference (avg): 12500"\n'
+
+
+def blocks(guide, language):
+    return "".join(re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / guide).read_text(encoding="utf-8")))
+
+
+def commands(guide):
+    return [shlex.split(line)[1:] for line in blocks(guide, "sh").splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_nightly_plan_runs(lab, heatsoak, tmp_path):
+    handset = with_game(lab.plug_in(properties=ARM32))
+    plan = blocks("nightly.md", "toml").replace('"SERIAL1", "SERIAL2"', f'"{handset.serial}"')
+    (tmp_path / "nightly.toml").write_text(plan)
+    write_apk(tmp_path / "game.apk")
+    dry_run, night = commands("nightly.md")[:2]
+    assert "2 runs to go, on 1 phone" in heatsoak(*dry_run).stderr
+    heatsoak(*night, *BRIEFLY)
+    assert handset.path("/data/apps/intents.log").read_text().splitlines() == [
+        f"start --es scene {scene} -n {GAME}/.Benchmark" for scene in ("tour", "arena")
+    ]
+    assert "ran with no failure" in (tmp_path / "report.html").read_text()
+
+
+def test_the_nightly_reports_fail_the_demos_bad_build(store, capsys, tmp_path):
+    for night in demo.FINISHED:
+        if re.fullmatch(r"demo-cliff-(tour-1043|.*-1044)", night.id):
+            demo.record_night(store, night)
+    outcomes = [command(capsys, *words) for words in commands("nightly.md")[2:]]
+    assert [outcome.code for outcome in outcomes] == [1, 1, 1]
+    assert "Why: demo-cliff: The app crashed once, at 5 min 50 s." in outcomes[0].out
+    assert "more GPU cycles a frame" in (tmp_path / "report.md").read_text()
+    assert "<failure" in (tmp_path / "results.xml").read_text()
+
+
+@pytest.mark.parametrize("language", ["yaml", "groovy"])
+def test_the_commands_of_the_ci_examples_are_accepted(language):
+    first, second = re.findall(r"(?:run: |script: ')heatsoak ([^'>\n]*)", blocks("nightly.md", language))
+    for words in (first.split(), second.split()):
+        cli.build_parser(words[0]).parse_args(words)
+
+
+def test_the_ml_guide_tells_two_models_apart(lab, heatsoak, capsys, tmp_path):
+    lab.plug_in(properties=ARM32)
+    files = {"llama-bench": LLAMA_BENCH, "q4.gguf": "12", "q8.gguf": "8", "benchmark_model": BENCHMARK_MODEL}
+    files |= {"int8.tflite": "", "models.toml": blocks("ml-models.md", "toml").replace("repeats = 2", "")}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    night, compare, check, other = commands("ml-models.md")
+    heatsoak(*night, *BRIEFLY)
+    assert re.search(r"throughput +12 tokens/s +8 tokens/s", command(capsys, *compare).out)
+    assert command(capsys, *check, "--min-duration-s", 0).out.endswith("2 runs: 1 failed, 0 invalid, 1 passed.\n")
+    dashes = other.index("--")
+    (result,) = heatsoak(*other[:dashes], *BRIEFLY, "--json", *other[dashes:]).json
+    assert result["summary"]["throughput_unit"] == "inferences/s"
