@@ -7,6 +7,8 @@ namespace Heatsoak
     public sealed class HeatsoakBehaviour : MonoBehaviour
     {
         public float targetFps = 60;
+        [Tooltip("Optional: each quality level's frame rate target and use of NX. The game applies them.")]
+        public QualityTier[] levels = new QualityTier[0];
         [Tooltip("Off: only measure.")]
         public bool obey = true;
 
@@ -15,7 +17,9 @@ namespace Heatsoak
         void Awake()
         {
             DontDestroyOnLoad(gameObject);
-            Client = new HeatsoakClient(QualitySettings.names.Length, targetFps);
+            var each = levels ?? new QualityTier[0];
+            System.Array.Resize(ref each, QualitySettings.names.Length);
+            Client = new HeatsoakClient(each, targetFps);
         }
 
         void Update()

@@ -1,5 +1,6 @@
 // A stand-in for a game, outside Unity: each level is one more millisecond of work a frame.
 // Usage: Sample.exe [SECONDS [MARKER]]
+#if !UNITY_5_3_OR_NEWER
 using System;
 using System.Diagnostics;
 using System.Threading;
@@ -40,3 +41,4 @@ static class Sample
         Thread.Sleep(1000 / Fps - level);
     }
 }
+#endif

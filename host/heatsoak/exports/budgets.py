@@ -33,8 +33,11 @@ class Tier:
     scene: SceneBudgets
     is_heaviest: bool
     row: BudgetRow
-    #: The row of the shortest session: a phone that starts cool can begin there.
-    opening: BudgetRow
+
+    @property
+    def start_level(self) -> int | None:
+        """That of the coolest room and the shortest session. A phone that starts cool can begin there."""
+        return self.scene.budgets[0].level
 
     @property
     def name(self) -> str:
@@ -58,7 +61,7 @@ def tiers(table: BudgetTable, ambient_c: float, minutes: float | None) -> Iterat
             }
             if (row := rows.get(None if minutes is None else 60 * minutes)) is None:
                 raise HeatsoakError("the table has rooms of 15, 20, 25, 30 and 35 °C, and sessions of 10 or 20 minutes")
-            yield Tier(model, by_chip, app.id, scene, scene is app.scenes[0], row, next(iter(rows.values())))
+            yield Tier(model, by_chip, app.id, scene, scene is app.scenes[0], row)
 
 
 def render(table: BudgetTable, kind: str, ambient_c: float, minutes: float | None) -> str:
@@ -77,7 +80,7 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
         each = tier.headroom and " ".join(map(str, scene.level_headroom or ()))
         cells = (
             *("" if tier.by_chip else tier.model.id, tier.model.chip, scene.id, scene.levels, row.level),
-            *(tier.opening.level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, scene.target_fps),
+            *(tier.start_level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, scene.target_fps),
             *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level),
         )
         writer.writerow(
@@ -101,7 +104,7 @@ def _unreal(chosen: list[Tier], provenance: str) -> str:
         name = "_".join(["Heatsoak", "Chip" if tier.by_chip else "Model", *re.findall("[A-Za-z0-9]+", str(matched))])
         while name.lower() in map(str.lower, profiles):
             name += "_"
-        profiles[name] = (base, {"StartLevel": tier.opening.level, "Headroom": tier.headroom})
+        profiles[name] = (base, {"StartLevel": tier.start_level, "Headroom": tier.headroom})
         match = f"SourceType={'SRC_Chipset' if tier.by_chip else 'SRC_DeviceModel'},CompareType=CMP_Equal"
         rules.append(f'+MatchProfile=(Profile="{name}",Match=(({match},MatchString={_quoted(str(matched))})))')
     sections = [

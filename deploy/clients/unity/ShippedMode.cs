@@ -1,0 +1,158 @@
+// heatsoak's shipped mode: chooses the quality level where no agent answers. It uses nothing from Unity. Apache-2.0.
+// heatsoak_shipped.h is the same in C, and tests/deploy/shipped/vectors.txt holds the two together.
+using System;
+using System.Collections.Generic;
+using System.Globalization;
+using System.Text.RegularExpressions;
+
+namespace Heatsoak
+{
+    /// <summary>
+    /// Starts from the table of <c>heatsoak profile export -o tiers.csv</c>, then follows the frames and Android's
+    /// headroom. It uses no thread, socket or clock, and allocates nothing after the start. Call it from one thread.
+    /// </summary>
+    public sealed class ShippedMode
+    {
+        const int MaxLimits = 64;
+
+        public int Level { get; private set; }
+        /// <summary>Whether the table had a level for this phone.</summary>
+        public readonly bool InTable;
+
+        readonly int levels, steady;
+        readonly List<double> limits = new List<double>();
+        int frames, undoLevel;
+        bool raised;
+        double spanMs, longestMs, gpuSumMs;
+        double heldS, patience = 1, headroom, slowHeadroom, headroomAgeS = 1e9;
+        double undoShare, undoHeldS, cpuShare, shortS;
+
+        /// <summary>
+        /// <c>model</c> is Build.MODEL and <c>chip</c> Build.SOC_MODEL; any text may be null. Without a row it starts at
+        /// <c>fallback</c>.
+        /// </summary>
+        public ShippedMode(string table, string model, string chip, int levels, int fallback)
+        {
+            this.levels = levels;
+            Level = steady = Math.Max(0, Math.Min(levels - 1, fallback));
+            // Models come before chips, and the heaviest scene is first. A row for another number of levels is another app's.
+            foreach (string line in (table ?? "").Split('\n'))
+            {
+                string[] cells = Cells(line);
+                if (cells.Length < 7 || Number(cells[3]) != levels) continue;
+                if (cells[0] == "" ? cells[1] == "" || cells[1] != chip : cells[0] != model) continue;
+                double lasting = Number(cells[4]), start = Number(cells[5]);
+                if (start < 0 || start >= levels || lasting >= levels) break;
+                InTable = true;
+                Level = (int)start;
+                steady = (int)lasting;
+                foreach (string limit in cells[6].Split(' '))
+                    if (Number(limit) >= 0 && limits.Count < MaxLimits) limits.Add(Number(limit));
+                break;
+            }
+        }
+
+        /// <summary>Optional: getThermalHeadroom(0), at least every 10 s. NaN, and a leap that no skin makes, are passed over.</summary>
+        public void SetHeadroom(double value)
+        {
+            bool fresh = headroomAgeS < 30;
+            if (!(value > 0 && value < 3) || (fresh && value > headroom + 0.3)) return;
+            if (!fresh) slowHeadroom = value;
+            headroom = value;
+            headroomAgeS = 0;
+        }
+
+        /// <summary>
+        /// Once for each frame of play, and not in menus or while loading. Returns the level to play. <c>level</c> and
+        /// <c>targetFps</c> are those of this frame. <c>gpuMs</c> is the GPU's time for it, or 0 if that is not known.
+        /// </summary>
+        public int Frame(int level, double targetFps, double frameMs, double gpuMs = 0)
+        {
+            if (level != Level || !(targetFps > 0 && frameMs >= 0.01 && frameMs < 500)) return Level;
+            frames++;
+            spanMs += frameMs;
+            if (gpuMs > 0 && gpuMs < 500) gpuSumMs += gpuMs;
+            longestMs = Math.Max(longestMs, frameMs);
+            if (spanMs >= 990)
+            {
+                double steadyMs = spanMs - longestMs; // one hitch is no reason to change
+                double share = 1000 * (frames - 1) / steadyMs / targetFps;
+                Judge(spanMs / 1000, share, gpuSumMs / frames / (steadyMs / (frames - 1)));
+                frames = 0;
+                spanMs = longestMs = gpuSumMs = 0;
+            }
+            return Level;
+        }
+
+        // `share` of the target frame rate was reached, with the GPU `busy` for that share of the time; 0 is not known.
+        void Judge(double spanS, double share, double busy)
+        {
+            bool warned = limits.Count == levels && headroomAgeS < 30;
+            bool unmoved = undoShare > 0 && share > undoShare - 0.02 && share < undoShare + 0.02;
+            undoShare = 0;
+            heldS += spanS;
+            headroomAgeS += spanS;
+            shortS = share < 0.95 ? shortS + spanS : 0;
+            slowHeadroom += (headroom - slowHeadroom) / 20;
+            double warming = Math.Max(0, headroom - slowHeadroom); // in about 20 s
+            if (unmoved)
+            {
+                // The lighter level won nothing back, so the CPU sets this rate.
+                Level = undoLevel;
+                heldS = undoHeldS;
+                cpuShare = share;
+                shortS = 0;
+            }
+            else if (share < 0.95)
+            {
+                bool likeBefore = share > 0.9 * cpuShare && share < 1.05 * cpuShare && shortS < 60;
+                if (Level == 0 || (busy > 0 ? busy < 0.96 : likeBefore)) return;
+                if (busy == 0 && share < 0.85)
+                {
+                    undoShare = share;
+                    undoLevel = Level;
+                    undoHeldS = heldS;
+                }
+                else if (warned && headroom < limits[Level])
+                {
+                    // This unit slows sooner than the table says. One heavy scene must not prove too much.
+                    limits[Level] = Math.Max(headroom, limits[Level] - 0.03);
+                }
+                Move(share < 0.85 ? -2 : -1);
+            }
+            else if (warned && Level > 0 && warming > 0.001 && headroom + warming >= limits[Level] - 0.005)
+            {
+                if (heldS >= 20) Move(-1);
+            }
+            else if (Level + 1 < levels && busy < 0.9)
+            {
+                bool hasRoom = !warned || headroom + 10 * warming < limits[Level + 1] - 0.03;
+                double waitS = warned || Level < steady ? 150 : 450;
+                if (hasRoom && heldS >= waitS * patience) Move(1);
+            }
+        }
+
+        void Move(int by)
+        {
+            // A step up that did not last makes the next one wait longer.
+            if (by < 0 && raised && heldS < 450 * patience && patience < 8) patience *= 2;
+            Level = Math.Max(0, Level + by);
+            raised = by > 0;
+            heldS = 0;
+        }
+
+        static string[] Cells(string line)
+        {
+            var cells = new List<string>();
+            foreach (Match cell in Regex.Matches(line, "\\G(?:\"((?:[^\"]|\"\")*)\"|([^,\"]*))(?:,|$)"))
+                cells.Add(cell.Groups[1].Value.Replace("\"\"", "\"") + cell.Groups[2].Value);
+            return cells.ToArray();
+        }
+
+        static double Number(string text)
+        {
+            double number;
+            return double.TryParse(text, NumberStyles.AllowDecimalPoint, CultureInfo.InvariantCulture, out number) ? number : -1;
+        }
+    }
+}
