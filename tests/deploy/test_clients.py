@@ -9,21 +9,19 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import count, takewhile
+from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 
-from support.agents import ScriptedHost, agent_thread, events_of, rows_of
-from support.needs import ROOT, program
+from support.agents import Bench, ScriptedHost, agent_thread, events_of, rows_of
+from support.clients import CLIENTS, STRICT, build
+from support.needs import program
 
-CLIENTS = ROOT / "deploy" / "clients"
+HERE = Path(__file__).with_name("clients")
 MARKER = 'boss "fight" \\ 43 °C 🔥'
 FALLBACK = "level 5, load 100%: no advice"
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror", "-pthread"]
-
-
-def build(*command):
-    subprocess.run([program(command[0]), *command[1:]], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +29,8 @@ def samples(tmp_path_factory):
     out = tmp_path_factory.mktemp("clients")
     build("gcc", "-std=gnu99", "-fsanitize=address,undefined", *STRICT, CLIENTS / "c/sample.c", "-o", out / "c")
     build("g++", "-std=c++11", "-O2", *STRICT, "-x", "c++", CLIENTS / "c/sample.c", "-o", out / "c++")
-    build("javac", "--release", "8", "-Xlint:all,-options", "-Werror", "-d", out, *CLIENTS.glob("java/**/*.java"))
+    sources = [*CLIENTS.glob("java/**/*.java"), HERE / "Whole.java"]
+    build("javac", "--release", "8", "-Xlint:all,-options", "-Werror", "-d", out, *sources)
     sources = [CLIENTS / "unity" / name for name in ("Sample.cs", "HeatsoakClient.cs")]
     build("mcs", "-warnaserror", f"-out:{out / 'Sample.exe'}", *sources)
     return {
@@ -46,6 +45,7 @@ def samples(tmp_path_factory):
 
 def launch(command, port, seconds):
     environment = {**os.environ, "HEATSOAK_AGENT_PORT": str(port), "LC_ALL": "C.UTF-8"}
+    environment["PYTHONPATH"] = str(CLIENTS / "python")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     return subprocess.Popen([*command, str(seconds), MARKER], env=environment, **pipes)
 
@@ -64,12 +64,16 @@ def for_each(samples, job):
 
 
 @contextmanager
-def impostor(replies):
+def impostor(replies, heard=None):
     """Answers requests for advice with `replies` in turn, repeating the last. It hangs once the list is emptied."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             request, left = self.request.recv(1 << 16), replies[:]
+            if heard is not None:
+                if request.startswith(b"POST") and not request.endswith(b"}"):
+                    request += self.request.recv(1 << 16)
+                heard.append(request.decode())
             if not left:
                 self.request.recv(1)
             elif request.startswith(b"GET"):
@@ -105,6 +109,49 @@ def test_each_obeys_a_real_agent_and_reports_to_it(samples, tmp_path):
         assert 1 < row["fps"] < 70, language
         assert any(line.startswith(f"level {row['level']},") for line in lines), language
         assert ("throughput" in row, batches[-1]["meta"]["target_fps"]) == (True, 60), language
+
+
+def whole_advice():
+    """A real agent's reply with a different value in every field, and those values by the clients' names."""
+    reply, expected, numbers = dict(Bench().recorder().budget()), {}, count(4)
+    reply["budget"] = dict(reply["budget"])
+    fixed = {"level": 2, "steady_level": 1, "age_s": 0.25, "ambient_c": -5.5, "target_fps": 59.5}
+    fixed |= {"reason": 'It is "hot" {now}', "cause": "frame limit", "basis": "prior", "limit_source": "stated"}
+    reply["budget"]["target_fps"] = None
+    for part in (reply, reply["budget"]):
+        for name, old in part.items():
+            if isinstance(old, dict) and name != "budget":
+                part[name] = {key: {end: next(numbers) + 0.5 for end in ("value", "low", "high")} for key in old}
+                pattern = "forecast_{}_c" if name == "forecast_c" else name + "_{}"
+                expected |= {pattern.format(key): list(ends.values()) for key, ends in part[name].items()}
+            elif name != "budget":
+                part[name] = value = fixed.get(name) or isinstance(old, bool) or next(numbers)
+                expected[name] = value if isinstance(value, str) else [value]
+    return json.dumps(reply).encode(), {name.replace("_", ""): value for name, value in expected.items()}
+
+
+def test_each_describes_its_levels_and_scene_and_reads_the_whole_advice(samples, tmp_path):
+    build("gcc", "-std=gnu99", "-fsanitize=address,undefined", *STRICT, HERE / "whole.c", "-o", tmp_path / "c")
+    build("mcs", f"-out:{tmp_path / 'Whole.exe'}", HERE / "Whole.cs", CLIENTS / "unity/HeatsoakClient.cs")
+    programs = {"c": [tmp_path / "c"], "c#": [program("mono"), tmp_path / "Whole.exe"]}
+    programs |= {"java": [*samples["java"][:-1], "Whole"], "python": [sys.executable, "-B", HERE / "whole.py"]}
+    reply, expected = whole_advice()
+
+    def session(language):
+        heard = []
+        with impostor([reply], heard) as port:
+            return [line.split("=") for line in play(programs[language], port)], heard
+
+    for language, (lines, heard) in for_each(programs, session).items():
+        shown = {name.replace("_", "").lower(): value for name, value in lines}
+        for name, value in expected.items():
+            got = shown[name] if isinstance(value, str) else [float(json.loads(n)) for n in shown[name].lower().split()]
+            assert got == pytest.approx(value), (language, name)
+        query = dict(parse_qsl(heard[0].split()[1].partition("?")[2]))
+        assert (query["levels"], query["nx_levels"]) == ("4", "1,2"), language
+        assert list(map(float, query["level_fps"].split(","))) == [30, 60, 59.5, 60], language
+        report = json.loads(heard[-1].partition("\r\n\r\n")[2])
+        assert (report["state"], report["scene"]) == ("loading", MARKER), language
 
 
 def test_nonsense_is_never_obeyed_and_advice_runs_out_when_the_agent_hangs(samples):

@@ -118,8 +118,11 @@ static inline void heatsoak_shipped_judge(heatsoak_shipped *mode, double span_s,
         mode->held_s = mode->undo_held_s;
         mode->cpu_share = share;
         mode->short_s = 0;
+    } else if (mode->short_s >= 60 && level > mode->steady && level > 0) {
+        /* Heat caps the CPU too, and then only a cooler level brings the frames back. */
+        heatsoak_shipped_move(mode, mode->steady - level);
     } else if (share < 0.95) {
-        int like_before = share > 0.9 * mode->cpu_share && share < 1.05 * mode->cpu_share && mode->short_s < 60;
+        int like_before = share < 1.05 * mode->cpu_share && mode->short_s < 60;
         if (level == 0 || (busy > 0 ? busy < 0.96 : like_before)) return;
         if (busy == 0 && share < 0.85) {
             mode->undo_share = share;

@@ -103,9 +103,14 @@ namespace Heatsoak
                 cpuShare = share;
                 shortS = 0;
             }
+            else if (shortS >= 60 && Level > steady && Level > 0)
+            {
+                // Heat caps the CPU too, and then only a cooler level brings the frames back.
+                Move(steady - Level);
+            }
             else if (share < 0.95)
             {
-                bool likeBefore = share > 0.9 * cpuShare && share < 1.05 * cpuShare && shortS < 60;
+                bool likeBefore = share < 1.05 * cpuShare && shortS < 60;
                 if (Level == 0 || (busy > 0 ? busy < 0.96 : likeBefore)) return;
                 if (busy == 0 && share < 0.85)
                 {

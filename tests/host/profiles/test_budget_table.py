@@ -1,0 +1,123 @@
+"""The table that ships: its scenes, levels, headroom and files, held against what the simulated phone really does."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+from heatsoak.core.records import DeviceRecord, Event
+from heatsoak.exports.budgets import render
+from heatsoak.services.profiles import budget_table
+from heatsoak.simulator.game import MENU, Game, Scene
+from heatsoak.simulator.handset import Design
+from heatsoak.store import open_store
+from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.model.calibration import Calibration
+from support.host import api_client
+from support.profiles import add_run, play
+
+CITY = Game(frame_mcycles=14.0, scenes=(Scene("city"),))
+GARDEN = Game(frame_mcycles=4.0, scenes=(Scene("garden"),))
+TOUR = Game(frame_mcycles=10.0, scenes=(Scene("Docks", 200), MENU, Scene("Arena", 200, gpu=1.3), Scene("Park", 200, 0.6)))
+HOSTILE = '=Tab "10",\n[x]'
+SEVERE_C = 49.0
+
+
+def with_headroom(reading):
+    return reading | {"thermal.headroom": (reading["skin_c"] - (SEVERE_C - 30)) / 30}
+
+
+def calibrated(t_s):
+    calibration = Calibration()
+    calibration.advance(t_s, False)
+    return calibration.level(10) if calibration.left_s > 0 else 9
+
+
+def row_of(scene, room_c=25, horizon_s=None):
+    return next(row for row in scene.budgets if (row.ambient_c, row.horizon_s) == (room_c, horizon_s))
+
+
+def lasts(game, level, room_c=25):
+    return all(phone.fps > 57 for phone in play(Design(), game, room_c, 3600, level=level))
+
+
+@pytest.fixture(scope="module")
+def rack(tmp_path_factory):
+    """Two models with one chip. The first ran its heavy scene before its light one; the second is the hotter."""
+    with open_store(tmp_path_factory.mktemp("rack") / "store") as store:
+        for device, model in (("a", "Phone"), ("b", HOSTILE)):
+            store.put_device(DeviceRecord(device, device, model, facts={"soc": "X1"}))
+        stepped = {"stated": True, "level_at": calibrated}
+        add_run(store, game=CITY, tags={"scene": "city"}, alter=with_headroom, **stepped)
+        add_run(store, game=GARDEN, seconds=400, tags={"scene": "garden"}, stated=True)
+        add_run(store, "b", Design(limit_c=42.0), CITY, **stepped)
+        yield store, budget_table(store)
+
+
+def test_the_heaviest_scene_ships_though_a_lighter_one_ran_last(rack):
+    [app] = rack[1].models[1].apps
+    city, garden = app.scenes
+    assert [(scene.id, scene.run) for scene in app.scenes] == [("city", "run-0"), ("garden", "run-1")]
+    assert app.budgets == city.budgets
+    assert lasts(CITY, row_of(city).level) and not lasts(CITY, row_of(city).level + 3)
+    assert row_of(garden).level == 9
+
+
+def test_the_headroom_is_where_the_phone_is_first_capped_or_has_a_reason(rack):
+    hot, phone = rack[1].models
+    capped_c = next(one.skin_c for one in play(Design(), CITY, 24, 3600) if one.steps_down)
+    assert phone.headroom.value == pytest.approx(1 - (SEVERE_C - capped_c) / 30, abs=0.025)
+    each = phone.apps[0].scenes[0].level_headroom
+    assert len(each) == 10 and each == sorted(each, reverse=True)
+    assert hot.headroom is None and "thermal.headroom" in hot.no_headroom
+
+
+def test_csv_and_unreal_have_each_model_and_then_the_weakest_for_its_chip(rack):
+    store, table = rack
+    hot, phone = (row_of(model.apps[0]).level for model in table.models)
+    assert hot < phone
+    client = api_client(store)
+    rows = list(csv.DictReader(io.StringIO(client.get("/v1/budgets?format=csv").text)))
+    assert [(row["model"], row["chip"], row["scene"], int(row["level"])) for row in rows] == [
+        ('\'=Tab "10", [x]', "X1", "unnamed", hot),
+        ("Phone", "X1", "city", phone),
+        ("Phone", "X1", "garden", 9),
+        ("", "X1", "unnamed", hot),
+    ]
+    ini = render(table, "unreal", 25, None)
+    assert [line for line in ini.splitlines() if line.startswith("+MatchProfile")] == [
+        f'+MatchProfile=(Profile="Heatsoak_{name}",Match=((SourceType={source},CompareType=CMP_Equal,MatchString="{text}")))'
+        for name, source, text in (
+            ("Model_Tab_10_x", "SRC_DeviceModel", r"=Tab \"10\",\n[x]"),
+            ("Model_Phone", "SRC_DeviceModel", "Phone"),
+            ("Chip_X1", "SRC_Chipset", "X1"),
+        )
+    ]
+    assert f"[Heatsoak_Model_Phone DeviceProfile]\nDeviceType=Android\nBaseProfileName=Heatsoak_Level{phone}\n" in ini
+    assert f"BaseProfileName=Android\n+CVars=heatsoak.Level={phone}\n" in ini
+    assert "rooms of 15" in client.get("/v1/budgets?format=csv&ambient_c=27").json()["detail"]
+    assert "com.example.game" in client.get("/v1/budgets?app=other").json()["detail"]
+
+
+def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(store, heatsoak, tmp_path):
+    marks = [(0, "Docks"), (200, "(menu)"), (250, "Arena"), (450, "Park")]
+    add_run(store, game=TOUR, seconds=650, stated=True, events=[Event(t, "marker", f"scene: {n}") for t, n in marks])
+    [model] = budget_table(store).models
+    arena, docks, park = model.apps[0].scenes
+    assert (arena.id, docks.id, park.id) == ("Arena", "Docks", "Park")
+    assert row_of(park, 20).level == 9 and lasts(replace(TOUR, scenes=TOUR.scenes[-1:]), 9, 20)
+    assert row_of(arena).level is None
+    assert "heatsoak calibrate" in heatsoak("profile", "export", "-o", tmp_path / "tiers.ini")
+    assert "+MatchProfile" not in (tmp_path / "tiers.ini").read_text(encoding="utf-8")
+
+
+def test_a_phone_that_hides_its_gpu_gets_the_heaviest_level_that_it_was_seen_to_hold(store):
+    hidden = ("gpu_mhz", "gpu_util", "gpu_cap_mhz", "gpu_max_mhz", "power_w")
+    add_run(store, game=CITY, stated=True, hidden=hidden)
+    assert "lighter level" in row_of(budget_table(store).models[0].apps[0]).no_level
+    add_run(store, game=CITY, stated=True, hidden=hidden, level_at=lambda _: 0)
+    assert row_of(budget_table(store).models[0].apps[0], 20).level == 0
+    add_run(store, game=replace(GARDEN, package="other"), seconds=400)
+    with pytest.raises(HeatsoakError, match=r"one app; choose one of com\.example\.game, other"):
+        render(budget_table(store), "unreal", 25, None)
