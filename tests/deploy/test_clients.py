@@ -126,7 +126,7 @@ def whole_advice():
                 expected |= {pattern.format(key): list(ends.values()) for key, ends in part[name].items()}
             elif name != "budget":
                 part[name] = value = fixed.get(name) or isinstance(old, bool) or next(numbers)
-                expected[name] = value if isinstance(value, str) else [value]
+                expected[name] = value if isinstance(value, str) else [float(value)]
     return json.dumps(reply).encode(), {name.replace("_", ""): value for name, value in expected.items()}
 
 

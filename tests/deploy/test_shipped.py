@@ -35,7 +35,9 @@ def replay(tmp_path_factory):
     return levels
 
 
-@pytest.mark.parametrize("table", [TABLE, "\ufeff" + TABLE.strip().replace("\n", "\r\n")], ids=["clean", "from Windows"])
+@pytest.mark.parametrize(
+    "table", [TABLE, "\ufeff" + TABLE.strip().replace("\n", "\r\n")], ids=["clean", "from Windows"]
+)
 def test_both_follow_the_vectors(replay, table):
     assert table.lstrip("\ufeff").startswith(",".join(COLUMNS))
     commands = [vector.partition(" -> ")[0] for vector in VECTORS]

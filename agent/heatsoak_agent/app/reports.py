@@ -16,6 +16,8 @@ FIELDS = (
     *gpu_work.KINDS,
 )
 STATES = ("playing", "menu", "loading")
+#: The scene names under which the states that are not play are marked.
+ASIDES: dict[object, str] = {"menu": "(menu)", "loading": "(loading)"}
 #: How long a value stands for after the app last gave it.
 RATE_HOLDS_S = 2.5
 LEVEL_HOLDS_S = 30.0
@@ -146,7 +148,7 @@ class AppState:
 
     def _mark_scene(self, t_s: float) -> None:
         """A menu and a loading screen are marked as scenes too, which keeps them out of the figures of play."""
-        name = self.scene and (f"({self._state})" if self._state in ("menu", "loading") else self.scene)
+        name = self.scene and ASIDES.get(self._state, self.scene)
         if name != self._marked_scene and self._marker_allowance.take(t_s):
             self._marked_scene = name
             self.events.append({"t_s": t_s, "kind": "marker", "text": f"scene: {name}"})

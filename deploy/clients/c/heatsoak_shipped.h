@@ -18,7 +18,7 @@ typedef struct heatsoak_shipped {
     double limit[HEATSOAK_SHIPPED_LEVELS];
     double span_ms, longest_ms, gpu_ms;
     double held_s, patience, headroom, slow_headroom, headroom_age_s;
-    double undo_share, undo_held_s, cpu_share, short_s;
+    double undo_share, undo_held_s, undo_patience, futile_share, cpu_share, short_s;
 } heatsoak_shipped;
 
 /* The start of a cell of a CSV line, or the line's end. */
@@ -102,38 +102,53 @@ static inline void heatsoak_shipped_move(heatsoak_shipped *mode, int by) {
     mode->held_s = 0;
 }
 
+static inline void heatsoak_shipped_rescue(heatsoak_shipped *mode, double share, double busy, int warned) {
+    int level = mode->level, deep = share < 0.85;
+    int futile = mode->futile_share > 0 && share > 0.9 * mode->futile_share;
+    int like_before = share < 1.05 * mode->cpu_share && mode->short_s < 60;
+    if (level == 0) return;
+    if (busy > 0 ? busy < 0.96 : futile || like_before) {
+        /* The CPU sets the rate. Heat caps it too, little by little, and then only a cooler level helps. */
+        int lasts = mode->short_s >= (share < 0.8 ? 60 : 5) && mode->held_s >= 10;
+        if (lasts && level >= mode->steady) heatsoak_shipped_move(mode, -1);
+        return;
+    }
+    if (busy == 0) {
+        mode->undo_share = share;
+        mode->undo_level = level;
+        mode->undo_held_s = mode->held_s;
+        mode->undo_patience = mode->patience;
+    }
+    if (warned && (busy > 0 || !deep) && mode->headroom < mode->limit[level]) {
+        /* This unit slows sooner than the table says. One heavy scene must not prove too much. */
+        double least = mode->limit[level] - 0.03;
+        mode->limit[level] = mode->headroom > least ? mode->headroom : least;
+    }
+    heatsoak_shipped_move(mode, deep ? -2 : -1);
+}
+
 /* `share` of the target frame rate was reached, with the GPU `busy` for that share of the time; 0 is not known. */
 static inline void heatsoak_shipped_judge(heatsoak_shipped *mode, double span_s, double share, double busy) {
     int level = mode->level, warned = mode->limits == mode->levels && mode->headroom_age_s < 30;
-    double undo_share = mode->undo_share, warming;
+    int unmoved = mode->undo_share > 0 && share > mode->undo_share - 0.02 && share < mode->undo_share + 0.02;
+    double warming;
     mode->undo_share = 0;
     mode->held_s += span_s;
     mode->headroom_age_s += span_s;
-    mode->short_s = share < 0.95 ? mode->short_s + span_s : 0;
+    mode->short_s += span_s;
+    if (share >= 0.95) mode->short_s = mode->futile_share = 0;
     mode->slow_headroom += (mode->headroom - mode->slow_headroom) / 20;
     warming = mode->headroom > mode->slow_headroom ? mode->headroom - mode->slow_headroom : 0; /* in about 20 s */
-    if (share > undo_share - 0.02 && share < undo_share + 0.02 && undo_share > 0) {
-        /* The lighter level won nothing back, so the CPU sets this rate. */
+    if (share < 0.95 && unmoved) {
+        /* The lighter level won nothing back. A deep and sudden loss is then a scene that is heavy on the CPU. */
+        mode->futile_share = share;
+        if (share >= 0.85) return;
+        mode->cpu_share = share;
         mode->level = mode->undo_level;
         mode->held_s = mode->undo_held_s;
-        mode->cpu_share = share;
-        mode->short_s = 0;
-    } else if (mode->short_s >= 60 && level > mode->steady && level > 0) {
-        /* Heat caps the CPU too, and then only a cooler level brings the frames back. */
-        heatsoak_shipped_move(mode, mode->steady - level);
+        mode->patience = mode->undo_patience;
     } else if (share < 0.95) {
-        int like_before = share < 1.05 * mode->cpu_share && mode->short_s < 60;
-        if (level == 0 || (busy > 0 ? busy < 0.96 : like_before)) return;
-        if (busy == 0 && share < 0.85) {
-            mode->undo_share = share;
-            mode->undo_level = level;
-            mode->undo_held_s = mode->held_s;
-        } else if (warned && mode->headroom < mode->limit[level]) {
-            /* This unit slows sooner than the table says. One heavy scene must not prove too much. */
-            double least = mode->limit[level] - 0.03;
-            mode->limit[level] = mode->headroom > least ? mode->headroom : least;
-        }
-        heatsoak_shipped_move(mode, share < 0.85 ? -2 : -1);
+        heatsoak_shipped_rescue(mode, share, busy, warned);
     } else if (warned && level > 0 && warming > 0.001 && mode->headroom + warming >= mode->limit[level] - 0.005) {
         if (mode->held_s >= 20) heatsoak_shipped_move(mode, -1);
     } else if (level + 1 < mode->levels && busy < 0.9) {

@@ -25,7 +25,7 @@ namespace Heatsoak
         bool raised;
         double spanMs, longestMs, gpuSumMs;
         double heldS, patience = 1, headroom, slowHeadroom, headroomAgeS = 1e9;
-        double undoShare, undoHeldS, cpuShare, shortS;
+        double undoShare, undoHeldS, undoPatience, futileShare, cpuShare, shortS;
 
         /// <summary>
         /// <c>model</c> is Build.MODEL and <c>chip</c> Build.SOC_MODEL; any text may be null. Without a row it starts at
@@ -92,38 +92,23 @@ namespace Heatsoak
             undoShare = 0;
             heldS += spanS;
             headroomAgeS += spanS;
-            shortS = share < 0.95 ? shortS + spanS : 0;
+            shortS += spanS;
+            if (share >= 0.95) shortS = futileShare = 0;
             slowHeadroom += (headroom - slowHeadroom) / 20;
             double warming = Math.Max(0, headroom - slowHeadroom); // in about 20 s
-            if (unmoved)
+            if (share < 0.95 && unmoved)
             {
-                // The lighter level won nothing back, so the CPU sets this rate.
+                // The lighter level won nothing back. A deep and sudden loss is then a scene that is heavy on the CPU.
+                futileShare = share;
+                if (share >= 0.85) return;
+                cpuShare = share;
                 Level = undoLevel;
                 heldS = undoHeldS;
-                cpuShare = share;
-                shortS = 0;
-            }
-            else if (shortS >= 60 && Level > steady && Level > 0)
-            {
-                // Heat caps the CPU too, and then only a cooler level brings the frames back.
-                Move(steady - Level);
+                patience = undoPatience;
             }
             else if (share < 0.95)
             {
-                bool likeBefore = share < 1.05 * cpuShare && shortS < 60;
-                if (Level == 0 || (busy > 0 ? busy < 0.96 : likeBefore)) return;
-                if (busy == 0 && share < 0.85)
-                {
-                    undoShare = share;
-                    undoLevel = Level;
-                    undoHeldS = heldS;
-                }
-                else if (warned && headroom < limits[Level])
-                {
-                    // This unit slows sooner than the table says. One heavy scene must not prove too much.
-                    limits[Level] = Math.Max(headroom, limits[Level] - 0.03);
-                }
-                Move(share < 0.85 ? -2 : -1);
+                Rescue(share, busy, warned);
             }
             else if (warned && Level > 0 && warming > 0.001 && headroom + warming >= limits[Level] - 0.005)
             {
@@ -135,6 +120,32 @@ namespace Heatsoak
                 double waitS = warned || Level < steady ? 150 : 450;
                 if (hasRoom && heldS >= waitS * patience) Move(1);
             }
+        }
+
+        void Rescue(double share, double busy, bool warned)
+        {
+            bool deep = share < 0.85;
+            bool futile = futileShare > 0 && share > 0.9 * futileShare;
+            bool likeBefore = share < 1.05 * cpuShare && shortS < 60;
+            if (Level == 0) return;
+            if (busy > 0 ? busy < 0.96 : futile || likeBefore)
+            {
+                // The CPU sets the rate. Heat caps it too, little by little, and then only a cooler level helps.
+                bool lasts = shortS >= (share < 0.8 ? 60 : 5) && heldS >= 10;
+                if (lasts && Level >= steady) Move(-1);
+                return;
+            }
+            if (busy == 0)
+            {
+                undoShare = share;
+                undoLevel = Level;
+                undoHeldS = heldS;
+                undoPatience = patience;
+            }
+            // This unit slows sooner than the table says. One heavy scene must not prove too much.
+            if (warned && (busy > 0 || !deep) && headroom < limits[Level])
+                limits[Level] = Math.Max(headroom, limits[Level] - 0.03);
+            Move(deep ? -2 : -1);
         }
 
         void Move(int by)

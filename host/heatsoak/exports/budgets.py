@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from heatsoak.exports.csv import as_text
 from heatsoak.results.budgets import BudgetRow, BudgetTable, ModelBudgets, SceneBudgets
+from heatsoak_agent.app.bench import is_workload
 from heatsoak_agent.errors import HeatsoakError
 
 #: The clients read the first seven by position.
@@ -80,7 +81,7 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
         each = tier.headroom and " ".join(map(str, scene.level_headroom or ()))
         cells = (
             *("" if tier.by_chip else tier.model.id, tier.model.chip, scene.id, scene.levels, row.level),
-            *(tier.start_level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, scene.target_fps),
+            *(tier.start_level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, row.target_fps),
             *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level),
         )
         writer.writerow(
@@ -90,6 +91,7 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
 
 
 def _unreal(chosen: list[Tier], provenance: str) -> str:
+    chosen = [tier for tier in chosen if not is_workload(tier.app)]
     if len(apps := sorted({tier.app for tier in chosen})) > 1:
         raise HeatsoakError(f"Unreal's profiles are for one app; choose one of {', '.join(apps)}")
     notes, rules = [f"; Quality tiers from heatsoak ({provenance}), for the heaviest scene."], []
@@ -100,7 +102,7 @@ def _unreal(chosen: list[Tier], provenance: str) -> str:
             notes.append(f"; No profile for {_quoted(tier.name)}: {row.no_level}")
             continue
         base = f"Heatsoak_Level{row.level}"
-        profiles.setdefault(base, ("Android", {"Level": row.level}))
+        profiles.setdefault(base, ("Android", {"Level": row.level, "TargetFps": row.target_fps}))
         name = "_".join(["Heatsoak", "Chip" if tier.by_chip else "Model", *re.findall("[A-Za-z0-9]+", str(matched))])
         while name.lower() in map(str.lower, profiles):
             name += "_"

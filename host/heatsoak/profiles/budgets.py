@@ -11,6 +11,7 @@ from heatsoak.profiles.scene_loads import SceneLoad, scene_loads
 from heatsoak.results.base import Interval
 from heatsoak.results.budgets import AppBudgets, BudgetRow, ChipFallback, ModelBudgets, SceneBudgets
 from heatsoak.store import Store
+from heatsoak_agent.app.bench import is_workload
 from heatsoak_agent.model import Goal, solve
 from heatsoak_agent.model.advice import Sustainable, interval
 from heatsoak_agent.model.demand import Demand
@@ -37,7 +38,7 @@ def budget_rows(
     """For the app's newest run."""
     states = {room_c: state_at_rest(profile, app, room_c) for room_c in rooms_c}
     return [
-        _row(state, room_c, target_fps, horizon_s, [state.demand] if state.demand else [])
+        _row(app, state, room_c, target_fps, horizon_s, [state.demand] if state.demand else [])
         for room_c, state in states.items()
         for horizon_s in horizons_s
     ]
@@ -66,16 +67,17 @@ def chip_fallbacks(models: Sequence[ModelBudgets]) -> list[ChipFallback]:
     holds: dict[tuple[str, str], list[tuple[tuple[float, float], str]]] = {}
     for model in models:
         for app in model.apps if model.chip else ():
-            levels = sum(-1 if row.level is None else row.level for row in app.budgets)
             cycles = sum(row.gpu_cycles_per_frame or 0 for row in app.budgets)
-            holds.setdefault((str(model.chip), app.id), []).append(((levels, cycles), model.id))
+            holds.setdefault((str(model.chip), app.id), []).append(((_total_level(app.budgets), cycles), model.id))
     return [ChipFallback(id=chip, app=app, model=min(each)[1]) for (chip, app), each in sorted(holds.items())]
 
 
 def _app(profile: Profile, app: str, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBudgets:
     states = {room_c: state_at_rest(profile, app, room_c) for room_c in ROOMS_C}
-    scenes = [_scene(name, load, states, headroom) for name, load in loads.items()]
+    scenes = [_scene(app, name, load, states, headroom) for name, load in loads.items()]
     scenes.sort(key=lambda scene: _lightness(scene.budgets, loads[scene.id].demand))
+    if all(_is_measured(load.demand) and load.demand.level is not None for load in loads.values()):
+        scenes.sort(key=lambda scene: _total_level(scene.budgets))
     heaviest = scenes[0]
     return AppBudgets(
         id=app,
@@ -87,12 +89,14 @@ def _app(profile: Profile, app: str, loads: dict[str, SceneLoad], headroom: Head
     )
 
 
-def _scene(name: str, load: SceneLoad, states: dict[int, State], headroom: Headroom) -> SceneBudgets:
+def _scene(app: str, name: str, load: SceneLoad, states: dict[int, State], headroom: Headroom) -> SceneBudgets:
     demand, rows, level_headroom = load.demand, [], None
     for room_c, state in states.items():
         state.demand = demand
-        rows += [_row(state, room_c, load.target_fps, horizon_s, load.by_level.values()) for horizon_s in HORIZONS_S]
-    if headroom.first_loss and _is_measured(demand):
+        rows += [
+            _row(app, state, room_c, load.target_fps, horizon_s, load.by_level.values()) for horizon_s in HORIZONS_S
+        ]
+    if headroom.first_loss and _is_measured(demand) and not is_workload(app):
         each = Levels(state, demand, Goal(target_fps=load.target_fps))
         limits_c = (solve.limit_c(state, each.work(n), math.exp(demand.scatter)) for n in range(demand.ladder.levels))
         level_headroom = [headroom.at(limit_c) for limit_c in limits_c]
@@ -107,6 +111,10 @@ def _scene(name: str, load: SceneLoad, states: dict[int, State], headroom: Headr
     )
 
 
+def _total_level(rows: Sequence[BudgetRow]) -> int:
+    return sum(-1 if row.level is None else row.level for row in rows)
+
+
 def _lightness(rows: Sequence[BudgetRow], demand: Demand) -> tuple[float, float, float]:
     """How much of its top level's work a scene could be given; then its cycles, or the rate where those are unseen."""
     to_top = math.exp(demand.ladder.cost(None) - demand.ladder.cost(demand.level))
@@ -118,7 +126,7 @@ def _is_measured(demand: Demand) -> bool:
 
 
 def _row(
-    state: State, room_c: int, target_fps: float | None, horizon_s: int | None, played: Iterable[Demand]
+    app: str, state: State, room_c: int, target_fps: float | None, horizon_s: int | None, played: Iterable[Demand]
 ) -> BudgetRow:
     demand = state.demand
     levels = demand.ladder.levels if demand and _is_measured(demand) else None
@@ -130,6 +138,9 @@ def _row(
         return row
     for name, estimate in held.series.items():
         setattr(row, name, Interval(**ends) if (ends := interval(estimate)) else None)
+    if is_workload(app):
+        row.throughput, row.no_level = None, "The built-in load sizes itself to the phone. Soak your own app."
+        return row
     row.load_scale = held.load_scale and round(held.load_scale, 2)
     row.gpu_cycles_per_frame = held.gpu_cycles_per_frame
     if levels:
@@ -140,12 +151,15 @@ def _row(
         )
     if row.level is None:
         row.no_level = _why_no_level(demand, played)
+    elif demand:
+        row.target_fps = demand.settings.fps(row.level) or target_fps
     return row
 
 
 def _holds(state: State, demand: Demand, goal: Goal) -> bool:
     """At the level that was played. Where the GPU is not seen, only the frame rate shows that it is fast enough."""
-    too_slow = demand.megacycles is None and demand.rate_name == "fps" and demand.rate < SHORT * (goal.target_fps or 0)
+    target_fps = demand.settings.fps(demand.level) or goal.target_fps or 0
+    too_slow = demand.megacycles is None and demand.rate_name == "fps" and demand.rate < SHORT * target_fps
     return demand.feels_levels and not too_slow and Levels(state, demand, goal).holds(demand.level or 0)
 
 

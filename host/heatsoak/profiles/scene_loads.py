@@ -16,7 +16,9 @@ from heatsoak.profiles.device_fit import on_one_scale
 from heatsoak.profiles.evidence import Evidence, Unusable, evidence_of
 from heatsoak.profiles.workload import Workload
 from heatsoak.store import Store
+from heatsoak_agent.app.reports import ASIDES
 from heatsoak_agent.model.demand import Demand
+from heatsoak_agent.model.play import SHORT
 from heatsoak_agent.model.profile import Profile
 
 #: Stands for the scene of a run that has neither a `scene` tag nor markers.
@@ -62,6 +64,7 @@ class _Play:
         parts = evidence.stretches
         self.steps = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         self.playing = self.steps.get("playing", np.ones(len(self.steps["level"]))) > 0.9
+        self.at_target = self.steps["rate"] >= SHORT * (evidence.target_fps or np.inf)
         self.whole = own.on(profile.clocks(), usual.ladder if usual.ladder.levels == own.ladder.levels else own.ladder)
 
     def is_long(self, steps: Mask) -> bool:
@@ -80,11 +83,14 @@ class _Play:
 
 
 def _scenes(store: Store, run: Run, play: _Play) -> Iterator[tuple[str, Mask | None]]:
-    """Each scene's steps of play; None is the whole run. Menus and loading screens have none, and are left out."""
+    """Each scene's steps of play; None is the whole run. Menus and loading screens are left out."""
     marked = {}
     if "t_s" in play.steps:
         for name, visits in scene_stretches(Recording(run, {}, store.events(run.id, ["marker"]))).items():
-            if play.is_long(steps := play.playing & spans.inside(play.steps["t_s"], spans.merged(visits))):
+            within = spans.inside(play.steps["t_s"], spans.merged(visits))
+            # After a heavy scene the model takes a very light one for a menu, but the marker knows better.
+            steps = within & (play.playing if play.is_long(within & play.playing) else play.at_target)
+            if play.is_long(steps) and name not in ASIDES.values():
                 marked[name] = steps
     if tag := run.tags.get("scene"):
         yield tag, None

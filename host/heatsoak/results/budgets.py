@@ -19,6 +19,7 @@ class BudgetRow(Result):
     too_hot: bool = Field(description="No GPU load can be held beside the rest of the app's, so there is no budget.")
     level: int | None = Field(default=None, description="The heaviest that is known to last.")
     no_level: str | None = Field(default=None, description="Why there is no level, and what to run to get one.")
+    target_fps: float | None = Field(default=None, description="That of the level.")
     load_scale: float | None = Field(default=None, description="Multiplies the GPU work of the measured level.")
     gpu_cycles_per_frame: int | None = None
     gpu_mhz: Interval | None = Field(default=None, description="The highest clock of a fully busy GPU.")

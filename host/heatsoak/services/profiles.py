@@ -56,6 +56,7 @@ def budget_table(
             raise HeatsoakError(f"no profile has the app {app!r}; there are: {', '.join(names)}")
         for each in models:
             each.apps = [one for one in each.apps if one.id == app]
+        models = [each for each in models if each.apps]
     return BudgetTable(
         provenance="simulated" if simulated else "estimated", models=models, chips=chip_fallbacks(models)
     )

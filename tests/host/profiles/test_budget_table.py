@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from heatsoak.cli import main
 from heatsoak.core.records import DeviceRecord, Event
 from heatsoak.exports.budgets import render
 from heatsoak.services.profiles import budget_table
@@ -19,13 +20,28 @@ from support.profiles import add_run, play
 
 CITY = Game(frame_mcycles=14.0, scenes=(Scene("city"),))
 GARDEN = Game(frame_mcycles=4.0, scenes=(Scene("garden"),))
-TOUR = Game(frame_mcycles=10.0, scenes=(Scene("Docks", 200), MENU, Scene("Arena", 200, gpu=1.3), Scene("Park", 200, 0.6)))
+TOUR = Game(
+    frame_mcycles=10.0, scenes=(Scene("Docks", 200), MENU, Scene("Arena", 200, gpu=1.3), Scene("Park", 200, 0.6))
+)
 HOSTILE = '=Tab "10",\n[x]'
 SEVERE_C = 49.0
 
 
 def with_headroom(reading):
     return reading | {"thermal.headroom": (reading["skin_c"] - (SEVERE_C - 30)) / 30}
+
+
+def add_played(
+    store, device="a", design=None, game=CITY, level_at=lambda _: 9, tags=(), events=(), alter=dict, **options
+):
+    class Stepped(Game):
+        def mcycles(self, level, t_s):
+            return game.mcycles(level_at(t_s), t_s)
+
+    options["alter"] = lambda reading: alter(reading) | {"level": level_at(reading["t_s"])}
+    run = add_run(store, device, design, Stepped(**vars(game)), stated=True, **options)
+    store.update_run(run.id, tags=dict(tags))
+    store.add_events(run.id, events)
 
 
 def calibrated(t_s):
@@ -48,10 +64,9 @@ def rack(tmp_path_factory):
     with open_store(tmp_path_factory.mktemp("rack") / "store") as store:
         for device, model in (("a", "Phone"), ("b", HOSTILE)):
             store.put_device(DeviceRecord(device, device, model, facts={"soc": "X1"}))
-        stepped = {"stated": True, "level_at": calibrated}
-        add_run(store, game=CITY, tags={"scene": "city"}, alter=with_headroom, **stepped)
-        add_run(store, game=GARDEN, seconds=400, tags={"scene": "garden"}, stated=True)
-        add_run(store, "b", Design(limit_c=42.0), CITY, **stepped)
+        add_played(store, game=CITY, tags={"scene": "city"}, alter=with_headroom, level_at=calibrated)
+        add_played(store, game=GARDEN, seconds=400, tags={"scene": "garden"})
+        add_played(store, "b", Design(limit_c=42.0), CITY, level_at=calibrated)
         yield store, budget_table(store)
 
 
@@ -100,24 +115,25 @@ def test_csv_and_unreal_have_each_model_and_then_the_weakest_for_its_chip(rack):
     assert "com.example.game" in client.get("/v1/budgets?app=other").json()["detail"]
 
 
-def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(store, heatsoak, tmp_path):
+def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(store, capsys, tmp_path):
     marks = [(0, "Docks"), (200, "(menu)"), (250, "Arena"), (450, "Park")]
-    add_run(store, game=TOUR, seconds=650, stated=True, events=[Event(t, "marker", f"scene: {n}") for t, n in marks])
+    add_played(store, game=TOUR, seconds=650, events=[Event(t, "marker", f"scene: {n}") for t, n in marks])
     [model] = budget_table(store).models
     arena, docks, park = model.apps[0].scenes
     assert (arena.id, docks.id, park.id) == ("Arena", "Docks", "Park")
     assert row_of(park, 20).level == 9 and lasts(replace(TOUR, scenes=TOUR.scenes[-1:]), 9, 20)
     assert row_of(arena).level is None
-    assert "heatsoak calibrate" in heatsoak("profile", "export", "-o", tmp_path / "tiers.ini")
+    assert main(["profile", "export", "--store", str(tmp_path / "store"), "-o", str(tmp_path / "tiers.ini")]) == 0
+    assert "heatsoak calibrate" in capsys.readouterr().out
     assert "+MatchProfile" not in (tmp_path / "tiers.ini").read_text(encoding="utf-8")
 
 
 def test_a_phone_that_hides_its_gpu_gets_the_heaviest_level_that_it_was_seen_to_hold(store):
     hidden = ("gpu_mhz", "gpu_util", "gpu_cap_mhz", "gpu_max_mhz", "power_w")
-    add_run(store, game=CITY, stated=True, hidden=hidden)
+    add_played(store, game=CITY, hidden=hidden)
     assert "lighter level" in row_of(budget_table(store).models[0].apps[0]).no_level
-    add_run(store, game=CITY, stated=True, hidden=hidden, level_at=lambda _: 0)
+    add_played(store, game=CITY, hidden=hidden, level_at=lambda _: 0)
     assert row_of(budget_table(store).models[0].apps[0], 20).level == 0
-    add_run(store, game=replace(GARDEN, package="other"), seconds=400)
+    add_played(store, game=replace(GARDEN, package="other"), seconds=400)
     with pytest.raises(HeatsoakError, match=r"one app; choose one of com\.example\.game, other"):
         render(budget_table(store), "unreal", 25, None)
