@@ -52,7 +52,8 @@ int start(const char *table, int levels) {
 }
 void headroom(double value) { heatsoak_shipped_headroom(&mode, value); }
 int second(int level, double target_fps, double fps, double busy) {
-    for (int frame = 0; frame < fps; frame++) heatsoak_shipped_frame(&mode, level, target_fps, 1e3 / fps, busy * 1e3 / fps);
+    for (int frame = 0; frame < fps; frame++)
+        heatsoak_shipped_frame(&mode, level, target_fps, 1e3 / fps, busy * 1e3 / fps);
     return mode.level;
 }
 """

@@ -62,7 +62,7 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
     if (mode.level < 0) mode.level = 0;
     mode.patience = 1;
     mode.headroom_age_s = 1e9;
-    /* Models come before chips, and the heaviest scene is first. A row for another number of levels is another app's. */
+    /* Models come before chips, and the heaviest scene is first. Another app's rows differ in `levels`. */
     for (at = table ? strchr(table, '\n') : NULL; at; at = strchr(line, '\n')) {
         double steady, start;
         int mine;

@@ -15,7 +15,7 @@ namespace Heatsoak
 {
     public enum AppState { Playing, Menu, Loading }
 
-    /// <summary>A frame rate target of zero is the client's own. <c>Nx</c>: it runs on the neural accelerator.</summary>
+    /// <summary>A frame rate target of zero is the client's own. <c>Nx</c>: it uses the neural accelerator.</summary>
     [Serializable]
     public struct QualityTier
     {
@@ -119,7 +119,8 @@ namespace Heatsoak
         static Estimate Interval(string json, string group, string name, double unknown = -1)
         {
             string ends = Field(Field(json, group, "{((?>[^{}]+|{[^{}]*})*)"), name, "{([^}]*)");
-            return new Estimate(Number(ends, "value", unknown), Number(ends, "low", unknown), Number(ends, "high", unknown));
+            return new Estimate(
+                Number(ends, "value", unknown), Number(ends, "low", unknown), Number(ends, "high", unknown));
         }
 
         static string Text(string json, string name)
@@ -130,7 +131,8 @@ namespace Heatsoak
 
         static string Field(string json, string name, string value)
         {
-            return Patterns.GetOrAdd("\"" + name + "\": *" + value, text => new Regex(text)).Match(json).Groups[1].Value;
+            Regex pattern = Patterns.GetOrAdd("\"" + name + "\": *" + value, text => new Regex(text));
+            return pattern.Match(json).Groups[1].Value;
         }
 
         static double Number(string json, string name, double unknown = -1)
@@ -238,7 +240,8 @@ namespace Heatsoak
 
         public void SetState(AppState state)
         {
-            lock (gate) this.state = state == AppState.Menu ? "menu" : state == AppState.Loading ? "loading" : "playing";
+            string name = state == AppState.Menu ? "menu" : state == AppState.Loading ? "loading" : "playing";
+            lock (gate) this.state = name;
         }
 
         /// <summary>The scene being played, or while loading the one to come.</summary>

@@ -3,7 +3,7 @@ using UnityEngine;
 
 namespace Heatsoak
 {
-    /// <summary>Sets the quality level with no agent. It gives way to a HeatsoakBehaviour beside it that has advice.</summary>
+    /// <summary>Sets the quality level with no agent. Advice from a HeatsoakBehaviour beside it wins.</summary>
     public sealed class HeatsoakShippedBehaviour : MonoBehaviour
     {
         [Tooltip("From: heatsoak profile export -o tiers.csv")]

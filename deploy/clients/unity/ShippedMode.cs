@@ -28,14 +28,14 @@ namespace Heatsoak
         double undoShare, undoHeldS, undoPatience, futileShare, cpuShare, shortS;
 
         /// <summary>
-        /// <c>model</c> is Build.MODEL and <c>chip</c> Build.SOC_MODEL; any text may be null. Without a row it starts at
-        /// <c>fallback</c>.
+        /// <c>model</c> is Build.MODEL and <c>chip</c> Build.SOC_MODEL; any text may be null. Without a row it starts
+        /// at <c>fallback</c>.
         /// </summary>
         public ShippedMode(string table, string model, string chip, int levels, int fallback)
         {
             this.levels = levels;
             Level = steady = Math.Max(0, Math.Min(levels - 1, fallback));
-            // Models come before chips, and the heaviest scene is first. A row for another number of levels is another app's.
+            // Models come before chips, and the heaviest scene is first. Another app's rows differ in `levels`.
             foreach (string line in (table ?? "").Split('\n'))
             {
                 string[] cells = Cells(line);
@@ -52,7 +52,9 @@ namespace Heatsoak
             }
         }
 
-        /// <summary>Optional: getThermalHeadroom(0), at least every 10 s. NaN, and a leap that no skin makes, are passed over.</summary>
+        /// <summary>
+        /// Optional: getThermalHeadroom(0), at least every 10 s. NaN, and a leap that no skin makes, are passed over.
+        /// </summary>
         public void SetHeadroom(double value)
         {
             bool fresh = headroomAgeS < 30;
@@ -168,7 +170,8 @@ namespace Heatsoak
         static double Number(string text)
         {
             double number;
-            return double.TryParse(text, NumberStyles.AllowDecimalPoint, CultureInfo.InvariantCulture, out number) ? number : -1;
+            bool read = double.TryParse(text, NumberStyles.AllowDecimalPoint, CultureInfo.InvariantCulture, out number);
+            return read ? number : -1;
         }
     }
 }
