@@ -5,6 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from heatsoak.core.records import DeviceRecord
+from heatsoak.simulator.handset import Design
+from support.bench import run_bench, with_limit
+from support.host import api_client
 from support.profiles import add_run
 
 
@@ -53,6 +56,14 @@ def test_the_what_if_controls_ask_the_host_and_survive_a_reload(tab):
     expect(page.locator(".what-if .verdict")).to_contain_text(sentence)
 
 
+@pytest.mark.parametrize("warmer_c", [15, 20])
+def test_what_if_in_a_hot_room_stays_possible_and_warns(demo_host, warmer_c):
+    reply = api_client(demo_host.store).get(f"/v1/runs/demo-nightly-1043/what-if?warmer_c={warmer_c}").json()
+    assert reply["answer"]["temp_c"]["value"] > reply["question"]["ambient_c"]
+    assert reply["answer"]["power_w"]["value"] > 0.5
+    assert any("room is far" in caveat for caveat in reply["caveats"])
+
+
 def test_excluding_including_and_resetting(tab_on, empty_host):
     add_run(empty_host.store, seconds=600)
     page = tab_on(empty_host).open("/devices/a")
@@ -67,8 +78,15 @@ def test_excluding_including_and_resetting(tab_on, empty_host):
     expect(profile).to_contain_text("No profile yet")
 
 
-def test_a_device_with_no_runs_says_what_a_profile_needs(tab_on, empty_host):
+def test_a_device_with_no_runs_says_what_it_needs_and_then_shows_its_bench(tab_on, empty_host):
     empty_host.store.put_device(DeviceRecord("new", "new"))
     page = tab_on(empty_host).open("/devices/new")
     expect(page.locator(".profile")).to_contain_text("needs one valid run")
     expect(page.locator("main button, main select")).to_have_text(["Remove…"])
+    expect(page.locator("main")).to_contain_text("Run heatsoak bench")
+
+    design = Design(scales_cpu=True)
+    run_bench(empty_host.store, design, alter=with_limit(design), device="new")
+    [bench] = api_client(empty_host.store).get("/v1/devices/new/benches").json()
+    expect(page.locator(".bench")).to_contain_text(bench["sentence"])
+    expect(page.locator(".bench tbody tr")).to_contain_text([figure["text"] for figure in bench["figures"]])

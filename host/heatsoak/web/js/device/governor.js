@@ -1,7 +1,7 @@
 // The governor's curve against the heat line. They cross at the speed that the device can sustain.
 import { plot } from "../charts/plot.js";
 import { h } from "../dom.js";
-import { figure } from "../format.js";
+import { figure, percent } from "../format.js";
 import { badge } from "../widgets.js";
 
 /**
@@ -88,7 +88,8 @@ function crossing(governor) {
   const { meets_at: meeting, unit, ambient_c } = governor;
   const room = `In a room at ${figure(ambient_c, "°C")}`;
   if (meeting) {
-    const place = `${figure(meeting.speed, unit)} and ${figure(meeting.temp_c, "°C")}`;
+    const speed = unit ? figure(meeting.speed, unit) : `${percent(meeting.speed)} of the full work`;
+    const place = `${speed} and ${figure(meeting.temp_c, "°C")}`;
     return `${room} the lines cross at ${place}, which is what it can sustain (estimated).`;
   }
   const outcome = canHoldTop(governor) ? "it can sustain its top speed" : "it cannot sustain even its lowest speed";

@@ -1,5 +1,6 @@
 // One device: what it can hold, what can be read on it, and its runs.
 import { path, queryString, send } from "../api.js";
+import { benchCard } from "../device/bench.js";
 import { doctor } from "../device/doctor.js";
 import { nowCard } from "../device/now.js";
 import { profileCard } from "../device/profile.js";
@@ -18,8 +19,8 @@ const REFIT_S = 60;
 
 export async function render(root, page, id) {
   let [device, found, profile, fittedFor, offered] = [null, null, NO_PROFILE, null, null];
-  const [top, listed, health] = [h(".stack"), h(".stack"), h(".stack")];
-  const [fitted, whatIf] = [h(".stack", card("Profile", h("p.quiet", "Fitting…"))), h(".stack")];
+  const [top, listed, health, bench] = [h(".stack"), h(".stack"), h(".stack"), h(".stack")];
+  const [fitted, whatIf] = [h(".stack", card("Profile", h("p.quiet", "Fitting…"))), h(".stack", { hidden: true })];
   const address = () => path`devices/${device.id}/profile`;
 
   async function refresh() {
@@ -34,6 +35,10 @@ export async function render(root, page, id) {
     const stamp = JSON.stringify(found.runs.map((run) => [run.id, run.state, run.meta.ambient_c, run.state === "live" && Math.floor(run.duration_s / REFIT_S)]));
     if (stamp === fittedFor) return;
     fittedFor = stamp;
+    await page.get(path`devices/${device.id}/benches`).then(
+      (benches) => refill(bench, benchCard(benches)),
+      (error) => fill(bench, card("Bench", h("p.bad", error.message))),
+    );
     await page.get(address()).then(show, (error) => fill(fitted, card("Profile", h("p.bad", error.message))));
   }
 
@@ -67,7 +72,7 @@ export async function render(root, page, id) {
 
   await refresh();
   id = device.id;
-  fill(root, top, h(".columns", fitted, whatIf), health, listed);
+  fill(root, top, h(".columns", fitted, h(".stack", whatIf, bench)), health, listed);
   await refit();
   let gone = false;
   page.every(EVERY_S, () => gone || refresh().catch((error) => {
