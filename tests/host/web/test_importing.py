@@ -69,6 +69,13 @@ def test_many_files_keep_failures_in_view_and_leave_the_user_alone(tab, shared_h
         assert run.started_at == datetime(2024, 5, 6, 7, 8, tzinfo=UTC).timestamp()
     assert not {"first", "second"} & set(shared_host.store.device_names().values())
 
+    drop(page, {"third.csv": log(27), "fourth.csv": log(28)})
+    page.get_by_role("button", name="Give the logs a phone").click()
+    page.get_by_label("Phone", exact=True).fill("Galaxy")
+    tab.press("Save")
+    expect(page.locator(".files > li", has_text="Phone: Galaxy")).to_contain_text(["third.csv", "fourth.csv"])
+    expect(page.locator(".files > li", has_text="Phone: Pixel 7")).to_have_count(2)
+
 
 def test_an_ambiguous_log_shows_its_rows_and_asks(tab, shared_host):
     page = tab.open("/compare")

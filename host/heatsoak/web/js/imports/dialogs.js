@@ -49,13 +49,18 @@ export function askQuestion(queue, entry) {
 }
 
 /**
- * One phone, date, room and set of tags for every log in the queue.
+ * One phone, date, room and set of tags for several logs. Those that were described before are not ticked.
  * @param {Queue} queue
  */
 export function askDetails(queue) {
   const tags = tagEditor({});
+  const logs = queue.entries.filter(mayBeLog);
+  /** @type {HTMLInputElement[]} */
+  const boxes = logs.map((entry) => h("input", { type: "checkbox", checked: !entry.details }));
+  const names = logs.map((entry, index) => h("label.tick", boxes[index], entry.file.name));
   const fields = [
-    h("p.quiet", `For ${counted(queue.entries.filter(mayBeLog).length, "log")}. What is left empty stays as it is.`),
+    h(".chosen-files", names),
+    h("p.quiet", "What is left empty stays as it is."),
     deviceField({ device_name: "", simulated: false }),
     field("Started", "started_at", "", { type: "datetime-local" }),
     field("Room, in °C", "ambient_c", "", { type: "number", step: "any", min: -40, max: 80 }),
@@ -64,7 +69,9 @@ export function askDetails(queue) {
   /** @type {HTMLDialogElement} */
   const dialog = ask("Describe the logs", fields, "Save", () => {
     const given = inputs.filter((input) => input.value).map((input) => [input.name, valueIn(input)]);
-    return queue.describeLogs({ ...Object.fromEntries(given), ...tags.change() });
+    const chosen = logs.filter((_, index) => boxes[index].checked);
+    if (!chosen.length) throw new Error("Tick the logs to describe.");
+    return queue.describeLogs(chosen, { ...Object.fromEntries(given), ...tags.change() });
   });
   const inputs = /** @type {HTMLInputElement[]} */ ([...dialog.querySelectorAll("input[name]")]);
   for (const input of inputs) input.required = false;

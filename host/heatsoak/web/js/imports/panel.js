@@ -80,7 +80,9 @@ function show() {
     h("h2", "Imports"),
     h(".row.grow", { role: "status" }, counts),
     button(folded ? "Show" : "Hide", fold),
-    button(groups.has("waiting") ? "Stop" : "Close", () => queue.clear()),
+    groups.has("waiting")
+      ? button("Stop", () => queue.forget((entry) => entry.state === "waiting"))
+      : button("Close", () => queue.forget((entry) => entry.state !== "sending")),
   );
   refill(panel, heading, !folded && body);
   if (!panel.isConnected) document.body.append(panel);
@@ -159,7 +161,7 @@ async function offerPlace(entry) {
 async function edit(entry) {
   const address = path`runs/${entry.run?.id}`;
   editRun(await get(address), async () => {
-    entry.run = { ...entry.run, ...(await get(address)) };
+    Object.assign(entry, { run: { ...entry.run, ...(await get(address)) }, details: {} });
     show();
     if (isInView(entry.run?.id)) go(location.hash);
   });

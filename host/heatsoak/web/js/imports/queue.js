@@ -15,7 +15,7 @@ import { path, send, upload } from "../api.js";
  * @property {"waiting" | "sending" | "stored" | "repeated" | "asking" | "failed"} state
  * @property {Record<string, unknown> & {column?: string[]}} answers Parameters of the upload that the user has chosen.
  * @property {string | null} droppedOn The run whose page was in view.
- * @property {object} [details] A change to make to its run, if it turns out to be a log.
+ * @property {object} [details] What the user has said of it, which is set once it is stored as a log.
  * @property {Imported} [run]
  * @property {Refusal} [refusal]
  */
@@ -46,21 +46,22 @@ export class Queue {
     return this.#work();
   }
 
-  /** Forgets every file but the one that is on its way. */
-  clear() {
-    this.entries = this.entries.filter((entry) => entry.state === "sending");
+  /** @param {(entry: Entry) => boolean} unwanted */
+  forget(unwanted) {
+    this.entries = this.entries.filter((entry) => !unwanted(entry));
     this.#changed();
   }
 
   /**
-   * Changes the logs that are stored, and those still to come.
+   * Changes logs that are stored, and those still to come.
+   * @param {Entry[]} entries
    * @param {object} details
    */
-  async describeLogs(details) {
+  async describeLogs(entries, details) {
     try {
-      for (const entry of this.entries.filter(mayBeLog)) {
+      for (const entry of entries.filter(mayBeLog)) {
         if (entry.state === "stored") await describe(entry, details);
-        else entry.details = { ...entry.details, ...details };
+        entry.details = { ...entry.details, ...details };
       }
     } finally {
       this.#changed();
