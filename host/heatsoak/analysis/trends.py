@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_BUILDS, NORM_BUILDS
 from heatsoak.analysis.causes import causes
+from heatsoak.analysis.listing import title
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.regression import Held, are_comparable, hold
 from heatsoak.analysis.selection import Judge, Judged, Kin
@@ -139,7 +140,7 @@ def _point(one: Judged, metrics: Sequence[Metric], build: _Build | None) -> Tren
     unsettled = f"never settled in {duration(summary.analysed_s)}" if summary.settled is False else ""
     return TrendPoint(
         run=one.run.id,
-        name=one.title,
+        name=title(one.run, one.device_name),
         device=one.device_name,
         started_at=one.run.started_at,
         build=one.build,

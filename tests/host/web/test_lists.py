@@ -11,6 +11,7 @@ from support.apc import soak_capture
 from support.browser import store_plain_run
 from support.builds import game, plan_night, put_build
 from support.captures import imported, pair_at
+from support.host import api_client
 
 OVERFLOWING = "[...document.querySelectorAll('html, .scroller')].filter(one => one.scrollWidth > one.clientWidth)"
 DAY_S = 86_400
@@ -213,3 +214,13 @@ def test_these_pages_fit_a_phone(tab_on, shared_host, lab):
             page.get_by_text("7 runs", exact=True).click()
             expect(page.locator(".trend details tbody tr")).to_have_count(7)
         assert page.evaluate(OVERFLOWING) == [], route
+    tab.open("/runs").get_by_role("checkbox").first.check()
+    expect(page.locator(".ticks")).to_be_in_viewport(ratio=1)
+
+
+def test_an_unnamed_log_of_an_unknown_phone_has_a_title_and_a_warning(shared_host, lab):
+    api = api_client(shared_host.store)
+    [trend] = api.get("/v1/trends?model=board&limit=1").json()
+    assert trend["points"][0]["name"] == api.get("/v1/runs/plain-59").json()["title"] != "plain-59"
+    warnings = api.get(f"/v1/compare?runs=plain-0,{lab['Pixel 8', 0]}").json()["warnings"]
+    assert any("same model of device" in warning for warning in warnings)
