@@ -28,7 +28,7 @@ HZ = 10
 FPS = 60
 #: About what the host compresses at a time when an agent sends at this rate.
 PIECE_S = 90
-NEW_TABS = 5
+NEW_TABS = 3
 ZOOMS = 16
 CURSOR_MOVES = 120
 

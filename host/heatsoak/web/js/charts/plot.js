@@ -68,7 +68,7 @@ export class Plot {
    */
   #options(width, height) {
     const figure = () => /** @type {Figure} */ (this.element.figure);
-    const ticks = () => figure().x.ticks?.(this.element.clientWidth - MARGIN.left - MARGIN.right);
+    const ticks = () => figure().x.ticks?.((this.#chart?.width ?? width) - MARGIN.left - MARGIN.right);
     const grid = { stroke: () => colour("grid"), width: 1 };
     const axis = { font: FONT, stroke: () => colour("quiet"), ticks: { show: false }, gap: 5, grid };
     const { ticks: ownTicks, grid: showGrid = true } = figure().x;

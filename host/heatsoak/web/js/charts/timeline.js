@@ -11,7 +11,7 @@ const SHADES = { throttled: "Throttled", excluded: "Left out", failure: "Crash o
 /** How long the view must stand before the host is asked for more than what is on screen. */
 const SETTLE_MS = 200;
 /** How long the charts may show the last view while the next one's readings are on their way. */
-const PATIENCE_MS = 250;
+const PATIENCE_MS = 1000;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Timeline {
@@ -71,12 +71,14 @@ export class Timeline {
 
   zoom(view) {
     this.zoomed = view?.within(this.whole) ?? null;
-    remember({ from: this.zoomed?.from, to: this.zoomed?.to });
-    return this.page.attempt(async () => {
+    const done = this.page.attempt(async () => {
       const { zoomed } = this;
       await this.load();
       if (zoomed === this.zoomed) await this.onZoom();
     });
+    // Changing the address keeps the browser busy, so the readings are asked for first.
+    remember({ from: this.zoomed?.from, to: this.zoomed?.to });
+    return done;
   }
 
   /** Fetch and draw the view. A newer call cancels this one. */
@@ -99,9 +101,9 @@ export class Timeline {
     const { view } = this;
     const moved = this.zoomed !== this.#drawnZoom;
     for (const panel of this.#panels.filter((one) => one.view && (one.view.from !== view.from || one.view.to !== view.to))) {
+      panel.element.classList.toggle("waiting", moved);
       panel.frame(view, this.shades);
       panel.draw();
-      panel.element.classList.toggle("waiting", moved);
     }
     this.point(this.cursor);
   }
@@ -117,11 +119,12 @@ export class Timeline {
 
     await this.#update(seen, signal);
     seen.forEach((panel) => panel.draw());
-    if (this.#drawnZoom !== this.zoomed) unseen.forEach((panel) => panel.element.classList.add("waiting"));
+    const moved = this.#drawnZoom !== this.zoomed;
     this.#drawnZoom = this.zoomed;
     onDrawn();
     this.element.dispatchEvent(new Event("drawn", { bubbles: true }));
     await pause(SETTLE_MS);
+    if (moved && !signal.aborted) unseen.forEach((panel) => panel.element.classList.add("waiting"));
     await this.#update(unseen, signal);
     for (const panel of unseen) {
       await pause(0);
