@@ -90,3 +90,5 @@ def test_a_device_with_no_runs_says_what_it_needs_and_then_shows_its_bench(tab_o
     [bench] = api_client(empty_host.store).get("/v1/devices/new/benches").json()
     expect(page.locator(".bench")).to_contain_text(bench["sentence"])
     expect(page.locator(".bench tbody tr")).to_contain_text([figure["text"] for figure in bench["figures"]])
+    expect(page.locator(".profile")).to_contain_text("Fitted from 1")
+    expect(page.locator(".what-if")).to_have_count(0)

@@ -46,7 +46,7 @@ export async function render(root, page, id) {
     if (JSON.stringify(fresh) !== JSON.stringify(profile)) fill(fitted, profileCard(fresh, page, reset));
     profile = fresh;
     const used = new Set(profile.runs.filter((run) => run.used).map((run) => run.id));
-    const askable = found.runs.filter((run) => used.has(run.id) || (run.summary?.analysed_s >= SHORTEST_ASKED_S && run.summary.temperature.max_c != null));
+    const askable = found.runs.filter((run) => !run.meta.bench).filter((run) => used.has(run.id) || (run.summary?.analysed_s >= SHORTEST_ASKED_S && run.summary.temperature.max_c != null));
     const offer = JSON.stringify([askable.map((run) => run.id), [...used]]);
     if (offer !== offered) fill(whatIf, askable.length > 0 && whatIfCard(askable, used, page)).hidden = !askable.length;
     offered = offer;
