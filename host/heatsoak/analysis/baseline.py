@@ -117,13 +117,17 @@ def _at_present_level(metric: Metric, earlier: Sequence[Sample]) -> Sequence[Sam
     """Without the builds of an older level, or of a regression that is not yet the norm. They would hide the next."""
     typical = {device: median(values) for device, values in _grouped(earlier, "device").items()}
     means = {build: fmean(values) for build, values in _grouped(_less(earlier, typical), "build").items()}
-    if len(means) < FEWEST_FOR_NOISE:
+    if len(means) < (FEWEST_FOR_NOISE if metric.per_rise else 2):
         return earlier
     newest = list(means.values())[:NORM_BUILDS]
     level = median_high(newest) if metric.better == "higher" else median_low(newest)
     spread = median_low(abs(a - b) for a, b in pairwise(means.values())) / _MEDIAN_STEP_SDS
     # The room alone moves a figure that depends on heat by more than its tolerance.
     least = metric.tolerance * (3 if metric.per_rise else 1) * abs(fmean(typical.values()) + level)
+    if not metric.per_rise and len(means) <= FEWEST_FOR_NOISE:
+        # One bad build among so few is part of every step. Only the gap between the other two, if any, shows noise.
+        gaps = sorted(b - a for a, b in pairwise(sorted(means.values())))
+        spread, least = (gaps[0] / _MEDIAN_STEP_SDS if gaps[1:] else 0.0), 2 * least
     apart = max(APART_SDS * spread * (3 if len(means) == FEWEST_FOR_NOISE else 1), least, metric.least_change)
     return [one for one in earlier if abs(means[one.build] - level) <= apart]
 

@@ -34,6 +34,8 @@ _CYCLES = METRICS["frame_gpu_cycles"]
 #: more, so its tolerance is this many times the run's.
 SHORTEST_GATED_SCENE_S = 60.0
 SCENE_TOLERANCE = 1.5
+#: A build that saves over this share of its GPU cycles may be sitting in a menu that it did not report.
+SUSPECT_SAVING = 0.5
 
 
 @dataclass
@@ -247,6 +249,8 @@ def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -
         yield "invalid", first["unclear"].excuse
     elif "better" in first:
         rise = first["better"].circumstances.gpu_rise or 0
+        if rise < -SUSPECT_SAVING:
+            shown.warnings.append("So much less GPU work may mean that the scene was not played, or not drawn.")
         yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -0.02 else ""
     elif "warmer" in first:
         yield "unchanged", first["warmer"].excuse

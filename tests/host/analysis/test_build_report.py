@@ -216,3 +216,15 @@ def test_a_game_whose_scenes_differ_widely_still_shows_8_percent_more_work(store
 def test_more_cycles_under_far_deeper_throttling_are_doubted(store):
     cell = only_cell(store, game(**HOT), game(throttled_fps=22, mcycles=13, room_c=30))
     assert (cell.outcome, "can add cycles by itself" in cell.why) == ("regressed", True)
+
+
+@pytest.mark.parametrize("history", [(10, 11, 11), (10, 12, 10, 10.9)])
+def test_one_heavy_build_among_the_first_few_hides_no_other(store, history):
+    for build, mcycles in enumerate(history):
+        put_build(store, build, game(mcycles=mcycles, seed=build))
+    assert build_report(store, "build=latest", ["previous"]).cells[0].outcome == "regressed"
+
+
+def test_a_build_that_hardly_draws_is_doubted(store):
+    assert only_cell(store, game(), game(mcycles=1.5)).outcome == "improved"
+    assert "may mean that the scene was not played" in build_report(store, "build=2", ["build=1"]).warnings[-1]
