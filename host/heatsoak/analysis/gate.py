@@ -42,7 +42,11 @@ class Rules:
     allowed: Mapping[str, int] = field(default_factory=dict)
 
     def faults(self, one: Judged) -> list[str]:
-        return ["still running"] if one.summary.live else self.validity.faults(one.summary)
+        """A late batch reopens a run that its soak gave up on, which is still one that was cut short."""
+        ending = one.summary.ending
+        if one.summary.live and (ending is None or ending.completed):
+            return ["still running"]
+        return self.validity.faults(one.summary)
 
     def gated(self, usual: Sequence[str], earlier: Sequence[Judged]) -> list[Metric]:
         known = (METRICS[name] for name in usual if any(other.figure(METRICS[name]) for other in earlier))

@@ -261,3 +261,10 @@ def test_compare_leads_with_a_crash_whose_scene_has_no_valid_run(store, capsys):
         put_build(store, build, scene=scene)
     ended(store, put_build(store, 2, scene="boss", events=[CRASH]), "crashes", "the app crashed")
     assert "crashed or hung in 1 run" in command(capsys, "compare", "build=1", "build=2", "--json").json["sentence"]
+
+
+def test_a_run_that_a_late_batch_reopened_was_still_cut_short(store, capsys):
+    run = put_build(store, 1)
+    ended(store, run, "lost", "the phone went away")
+    store.update_run(run.id, state="live")
+    assert "cut short: the phone went away" in command(capsys, "check", "build=1").err
