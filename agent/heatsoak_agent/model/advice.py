@@ -71,6 +71,8 @@ class Sustainable:
         self.steady_level: int | None = None
         #: Not even the least GPU work could be held beside the rest of the load.
         self.too_hot = False
+        #: That is so even at the hopeful end of the interval.
+        self.surely_too_hot = False
         #: The steady level is the lightest only because there is no lighter.
         self.none_holds = False
         self.basis = "prior" if informed else "insufficient"
@@ -104,7 +106,7 @@ class Sustainable:
     def _gpu_budget(self, demand: Demand, wanted: Work, goal: Goal) -> float:
         busy_mhz, low_mhz, high_mhz = solve.sustainable_mhz(self._state, demand, self._horizon_s)
         step_mhz, top_mhz = demand.clocks.gpu_step_mhz, demand.clocks.top(GPU)
-        self.too_hot = busy_mhz <= solve.LEAST_SHARE * top_mhz
+        self.too_hot, self.surely_too_hot = (mhz <= 1.1 * solve.LEAST_SHARE * top_mhz for mhz in (busy_mhz, high_mhz))
         if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
             self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
         usable_mhz = min(busy_mhz, self._state.standing_cap_mhz or top_mhz)

@@ -149,7 +149,7 @@ class Adviser:
             state.standing_cap_mhz,
         )
         was, solved_s, held = self._solved.pop(goal, (None, 0.0, None))
-        stands_s = min(STANDS_S, min(state.played_s, state.watched_s) / STANDS_S)
+        stands_s = min(STANDS_S, min(state.played_s, state.watched_s) / (2 * STANDS_S))
         if held is None or was != grounds or not 0 <= state.watched_s - solved_s <= stands_s:
             solved_s, held = state.watched_s, Sustainable(state, goal, outlook.level, outlook.informed)
         self._solved[goal] = grounds, solved_s, held

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.settings import Settings
 
 #: The present scene is a mean over the first, the typical scene over the second, and all else over the third.
-SCENE_S, TYPICAL_S, USUAL_S = 4.0, 600.0, 60.0
+SCENE_S, TYPICAL_S, STEADY_S = 4.0, 600.0, 60.0
 #: What an earlier run or a prior says counts for as much as this many seconds of this run.
 REMEMBERED_S = 240.0
 #: The spread of the logarithm of a game's cycles for a frame, until its own is seen.
 USUAL_SCATTER = 0.08
 #: Work that stays this far (as a logarithm) from the typical is other content, not another scene.
-OTHER_CONTENT = 0.35
+NEW_SCENE = 0.35
 #: A level's cost is measured over this many readings either side of a change.
 READINGS_A_SIDE = 3
 #: A splash or title screen takes less than this share of the GPU.
@@ -77,7 +77,9 @@ class Content:
         return (rate_name == "fps" and self.settings.fps(self.level)) or self._full_rates.get(rate_name, 0.0)
 
     def _start_over(self) -> None:
-        self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (Mean(USUAL_S) for _ in range(6))
+        self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (
+            Mean(STEADY_S) for _ in range(6)
+        )
         #: Logarithms of the busy GPU megacycles for a frame, at the present level.
         self._work, self._scene = Mean(TYPICAL_S), Mean(SCENE_S)
         self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, REMEMBERED_S)
@@ -93,8 +95,8 @@ class Content:
         self._shift_work(self.ladder.cost(level) - self.ladder.cost(old) - math.log(faster))
         if self.settings and self.played_s and (demand := self.demand(None)):
             self._seen_levels[old], self._rate.value = (demand.cpu, demand.nx), demand.rate * faster
-            self._cpu, self._nx = (Mean(USUAL_S, value, SCENE_S) for value in demand.cpu_and_nx(level))
-            self._cpu_mhz = Mean(USUAL_S, demand.cpu_mhz * faster, SCENE_S)
+            self._cpu, self._nx = (Mean(STEADY_S, value, SCENE_S) for value in demand.cpu_and_nx(level))
+            self._cpu_mhz = Mean(STEADY_S, demand.cpu_mhz * faster, SCENE_S)
         self._step = (old, sum(self._latest) / len(self._latest)) if old is not None and self._latest else None
         self._latest.clear()
         self.level = level
@@ -110,9 +112,9 @@ class Content:
         if demand and name in demand.scenes:
             demand, self.recalls = demand.in_scene(name), self.recalls + 1
             self.remembered, self._seen_levels = self.remembered and demand, demand.seen_levels
-            self._cpu = Mean(USUAL_S, demand.cpu, SCENE_S)
+            self._cpu = Mean(STEADY_S, demand.cpu, SCENE_S)
             self._work.value = self._scene.value = math.log(demand.megacycles or 1.0)
-            self._work.span_s *= USUAL_S / SCENE_S
+            self._work.span_s *= STEADY_S / SCENE_S
         self._latest.clear()
         self._step = None
 
@@ -152,7 +154,7 @@ class Content:
             demand.scene, demand.scatter = math.exp(self._scene.value - self._work.value), self._variance.value**0.5
         demand.unit = unit_of(demand, self._cpu_bound.value > 0.5)
         demand.settings, demand.seen_levels, demand.scenes = self.settings, self._seen_levels, self._scenes
-        if self.scene_name is not None and self._in_scene_s >= USUAL_S / 4:
+        if self.scene_name is not None and self._in_scene_s >= STEADY_S / 4:
             others = [entry for entry in self._scenes.items() if entry[0] != self.scene_name][1 - MOST_SCENES :]
             demand.scenes = dict([*others, (self.scene_name, (self.level, demand.megacycles or 0.0, demand.cpu))])
         return demand
@@ -191,8 +193,8 @@ class Content:
             )
         self._scene.add(work, dt_s)
         apart = self._scene.value - self._work.value
-        if abs(apart) > OTHER_CONTENT:
-            self._work.span_s = min(self._work.span_s, USUAL_S / 4)
+        if abs(apart) > NEW_SCENE:
+            self._work.span_s = min(self._work.span_s, STEADY_S / 4)
         elif self._work.span_s:
             self._variance.add(apart**2, dt_s)
         self._work.add(work, dt_s)

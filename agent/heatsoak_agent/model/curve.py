@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent.model.priors import ROOM_C
+from heatsoak_agent.model.sense import SAME_CLOCK
 from heatsoak_agent.model.thermometer import POSSIBLE_C
 
 TYPE_CHECKING = False
@@ -58,16 +59,20 @@ class Marks:
 
     def allowing(self, speed: float, temp_c: float, scale: float) -> Marks:
         """These marks and one more; the same object if it adds next to nothing."""
-        if self.allowed_c(0.98 * speed) >= temp_c - ROUGH_C * scale / 2:
+        if self.allowed_c(SAME_CLOCK * speed) >= temp_c - ROUGH_C * scale / 2:
             return self
         allowed = [mark for mark in self.allowed if mark[0] > speed or mark[1] > temp_c]
-        denied = [mark for mark in self.denied if 1.02 * mark[0] >= speed or mark[1] > temp_c - OVERRULED_C * scale]
+        denied = [
+            mark for mark in self.denied if mark[0] >= SAME_CLOCK * speed or mark[1] > temp_c - OVERRULED_C * scale
+        ]
         return Marks([*allowed[1 - MOST_MARKS :], (speed, temp_c)], denied)
 
     def denying(self, cap: float, temp_c: float, scale: float) -> Marks:
-        if self.denied_c(1.02 * cap) <= temp_c + ROUGH_C * scale / 2:
+        if self.denied_c(cap / SAME_CLOCK) <= temp_c + ROUGH_C * scale / 2:
             return self
-        allowed = [mark for mark in self.allowed if mark[0] <= 1.02 * cap or mark[1] < temp_c + OVERRULED_C * scale]
+        allowed = [
+            mark for mark in self.allowed if SAME_CLOCK * mark[0] <= cap or mark[1] < temp_c + OVERRULED_C * scale
+        ]
         denied = [mark for mark in self.denied if mark[0] < cap or mark[1] < temp_c]
         return Marks(allowed, [*denied[1 - MOST_MARKS :], (cap, temp_c)])
 

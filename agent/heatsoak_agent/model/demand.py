@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from heatsoak_agent import rules
 from heatsoak_agent.model.curve import MIDDLE
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.play import CPU, GPU
@@ -112,8 +113,8 @@ class Demand:
 
     @property
     def feels_levels(self) -> bool:
-        """Whether anything shows what a level does: the GPU, or at least the rate."""
-        return self.megacycles is not None or self.rate_name is not None
+        """Whether anything shows what a level does: the rate, or a GPU that is at work."""
+        return self.rate_name is not None or (self.megacycles or 0) > rules.IDLE * self.clocks.gpu_step_mhz
 
     def on(self, clocks: Clocks, ladder: Ladder, settings: Settings | None = None) -> Demand:
         """The same demand, with what is now known of the clocks and the levels."""

@@ -170,9 +170,10 @@ class Estimator:
             self._step()
         if sample.temp_c is not None and self._watched_s:
             hidden_speed = hidden_need(content.ladder, content.level, load.pace * bool(sample.rate))
+            pace = (sample.rate or 1.0) / (content.full_rate(sample.rate_name) or 1.0)
             reach_c = AHEAD_C * self._network.sensor.scale
             body_c = min(sample.temp_c + reach_c, max(sample.temp_c - reach_c, self._network.governed_c))
-            self._governor.watch(sample, throttle, body_c, load.pace, hidden_speed)
+            self._governor.watch(sample, throttle, body_c, pace, hidden_speed)
         return due or new_level
 
     def _use_sensor(self, sensor: Sensor, room: tuple[float, float] | None) -> None:

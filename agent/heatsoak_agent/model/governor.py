@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 
+from heatsoak_agent import rules
 from heatsoak_agent.model.curve import Curve, Marks
 from heatsoak_agent.model.demand import HIDDEN, UNITS
 from heatsoak_agent.model.detect import THERMAL, UNKNOWN
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 REACTION_S = 12.0
 #: A cap outlasts the heat that brought it, so it is put down to a recent peak, which fades at this rate.
 PEAK_C_PER_S = 0.002
-#: A rate that falls under this share is a loading screen. No governor cuts so deep.
-DEEPEST_CUT = 0.25
 SEVERE_STATUS = 3
 
 
@@ -47,7 +46,7 @@ class Governor:
         self._curves: dict[tuple[object, ...], Curve] = {}
 
     def watch(self, sample: Sample, throttle: Throttle, body_c: float, pace: float, hidden_speed: float) -> None:
-        """`pace` is the share of the full rate, where only the rate shows the speed."""
+        """`pace` is the share of the full rate, and `hidden_speed` is 0 unless only the rate shows the speed."""
         scale, values, play = self._sensor.scale, sample.values, self._play
         self._peak_c = max(body_c, self._peak_c - PEAK_C_PER_S * scale * (sample.gap_s or sample.dt_s))
         limit_c = values.get("thermal.limit_c", self.published[0])
@@ -69,12 +68,14 @@ class Governor:
         # holding its frame cap, two slow readings on a warm device are enough.
         self._paced = self._paced or sample.bound == FRAME_CAP
         warm = throttle.active or (self._paced and body_c >= self._sensor.limit_c - 2 * self._sensor.limit_sd_c)
-        slow = sample.bound is None and throttle.cause in (None, UNKNOWN, THERMAL) and DEEPEST_CUT < pace < SHORT
+        slow = sample.bound is None and throttle.cause in (None, UNKNOWN, THERMAL) and pace < SHORT
         hidden_cap = hidden_speed if warm and slow and self._was_slow else None
         self._was_slow = slow
         # How much of its CPU an app needs is hidden in the mean of all cores, so only a cap that costs speed counts.
         cpu_cap = throttle.cpu_cap_mhz if throttle.unit == sample.bound == CPU else None
-        caps = {GPU: throttle.gpu_cap_mhz, CPU: cpu_cap, HIDDEN: hidden_cap}
+        # A clock may be saturated for a moment by chance, so a cap that does not show must have cost speed.
+        gpu_cap = throttle.gpu_cap_mhz if sample.gpu.cap_mhz or throttle.active or pace < 1 - rules.AT_CAP else None
+        caps = {GPU: gpu_cap, CPU: cpu_cap, HIDDEN: hidden_cap}
         late_c = max(0.0, body_c - play[0][1]) / 2  # the heat that brought a cap was that of a few seconds ago
         for unit in UNITS:
             cap = caps[unit] or math.inf

@@ -41,7 +41,7 @@ class Play:
     def __init__(self, target_fps: float | None) -> None:
         self.target_fps = target_fps
         self._level: int | None = None
-        self._last_fps = 0.0
+        self._last_fps = self._capped_fps = 0.0
         self._fps = self._gpu_cycles = self._cpu_cycles = self._other_s = 0.0
         self._apart = OTHER_CONTENT
 
@@ -66,7 +66,9 @@ class Play:
     def _misses_vsyncs(self, sample: Sample) -> bool:
         """A game that cannot make its target may drop to half of it, and then has time to spare as a menu does."""
         most_mhz = sample.gpu.cap_mhz or sample.values.get("gpu_max_mhz", math.inf)
-        share = (sample.rate or 0.0) / (self.target_fps or math.inf)
+        # With no stated target, the frame cap of its play stands in, but only for a GPU that is up against its cap.
+        usual_fps = self._capped_fps * (not sample.gpu.under(most_mhz))
+        share = (sample.rate or 0.0) / (self.target_fps or usual_fps or math.inf)
         return 0 < share < SHORT and (sample.gpu.busy_mhz or 0.0) > share * most_mhz
 
     def _at_frame_cap(self, sample: Sample, busy: bool) -> bool:
@@ -108,7 +110,7 @@ class Play:
             share = 1.0
         else:
             self._other_s, share = 0.0, min(1.0, sample.dt_s / USUAL_S)
-        self._apart = OTHER_CONTENT
+        self._apart, self._capped_fps = OTHER_CONTENT, fps if sample.bound == FRAME_CAP else self._capped_fps
         self._fps = _towards(self._fps, fps, share)
         self._gpu_cycles = _towards(self._gpu_cycles, gpu_cycles, share)
         self._cpu_cycles = _towards(self._cpu_cycles, cpu_cycles, share)

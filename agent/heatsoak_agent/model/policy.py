@@ -13,7 +13,6 @@ from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import OVERRULED_C
 from heatsoak_agent.model.demand import HIDDEN
 from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
-from heatsoak_agent.model.governor import DEEPEST_CUT
 from heatsoak_agent.model.play import GPU, SATURATED, SHORT
 
 TYPE_CHECKING = False
@@ -192,9 +191,8 @@ def _kept_share(state: State, demand: Demand, goal: Goal, sample: Sample) -> flo
     wanted = demand.settings.fps(sample.level) or goal.target_fps or (demand.rate if state.throttle.active else 0.0)
     mendable = sample.bound in (GPU, None) and state.throttle.cause in (None, LOAD, UNKNOWN, THERMAL)
     share = (sample.rate or 0.0) / (wanted or math.inf)
-    loading = sample.bound is None and share < DEEPEST_CUT
     enough = 1 - rules.AT_CAP if state.throttle.gpu_cap_mhz else SHORT
-    if not (mendable and sample.rate_name == "fps" and not loading and 0 < share < enough):
+    if not (mendable and sample.rate_name == "fps" and 0 < share < enough):
         return None
     # A game that waits for the next vsync leaves the GPU idle, and lacks less than its frame rate suggests.
     most_mhz, busy_mhz = sample.gpu.cap_mhz or sample.values.get("gpu_max_mhz", 0.0), sample.gpu.busy_mhz or math.inf

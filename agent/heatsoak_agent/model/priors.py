@@ -1,10 +1,12 @@
 """What is believed of a device before it has been watched.
 
 The values follow published phone measurements: 2 to 4.5 W sustained about 20 °C above the room, a fast
-pole under a minute, a slow one of 4 to 14 minutes, and first trips between 39 and 45 °C on the skin.
+pole under a minute, a slow one of 4 to 14 minutes, and governors that hold the skin between 39 and 47 °C.
 """
 
 from __future__ import annotations
+
+from heatsoak_agent.model import thermometer
 
 ROOM_C = 23.0
 ROOM_SD_C = 5.0
@@ -60,7 +62,6 @@ class Sensor:
         label: str,
         limit: tuple[float, float],
         idle_rise_c: float,
-        scale: float,
         **constants: tuple[float, float],
     ) -> None:
         self.kind = kind
@@ -68,9 +69,9 @@ class Sensor:
         self.limit_c, self.limit_sd_c = limit
         self.idle_rise_c = idle_rise_c
         #: A kernel starts to cap at the trip that it publishes for a chip.
-        self.caps_at_limit = kind == "die"
+        self.caps_at_limit = kind == thermometer.DIE
         #: How many of its degrees mean as much as one degree of skin.
-        self.scale = scale
+        self.scale = thermometer.SCALE[kind]
         #: Value and spread by name.
         self.constants = {
             "lag_s": (0.1, 0.0),
@@ -86,11 +87,10 @@ class Sensor:
 
 
 SKIN = Sensor(
-    "skin",
+    thermometer.SKIN,
     "Skin",
     limit=(43.0, 2.5),
     idle_rise_c=4.5,
-    scale=1.0,
     resistance_k_per_w=(5.3, 0.3),
     slow_s=(430, 0.35),
     fast_s=(35, 0.5),
@@ -98,11 +98,10 @@ SKIN = Sensor(
     lag_s=(6, 0.8),
 )
 BATTERY = Sensor(
-    "battery",
+    thermometer.BATTERY,
     "The body",
     limit=(41.0, 3.0),
     idle_rise_c=4.0,
-    scale=1.0,
     resistance_k_per_w=(5.0, 0.3),
     slow_s=(430, 0.35),
     fast_s=(35, 0.3),
@@ -110,11 +109,10 @@ BATTERY = Sensor(
     lag_s=(120, 0.2),
 )
 DIE = Sensor(
-    "die",
+    thermometer.DIE,
     "The chip",
     limit=(85.0, 8.0),
     idle_rise_c=20.0,
-    scale=3.0,
     resistance_k_per_w=(10.0, 0.5),
     slow_s=(200, 0.6),
     fast_s=(8, 0.6),

@@ -60,7 +60,7 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
 def _remedy(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, steady = outlook.state, held.steady_level
     assert state.demand
-    if held.too_hot:
+    if held.surely_too_hot:
         return "; in this room no GPU load can be held beside the rest of the app's"
     each = Levels(state, state.demand, outlook.goal)
     if level == 0 and held.none_holds:

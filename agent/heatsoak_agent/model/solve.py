@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 #: What two masses and one voltage curve leave out, as a share of the rise above the room.
 STRUCTURE_SD = 0.02
+#: Caps come in steps of about this share, so no clock short of the top one is known more closely.
+TREAD = 0.12
 #: The search goes from this share of a speed, and to this multiple of a load.
 LEAST_SHARE, MOST_SCALE = 0.05, 4.0
 #: Power goes roughly as this power of speed.
@@ -120,8 +122,8 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
     value = min(top_mhz, max(value, state.recent.held_mhz))
-    high = max(high, state.recent.level_mhz(rules.SHORTEST_SETTLED_S / 5), (1 + rules.SETTLED_CHANGE) * value)
-    low = min(max(low, rules.BUSY * state.recent.held_mhz), value if value == top_mhz else (1 - STRUCTURE_SD) * value)
+    high = max(high, state.recent.level_mhz(rules.SHORTEST_SETTLED_S / 5), (1 + TREAD) * value)
+    low = min(max(low, rules.BUSY * state.recent.held_mhz), value if value == top_mhz else (1 - TREAD) * value)
     return value, low, min(top_mhz, high)
 
 
@@ -158,7 +160,9 @@ def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Est
     caps = settled_caps(state, work, None)
     if curve.source == ASSUMED:  # a guess at the limit widens the interval, but is no ground to foretell a loss
         caps = caps[2], caps[1], caps[2]
-    found = {}
+    # No governor takes the GPU below its lowest step, though it may then cut the CPU.
+    floor = demand.clocks.gpu_step_mhz * (work.unit == GPU)
+    caps, found = (max(caps[0], floor), caps[1], max(caps[2], floor)), {}
     for name, mean in seen.items():
         ends = [mean * work.share(cap) for cap in caps]
         if name == demand.rate_name:

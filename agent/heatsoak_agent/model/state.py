@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.priors import Sensor
     from heatsoak_agent.model.sense import Sample
 
-COLDEST_C, HOTTEST_C = -25.0, 55.0
+COLDEST_C, HOTTEST_C = -15.0, 55.0
 
 
 class HeatLine:

@@ -120,9 +120,17 @@ class _Draw:
         # A governor hunts even at the bottom, between the lowest step and the next.
         mhz = max(load.gpu_mhz * swing, workload.demand.clocks.gpu_step_mhz * (1 + SPEED_SD * abs(self._of_speed)))
         # Even with no throttling, only a frame cap makes a rate exact.
-        wobble = math.exp(SPEED_SD * self._of_speed * (math.isinf(cap) and not workload.demand.paced))
+        wobble = math.exp(SPEED_SD * self._of_speed * math.isinf(cap))
         mhz = min(max(mhz * wobble, workload.demand.clocks.gpu_step_mhz), workload.demand.clocks.top(GPU))
-        return Outcome(throttle_s, work.rate * work.share(cap) * wobble, mhz, temp_c, watts, load_scale, overheats)
+        return Outcome(
+            throttle_s,
+            work.rate * work.share(cap) * wobble ** (not workload.demand.paced),
+            mhz,
+            temp_c,
+            watts,
+            load_scale,
+            overheats,
+        )
 
     def _at_rest(self, room_c: float, start_c: float) -> State:
         heat = HeatLine(self._constants, Body(self._constants, room_c, start_c, start_c), lambda load: 0.0)

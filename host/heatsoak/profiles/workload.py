@@ -16,7 +16,6 @@ from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.play import CPU, GPU, SATURATED
 from heatsoak_agent.model.profile import Profile
-from heatsoak_agent.rules import frame_cap
 
 #: The governor is taken to be holding the device if it acts for this share of the closing stretch.
 HOLDING_SHARE = 0.3
@@ -76,10 +75,7 @@ class Workload:
             demand.gpu_util = max(load.busy_mhz, 1.0) / load.gpu_mhz
             if load.gpu_mhz >= SATURATED * demand.clocks.top(GPU):  # with less to do, it would be given some slack
                 demand.gpu_util = min(demand.gpu_util, USUAL_UTIL)
-        busy = load.busy_mhz >= SATURATED * load.gpu_mhz > 0
-        demand.paced = bool(learned and learned.paced) or (
-            demand.rate_name == "fps" and bool(frame_cap(free.rate, busy))
-        )
+        demand.paced = bool(learned and learned.paced)
         demand.unit = unit_of(demand, learned is not None and learned.unit == CPU)
 
     def work(self, scale: float) -> Work:

@@ -112,8 +112,22 @@ def test_one_hitch_costs_no_level():
     assert {advice["budget"]["level"] for advice in said} == {9}
 
 
-def test_a_game_that_a_cap_holds_to_every_second_vsync_is_not_in_a_menu():
-    adviser = game()
+def test_one_saturated_second_that_loses_no_frame_is_no_cap():
+    adviser = Adviser()
+    for t_s in range(200):
+        gpu = (
+            {"gpu_mhz": 490, "gpu_util": 0.97, "fps": 73}
+            if t_s == 150
+            else {"gpu_mhz": 525, "gpu_util": 0.6, "fps": 72}
+        )
+        adviser.observe({"t_s": t_s, "battery_c": 34 + t_s / 50, **gpu})
+    advice = adviser.advise()
+    assert (advice["limit_source"], advice["settles_at"]["fps"]["value"] > 65) == ("assumed", True)
+
+
+@pytest.mark.parametrize("target_fps", [60, None])
+def test_a_game_that_a_cap_holds_to_every_second_vsync_is_not_in_a_menu(target_fps):
+    adviser = Adviser(Goal(43, target_fps, 10))
     for t_s in range(70):
         capped = {"gpu_cap_mhz": 570, "gpu_mhz": 570, "gpu_util": 0.53, "fps": 30} if t_s >= 60 else {}
         adviser.observe(
