@@ -135,7 +135,7 @@ def test_each_describes_its_levels_and_scene_and_reads_the_whole_advice(samples,
     build("mcs", f"-out:{tmp_path / 'Whole.exe'}", HERE / "Whole.cs", CLIENTS / "unity/HeatsoakClient.cs")
     programs = {"c": [tmp_path / "c"], "c#": [program("mono"), tmp_path / "Whole.exe"]}
     programs |= {"java": [*samples["java"][:-1], "Whole"], "python": [sys.executable, "-B", HERE / "whole.py"]}
-    reply, expected = whole_advice()
+    (reply, expected), requests = whole_advice(), []
 
     def session(language):
         heard = []
@@ -152,6 +152,12 @@ def test_each_describes_its_levels_and_scene_and_reads_the_whole_advice(samples,
         assert list(map(float, query["level_fps"].split(","))) == [30, 60, 59.5, 60], language
         report = json.loads(heard[-1].partition("\r\n\r\n")[2])
         assert (report["state"], report["scene"]) == ("loading", MARKER), language
+        requests += [heard[0], heard[-1]]
+    with agent_thread(tmp_path) as agent:
+        for request in requests:
+            with socket.create_connection(("127.0.0.1", agent.port)) as connection:
+                connection.sendall(request.encode())
+                assert connection.recv(12).endswith(b" 200"), request
 
 
 def test_nonsense_is_never_obeyed_and_advice_runs_out_when_the_agent_hangs(samples):

@@ -1,5 +1,7 @@
 """The shipped mode, compiled from C and from C#, and the Unity package that carries it."""
 
+import csv
+import io
 import json
 import os
 import random
@@ -35,11 +37,15 @@ def replay(tmp_path_factory):
     return levels
 
 
-@pytest.mark.parametrize(
-    "table", [TABLE, "\ufeff" + TABLE.strip().replace("\n", "\r\n")], ids=["clean", "from Windows"]
-)
+def saved_again():
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(csv.reader(TABLE.splitlines()))
+    return "\ufeff" + text.getvalue().strip()
+
+
+@pytest.mark.parametrize("table", [TABLE, saved_again()], ids=["as exported", "saved by a spreadsheet"])
 def test_both_follow_the_vectors(replay, table):
-    assert table.lstrip("\ufeff").startswith(",".join(COLUMNS))
+    assert TABLE.startswith(",".join(COLUMNS))
     commands = [vector.partition(" -> ")[0] for vector in VECTORS]
     for levels in replay(commands, table):
         assert [f"{command} -> {level}" for command, level in zip(commands, levels, strict=True)] == VECTORS

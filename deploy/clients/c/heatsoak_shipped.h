@@ -43,6 +43,7 @@ static inline int heatsoak_cell_is(const char *at, const char *text) {
 /* -1 if there is none. strtod would follow the app's locale. */
 static inline double heatsoak_cell_number(const char *at) {
     double digits = 0, scale = 0;
+    at += *at == '"';
     if (*at < '0' || *at > '9') return -1;
     for (; (*at >= '0' && *at <= '9') || *at == '.'; at++) {
         if (*at == '.') scale = 1;
@@ -69,7 +70,8 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
         line = at + 1;
         steady = heatsoak_cell_number(heatsoak_cell(line, 4));
         start = heatsoak_cell_number(heatsoak_cell(line, 5));
-        mine = *line == ',' ? chip && *chip && heatsoak_cell_is(line + 1, chip) : heatsoak_cell_is(line, model);
+        if (heatsoak_cell_is(line, "")) mine = chip && *chip && heatsoak_cell_is(heatsoak_cell(line, 1), chip);
+        else mine = heatsoak_cell_is(line, model);
         if (!mine || heatsoak_cell_number(heatsoak_cell(line, 3)) != levels) continue;
         if (start < 0 || start >= levels || steady >= levels) break;
         mode.in_table = 1;
@@ -77,7 +79,7 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
         mode.steady = (int)steady;
         for (at = heatsoak_cell(line, 6); mode.limits < HEATSOAK_SHIPPED_LEVELS && heatsoak_cell_number(at) >= 0;) {
             mode.limit[mode.limits++] = heatsoak_cell_number(at);
-            at += strspn(at, "0123456789.");
+            at += strspn(at, "\"0123456789.");
             at += *at == ' ';
         }
         break;
