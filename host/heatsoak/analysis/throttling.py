@@ -14,6 +14,7 @@ from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
 from heatsoak_agent.model import detect as live
+from heatsoak_agent.model.play import SATURATED
 from heatsoak_agent.model.sense import COOLING_DEVICE
 from heatsoak_agent.model.thermometer import DIE, SCALE
 
@@ -123,7 +124,22 @@ def _cut_at(recording: Recording, spell: Spell) -> float:
         if name == PROCESSORS[spell.unit][0] or (cooling and bool(cooling["gpu"]) == (spell.unit == "gpu")):
             near = trace.between(spell.from_s - RATE_LAG_S, spell.from_s)
             cuts_s += near.t_s[1:][np.diff(near.values) * (1 if cooling else -1) > 0].tolist()
+    if spell.unit == "gpu" and (load := recording.whole.get("gpu_util")) is not None:
+        # Of several cuts, the first that left the GPU no time to spare is the one that cost frames.
+        unseen_from_s = spell.from_s - _rate_age_s(recording)
+        for cut_s in sorted(at_s for at_s in cuts_s if at_s >= unseen_from_s):
+            since = load.values[(load.t_s >= cut_s) & (load.t_s <= spell.from_s)]
+            if since.size and since.min() >= SATURATED:
+                return float(cut_s)
     return max(cuts_s, default=spell.from_s)
+
+
+def _rate_age_s(recording: Recording) -> float:
+    """How old the rate may be. One that is read seldom is repeated in between, so its changes show the reads."""
+    rate = recording.whole.get(recording.rate or "")
+    if rate is None or (changes_s := rate.t_s[1:][np.diff(rate.values) != 0]).size < 2:
+        return RATE_LAG_S
+    return min(RATE_LAG_S, float(np.median(np.diff(changes_s))))
 
 
 def _evidence(recording: Recording, spell: Spell) -> Evidence:

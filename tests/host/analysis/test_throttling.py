@@ -87,6 +87,14 @@ def test_a_rate_that_is_read_late_does_not_delay_the_onset_of_a_shown_cap():
     assert summary.time_to_throttle_s == 700
 
 
+@pytest.mark.parametrize(("saturated_s", "onset_s"), [(700, 700), (708, 708)])
+def test_of_two_cuts_before_a_late_rate_the_onset_is_the_one_that_filled_the_gpu(saturated_s, onset_s):
+    mhz = during(708, 1200, 500, during(700, 1200, 750, 850))
+    gpu = {"gpu_mhz": mhz, "gpu_cap_mhz": mhz, "gpu_util": during(saturated_s, 1200, 0.99, 0.8)}
+    summary = summary_of(columns_of(temp_c=WARMING, fps=during(712, 1200, 35, 60), **gpu))
+    assert summary.time_to_throttle_s == onset_s
+
+
 def test_a_crash_is_left_out_once_and_only_from_when_it_happened():
     columns = columns_of(temp_c=WARMING, fps=during(500, 510, 0, 60), app__foreground=during(501, 512, 0, 1))
     [left_out] = summary_of(columns, [Event(500, "excluded", "the app crashed", 510)]).excluded
