@@ -161,13 +161,16 @@ class Stream:
 
     def _objection_to_newcomer(self, batch: Batch, sender: Sender) -> Stop | None:
         if (current := self._writers.current) is None:
-            return None
-        overlap_s = current.clock_s - batch.first_s
-        if self._writers.shares_a_clock(batch.clock):
-            if overlap_s > 0 and batch.readings:
+            # A run that came from an archive has readings, but no writer.
+            if self.ledger.names and batch.first_s <= self.ledger.duration_s:
+                return "taken"
+        elif self._writers.shares_a_clock(batch.clock):
+            if batch.first_s < current.clock_s and batch.readings:
                 return "copied"
-        elif overlap_s > (_POWER_CUT_S if batch.seq and batch.clock.boot_id != current.boot_id else 0):
-            return "taken"
+        else:
+            may_overlap_s = _POWER_CUT_S if batch.seq and batch.clock.boot_id != current.boot_id else 0
+            if current.clock_s - batch.first_s > may_overlap_s:
+                return "taken"
         return "finished" if self._state == "finished" and not sender.is_user else None
 
     def _oust_rivals(self, writer: Writer, batch: Batch) -> None:

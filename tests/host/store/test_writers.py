@@ -2,8 +2,10 @@
 
 import time
 
+import numpy as np
 import pytest
 
+from heatsoak.core.records import Column, Run
 from heatsoak.store import dating, open_store
 from heatsoak.store.ingest import Delivery
 from heatsoak.store.writers import Sender
@@ -152,3 +154,12 @@ def test_a_backlog_keeps_its_phones_date_unless_that_clock_was_set_later(store, 
     sound = play(store, monkeypatch, "sound", STARTED_AT, lambda _: 0, live=False)
     late = play(store, monkeypatch, "set", STARTED_AT, lambda second: -30 * DAY_S * (second < 3), live=False)
     assert (sound.started_at, late.started_at, sound.meta, late.meta) == (STARTED_AT, STARTED_AT, {}, {})
+
+
+@pytest.mark.parametrize("t_s", [1, 50])
+def test_an_agents_token_cannot_change_a_run_that_came_from_an_archive(store, t_s):
+    with store.new_run(Run("run-1", "phone-1", name="nightly", kind="agent", state="finished")) as writer:
+        writer.append({"temp_c": Column(np.arange(3.0), np.full(3, 30.0))})
+    before = store.run("run-1")
+    [refused] = with_shared_token(store, reading(0, t_s, 45, meta={"name": "renamed"}))["refused"]
+    assert refused["stop"] and (store.run("run-1"), temperatures(store)) == (before, [[30] * 3, [45]])
