@@ -93,16 +93,18 @@ def _chosen(lists: dict[str, list[Any]], part: str | None, notes: list[str]) -> 
     merit = {path: (_has_time(lists[path]), any(map(meaning_of, sorted(keys[path])[:MOST_KEYS]))) for path in lists}
     best = max(lists, key=lambda path: (merit[path], len(lists[path]), path))
     rivals = {path: len(records) for path, records in lists.items() if merit[path] == merit[best] and len(records) > 1}
-    if sum(_are_alike(keys[path], keys[best]) for path in rivals) > 1:
+    # A list that is far shorter, and has only some of the same readings, is a summary.
+    long = {path for path, length in rivals.items() if length >= len(lists[best]) / 4}
+    if sum(_are_alike(keys[path], keys[best], in_part=path in long) for path in rivals) > 1:
         raise which_part(f"its JSON holds {len(rivals)} lists of readings", rivals, part)
     if all(merit[best]) and (others := [quoted(path) for path in rivals if path != best]):
         notes.append(f"The readings in {listed(others)} were left out; --part reads one of them instead.")
     return best, lists[best]
 
 
-def _are_alike(one: set[str], other: set[str]) -> bool:
+def _are_alike(one: set[str], other: set[str], in_part: bool) -> bool:
     known = [{name for name in sorted(keys)[:MOST_KEYS] if meaning_of(name)} for keys in (one, other)]
-    return one == other or (bool(known[0]) and known[0] == known[1])
+    return one == other or (bool(known[0] & known[1]) and (in_part or known[0] == known[1]))
 
 
 def _lists(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:

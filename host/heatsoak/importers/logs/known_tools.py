@@ -51,7 +51,8 @@ TOOLS = (
             "cpu MHz": r"(?:[\[,]\d{1,3}%|\])@(\d{1,5})",
             "gpu load %": r"GR3D(?:_FREQ)? (\d+) ?%",
             "gpu MHz": r"GR3D(?:_FREQ)? (?:\d+ ?%)?@\[?(\d+)",
-            "{} temp C": r" (\w+)@(-?[\d.]+)C\b",
+            # A sensor that is powered down reads -256.
+            "{} temp C": r" (\w+)@(?!-256)(-?[\d.]+)C\b",
             "log.{}_mw": r" (?!NC |RAM |SWAP |IRAM )([A-Z]\w+) (\d+)(?:mW\b|/\d+\b(?!\w))",
         },
         combined={"cpu load %": "mean", "cpu MHz": "max"},
@@ -70,7 +71,7 @@ TOOLS = (
         clue=",Prd=",
         layout="lines",
         patterns={
-            "process": r"(?:(?<=\s)(?=\d+ +\d+ [VDIWE] VrApi)|VrApi *\( *)(\d+)",
+            "process": r"(?:(?<=\s)(?=\d+ +\d+ [VDIWE] VrApi|\d+-\d+(?: +|/\S+ [VDIWE]/)VrApi)|VrApi *\( *)(\d+)",
             "fps": r"FPS=(\d+)",
             "screen.refresh_hz": r"FPS=\d+/(\d+)",
             "cpu_mhz": r",(\d+)/\d+MHz",

@@ -45,7 +45,7 @@ _PARTS = {
     r"|cam(era)?|display|screen|charger|pa|video|process|proc|app|thread|periph",
     "ambient": r"amb(ient)?|room",
     "skin": r".*skin.*|surface|shell|case|quiet|board",
-    "battery": r"bat|batt(?!le).*|[iv]bat|bty|btry|akku|bms|电池.*",
+    "battery": r"bat|batt(?!le).*|[iv]bat|bty|btt?ry|akku|bms|电池.*",
     "gpu": r"gpu.*|mali|g3d|gr3d|kgsl|adreno|graphics|sm",
     "npu": r"npu|tpu|apu|nsp.*|dsp",
     "cpu": r"[bm]?cpu.*|cores?|big|little|mid(dle)?|prime|cluster|cortex|policy|arm|soc|ap|package|pkg|processor",
@@ -70,18 +70,19 @@ _NOT_A_READING = re.compile(
     r"|setpoint|min|start|before|headroom|margin|count|counter|flag|low|drop|stability|p\d+|refresh|sampling|sample"
     r"|mode|save|saver|governor|duration|idle|iowait|health|ratio|throttl.*|fpower"
 )
+_NOT_A_LEVEL = re.compile(r"mah|soh|wear|cycles?|design|drain\w*|used|usage|consum\w+|loss|lost|rate")
 _CEILING = re.compile(r"max|maximum|cap|limit")
 _MEASURED = re.compile(r"actual|measured|real|firmware|effective|total|overall")
 #: Chinese writes part and quantity as one word.
 _SHORTHAND = PERFDOG_WORDS | {"电量": "battery level", "电池电量": "battery level"}
-BATTERY = re.compile(r"bat{1,2}(?:e?ry)?|bty|btry|akku")
+BATTERY = re.compile(r"bat{1,2}(?:e?ry)?|bty|btt?ry|akku")
 #: How each of a battery's readings is shortened, before or after its name: `Tbat`, `batt_curr`, `BatLvl`.
 _BATTERY_READINGS = {
     "battery_c": r"t|te?mp|tem|temperature|tp",
     "battery_v": r"[uv]|vol|vlt|volts?|voltage",
     BATTERY_CURRENT: r"i|cur|curr|crnt|current|amps?|amperage",
     "power_w": r"p|pw|pwr|pow|power",
-    "battery_level": r"lv|lvl|lev|level|soc|cap|capacity|pc|pct|per|perc|percent(?:age)?",
+    "battery_level": r"(?:cur|current)?(?:lv|lvl|lev|level)|soc|cap|capacity|pc|pct|per|perc|percent(?:age)?",
     "charging": r"chg|chrg|charging|plugged",
 }
 # Letter case splits words, but not within a unit.
@@ -120,7 +121,7 @@ def meaning_of(name: str) -> Meaning | None:
     if any(map(_NOT_A_READING.fullmatch, words)):
         return None
     if part == "battery" and kind in (None, "share") and re.search(r"%|level|capacity|\b(soc|perc\w*|pct)\b", text):
-        return None if "mah" in words else _meaning("battery_level", words)
+        return None if any(map(_NOT_A_LEVEL.fullmatch, words)) else _meaning("battery_level", words)
     if kind is None and unit_key(words[-1] if words else "") in ("c", "mc") and part:
         kind = "temperature"
     if kind == "share" and any(unit_key(word) in units.TIME.units or word in ("time", "cycles") for word in words):

@@ -27,6 +27,8 @@ _WORDS = {
 }
 #: Android's BatteryManager numbers its statuses: charging, discharging, not charging, full.
 _BATTERY_STATUSES = {2: 1, 3: 0, 4: 1, 5: 1}
+#: It gives the kind of charger as one bit of four.
+_MOST_PLUG_TYPE = 15
 #: No skin or battery is this hot in °C, but a logger may have meant °F.
 HOTTEST_CASE_C = 72
 
@@ -104,6 +106,8 @@ def _from_words(field: Field, quantity: units.Quantity) -> Numbers | None:
 def _as_switch(field: Field, values: Floats) -> Floats:
     if slug(field.name).endswith(("status", "state")) and np.nanmax(values) > 1:
         return np.array([_BATTERY_STATUSES.get(value, np.nan) for value in values.tolist()], dtype=np.float64)
+    if np.nanmedian(values) > _MOST_PLUG_TYPE:
+        return np.full(len(values), np.nan)  # `batt_chg` may be a charge
     return np.where(np.isnan(values), np.nan, values != 0)
 
 

@@ -16,6 +16,8 @@ _FEWEST_ROWS = 8
 #: No case or battery gains this much in °C a second, nor does a battery lose this share, while changing so much.
 _FASTEST_C_PER_S, _CLEAR_RISE_C = 0.15, 5
 _FASTEST_DRAIN_PER_S, _CLEAR_DRAIN = 0.001, 0.03
+#: Part of a log must show more than the whole, since a skin's estimate follows its chip for the first few degrees.
+_CLEAR_WARMING_C = 8
 #: Loggers that wait longer than this wait for whole minutes.
 _LONG_STEP_S = 90
 #: No sensor is read this often for a log that lasts so little.
@@ -56,7 +58,7 @@ def other_units(column: Field, values: Floats, unit: str, table: Table, numbers:
     whole = 60 if step_s < 1900 else 3600
     if unit == "s" and step_s > _LONG_STEP_S and abs(step_s - whole * round(step_s / whole)) > 2 + step_s / 1000:
         return f"its rows would be {step_s:g} s apart", ["ms"]
-    if unit == "s" and (frame_ms := _usual_frame_ms(table, numbers)) and abs(step_s / frame_ms - 1) < 0.05:
+    if unit == "s" and (frame_ms := usual_frame_ms(table, numbers)) and abs(step_s / frame_ms - 1) < 0.05:
         return "its steps are as long as its frames are in milliseconds", ["ms"]
     return "", []
 
@@ -68,11 +70,7 @@ def frame_times_ms(table: Table, numbers: NumberReader) -> Floats | None:
     return None
 
 
-def draws_frames(table: Table, numbers: NumberReader) -> bool:
-    return _usual_frame_ms(table, numbers) is not None
-
-
-def _usual_frame_ms(table: Table, numbers: NumberReader) -> float | None:
+def usual_frame_ms(table: Table, numbers: NumberReader) -> float | None:
     if (frames := frame_times_ms(table, numbers)) is not None:
         return float(np.nanmedian(frames)) or None
     rates = [float(np.nanmedian(values)) for _, values in _columns_of(("fps",), table, numbers)]
@@ -86,11 +84,19 @@ def _changes_too_fast(table: Table, numbers: NumberReader, length_s: float) -> s
         read = values[np.isfinite(values) & (values > 0)]
         if len(read) < _FEWEST_ROWS or not (unit := quantity.guess(read)):
             continue
-        first, last = (float(np.median(quantity.units[unit].apply(end))) for end in (read[:3], read[-3:]))
+        read = quantity.units[unit].apply(read)
+        first, last = float(np.median(read[:3])), float(np.median(read[-3:]))
         clear, fastest = (_CLEAR_DRAIN, _FASTEST_DRAIN_PER_S) if is_level else (_CLEAR_RISE_C, _FASTEST_C_PER_S)
-        if abs(last - first) >= max(clear, fastest * length_s):
+        if abs(last - first) >= max(clear, fastest * length_s) or (not is_level and _warms_too_fast(read, length_s)):
             return "its battery's level" if is_level else "its battery's or case's temperature"
     return None
+
+
+def _warms_too_fast(temp_c: Floats, length_s: float) -> bool:
+    """A soak levels off, so its whole length hides how fast it began. A jump is a stale reading, and not warming."""
+    row = int(np.argmax(temp_c - temp_c[0] >= _CLEAR_WARMING_C))
+    is_gradual = row >= _FEWEST_ROWS and np.diff(temp_c[: row + 1]).max() < _CLEAR_WARMING_C / 3
+    return bool(is_gradual and _FASTEST_C_PER_S * length_s * row / len(temp_c) <= _CLEAR_WARMING_C)
 
 
 def _columns_of(wanted: tuple[str, ...], table: Table, numbers: NumberReader) -> list[tuple[str, Floats]]:

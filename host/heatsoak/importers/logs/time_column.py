@@ -172,7 +172,9 @@ def _from_numbers(
     if is_serial and (given or stated or "days") == "days":
         seconds = np.round((values - SPREADSHEET_EPOCH_DAYS) * DAY_S, 3)
         return TimeColumn([column], seconds, "a spreadsheet's dates", _from_wall_clock(seconds), unit="days")
-    if given or (stated and slug(column.name) == "t_s"):
+    # Our own name is believed, unless its steps look like milliseconds.
+    is_ours = stated and slug(column.name) == "t_s"
+    if given or (is_ours and other_units(column, values, stated, table, numbers)[1] != ["ms"]):
         return scaled(given or stated, TIME.units[given or stated].label)
     if (unit_of_frames := unit_by_frames(values, table, numbers)) and unit_of_frames != stated:
         return scaled(unit_of_frames, f"{TIME.units[unit_of_frames].label}, judging by its frame times")

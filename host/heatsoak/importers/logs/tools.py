@@ -81,30 +81,41 @@ def with_frame_clock(table: Table, numbers: NumberReader, flags: list[str], note
 
 
 def _lines(text: str, tool: Tool) -> Records:
-    signature, leap = re.compile(tool.signature), "02-29 " in text
+    signature, calendar = re.compile(tool.signature), _Calendar(text)
     for number, line in enumerate(lines_of(text), 1):
         if tool.clue in line and (found := signature.search(line := line[:_LONGEST_LINE])):
-            yield number, _time_before(line[: found.start()], leap) | _readings(line, tool)
+            yield number, _time_before(line[: found.start()], calendar) | _readings(line, tool)
 
 
-def _time_before(prefix: str, leap: bool) -> Record:
+def _time_before(prefix: str, calendar: _Calendar) -> Record:
     if date := _AMERICAN_DATE.search(prefix):
         return {"time": "{2}-{0}-{1} {3}".format(*date.groups())}
     if date := _DATED.search(prefix):
         return {"time": date[0]}
     if date := _NO_YEAR.search(prefix):
-        return {"t_s": _seconds_into_year(date[0], leap)}
+        return {"t_s": calendar.seconds(date[0])}
     if looks_like_stamp(stamp := prefix.strip(" [],:|")):
         return {"time": stamp}
     return {"time": found[1]} if (found := _SECONDS.match(prefix)) else {}
 
 
-def _seconds_into_year(date: str, leap: bool) -> float | None:
-    year = 2024 if leap else 2025
-    try:
-        return (datetime.fromisoformat(f"{year}-{date}") - datetime(year, 1, 1)).total_seconds()
-    except ValueError:
-        return None
+class _Calendar:
+    """Counts seconds through a log's dates, which have no year."""
+
+    def __init__(self, text: str) -> None:
+        self._start = datetime(2024 if "02-29 " in text else 2025, 1, 1)
+        self._year_s = (self._start.replace(year=self._start.year + 1) - self._start).total_seconds()
+        self._last_s: float | None = None
+
+    def seconds(self, date: str) -> float | None:
+        """In whichever year puts it nearest to the date before."""
+        try:
+            t_s = (datetime.fromisoformat(f"{self._start.year}-{date}") - self._start).total_seconds()
+        except ValueError:
+            return None
+        years = 0 if self._last_s is None else round((self._last_s - t_s) / self._year_s)
+        self._last_s = t_s + years * self._year_s
+        return self._last_s
 
 
 def _readings(line: str, tool: Tool) -> Record:
@@ -126,11 +137,11 @@ def _changes(text: str, tool: Tool) -> Records:
     """Offsets count from the last reset, and leave out the time that the phone was off."""
     zero = _wall_clock(first[1]) if (first := re.search(r"^ *0 .*TIME: (\d{4}(?:-\d\d){5})", text, re.M)) else None
     held: Record = {}
-    last_s, was_off, rows, leap = None, False, 0, "02-29 " in text
+    last_s, was_off, rows, calendar = None, False, 0, _Calendar(text)
     for number, line in enumerate(lines_of(text), 1):
         if not (entry := _HISTORY_LINE.fullmatch(line[:_LONGEST_LINE].rstrip())):
             continue
-        t_s = _offset_s(entry["offset"]) if entry["offset"] else _seconds_into_year(entry["date"], leap)
+        t_s = _offset_s(entry["offset"]) if entry["offset"] else calendar.seconds(entry["date"])
         if t_s is None:
             continue
         if not entry["rest"][0].isdigit():

@@ -166,3 +166,64 @@ def test_other_words_are_no_battery(read, name):
 def test_a_log_follows_the_sensor_that_a_live_run_would(read):
     assert read(table(t_s=range(3), battery_temp=33, cpu_temp=70, gpu_temp=65)).temp_source == "cpu_c"
     assert read(table(t_s=range(3), battery_temp=33, gpu_temp=65)).temp_source == "gpu_c"
+
+
+@pytest.mark.parametrize("loads", [[0.8, 0.9, 1.08, 0.95], [1, 1, 1, 1]])
+def test_a_share_that_overshoots_or_is_always_full_is_not_one_percent(read, loads):
+    assert top(answered(read, table(t_s=range(4), fps=60, GPU_pct=loads), "10"), "gpu_util") >= 0.95
+
+
+def test_a_failed_read_does_not_make_percentages_of_shares(read):
+    assert top(read(table(t_s=range(200), fps=60, GPU_pct=[255] + [0.9] * 199)), "gpu_util") == 0.9
+
+
+def test_busy_milliseconds_beside_a_frame_rate_are_not_taken_for_a_load(read):
+    assert "gpu_util" not in answered(read, table(t_s=range(3), fps=60, GPUBusy=[9.5, 14.1, 12]), "Milli").series
+
+
+def test_milliseconds_are_doubted_under_our_own_name_too(read):
+    assert answered(read, table(t_s=range(0, 60_000, 1000), fps=60), "Milli").duration_s == 59
+
+
+def test_minutes_are_doubted_when_the_warming_is_over_long_before_the_log(read):
+    text = table(time_s=range(120), skin_temp=[30 + 0.6 * min(n, 20) for n in range(120)])
+    assert answered(read, text, "Minutes").duration_s == 119 * 60
+
+
+def test_a_warm_up_with_fewer_columns_is_not_taken_for_the_test(read):
+    warm_up = [{"t": n, "fps": 60} for n in range(20)]
+    text = json.dumps({"warmup": warm_up, "test": [{"t": n, "fps": 40, "skin_temp": 41} for n in range(10)]})
+    assert top(answered(read, text, "test"), "fps") == 40
+
+
+@pytest.mark.parametrize(
+    "name", ["batt_soh_pct", "battery_drain_pct", "battery_used_pct", "batt_wear_level", "batt_chg"]
+)
+def test_a_batterys_other_figures_are_neither_its_level_nor_its_charger(read, name):
+    assert not {"battery_level", "charging"} & read(table(t_s=range(3), fps=60, **{name: 80})).series.keys()
+
+
+def test_a_batterys_current_level_is_no_current(read):
+    assert top(read(table(t_s=range(3), batt_current_level=80)), "battery_level") == 0.8
+
+
+def test_a_jetsons_sensor_that_is_powered_down_has_no_reading(read):
+    line = "RAM 3000/30536MB (lfb 5x4MB) CPU [50%@2201,off] GR3D_FREQ 0%@0 CV0@-256C CPU@60C GPU@{}C\n"
+    log = read("".join(map(line.format, [-256, -256, -256, 58.5])), interval_s=1)
+    assert log.series["gpu_c"].values.tolist() == [58.5] and "zone.cv0_temp_c" not in log.series
+
+
+def test_logs_with_no_year_run_on_into_the_new_one(read):
+    logcat = "".join(f"{at}.000  61  76 I VrApi   : FPS=72,Prd=0ms\n" for at in ("12-31 23:59:59", "01-01 00:00:01"))
+    history = "  12-31 23:59:00.000 100 status=discharging health=good temp=250\n  01-01 00:01:00.000 099 temp=260\n"
+    assert [(log.duration_s, log.events) for log in map(read, (logcat, history))] == [(2, []), (120, [])]
+
+
+@pytest.mark.parametrize("prefix", ["{}-7664  VrApi      com.a.game      I  ", "{}-7664/com.a.game I/VrApi: "])
+def test_two_apps_in_android_studios_logcat_are_not_mixed(read, prefix):
+    lines = (
+        f"2026-03-01 10:00:0{n}.{process}  {prefix.format(process)}FPS={fps}/72,Prd=0ms\n"
+        for n in range(5)
+        for process, fps in ((100, 72), (500, 36))
+    )
+    assert top(answered(read, "".join(lines), "500"), "fps") == 36
