@@ -146,15 +146,16 @@ class PhoneBench:
                 raise Failed("welcome_screen" if welcome else "not_opened")
 
     def _follow(self, run_id: str, presence: Presence) -> None:
-        """The agent ends the run. A software renderer is not worth waiting for."""
+        """The agent ends the run. A software renderer is followed only until it has finished some work."""
         said_s = float("-inf")
         overdue_s = time.monotonic() + self._recipe.duration_s + _SPARE_S + self._recipe.return_minutes * 60
         while (run := self._step(run_id, presence)).state != "finished":
-            if not (progress := progress_of(run)) or progress.software:
+            latest = self._rig.store.latest(run_id)
+            if not (progress := progress_of(run)) or (progress.software and latest.get("throughput")):
                 return
             left_s = (progress.began_s or 0.0) + progress.planned_s - run.duration_s
             if time.monotonic() - said_s >= _PROGRESS_S and left_s > _LOOK_S:
-                said_s, temp_c = time.monotonic(), self._rig.store.latest(run_id).get("temp_c")
+                said_s, temp_c = time.monotonic(), latest.get("temp_c")
                 self._say(f"{wording.duration(left_s)} to go" + ("" if temp_c is None else f", {temp_c:.1f} °C"))
             if time.monotonic() > overdue_s:
                 raise Stopped("lost", "its agent fell silent")
