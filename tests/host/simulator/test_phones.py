@@ -56,7 +56,8 @@ def test_the_real_sources_read_a_demo_phone_and_its_counters_agree_with_its_load
     assert latest.get("nx_util", 0) == pytest.approx(handset.nx_util, abs=0.01)
     assert latest.get("gpu_mhz") == (handset.gpu_mhz if scenario.model.shows_gpu_clock else None)
     governing_c = handset.skin_c if scenario.model.shows_thermals else handset.battery_c
-    assert latest["temp_c"] == pytest.approx(governing_c, abs=0.3)
+    # Far from a cap, the thermal service is asked seldom, so a warming phone reads a little low.
+    assert governing_c - 0.6 <= latest["temp_c"] <= governing_c + 0.3
 
 
 def test_a_second_demo_repeats_nothing_and_leaves_a_deleted_run_deleted(tmp_path):
