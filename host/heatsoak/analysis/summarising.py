@@ -22,7 +22,9 @@ from heatsoak.results.base import Interval
 from heatsoak.results.soak import SoakRecord
 from heatsoak.results.summary import Drop, Excluded, Outcome, Stretch, Summary
 from heatsoak.store import soaks
+from heatsoak_agent.app.bench import STEPPED_S
 from heatsoak_agent.model.detect import FALLEN
+from heatsoak_agent.rules import SHORTEST_SETTLED_S
 
 SHORTEST_JUDGED_S = 60.0
 MOST_SPANS = 200
@@ -44,7 +46,7 @@ def summary_from(recording: Recording, details: Details | None = None) -> Summar
     details = details or Details()
     run = recording.run
     throttling = find_throttling(recording)
-    sustained = find_sustained(recording, bool(throttling.throttled))
+    sustained = None if _ends_in_steps(recording) else find_sustained(recording, bool(throttling.throttled))
     window = sustained.window if sustained else None
     kept_share = _kept_share(recording, sustained)
     drop = None if throttling.throttled else _drop(recording, kept_share)
@@ -135,6 +137,11 @@ def _kept_share(recording: Recording, sustained: Sustained | None) -> float | No
 def _estimated(recording: Recording) -> list[str]:
     named = recording.facts.get("estimated")
     return [name for name in recording.whole if isinstance(named, list) and name in named]
+
+
+def _ends_in_steps(recording: Recording) -> bool:
+    """The built-in load steps itself up and down at first, which is neither a slowdown nor a speed that is held."""
+    return "bench" in recording.run.meta and recording.analysed_s < STEPPED_S + SHORTEST_SETTLED_S
 
 
 def _drop(recording: Recording, kept_share: float | None) -> Drop | None:

@@ -41,6 +41,11 @@ def test_three_minutes_foretell_twenty_and_seed_the_profile(store, capsys):
     assert api_client(store).get("/v1/devices/second/benches").json() == [late.model_dump(mode="json")]
 
 
+def test_the_steps_are_no_slowdown(store, capsys):
+    summary = command(capsys, "report", run_bench(store, PHONE).id, "--json").json
+    assert (summary["outcome"], summary["sustained"]) == ("held", {})
+
+
 def test_a_run_that_was_excluded_stays_so(store):
     run = run_bench(store, PHONE)
     choose_run(store, run, False)
