@@ -1,4 +1,4 @@
-"""What the host accepts, beyond the limits that it shares with the agent in `wire`. docs/security.md lists both."""
+"""What the host accepts, beyond the limits that it shares with the agent in `wire`."""
 
 from heatsoak_agent.link import wire
 

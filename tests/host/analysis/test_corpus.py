@@ -1,4 +1,4 @@
-"""Verdicts on real logs. docs/metrics.md explains each difference from the corpus's index."""
+"""Verdicts on real logs. docs/figures.md sums up the differences from the corpus's index."""
 
 import json
 

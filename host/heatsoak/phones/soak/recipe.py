@@ -173,7 +173,7 @@ Minutes = Annotated[float, Field(ge=0, le=100_000)]
 
 
 class Recipe(Table):
-    """docs/soak.md describes each."""
+    """The keys are the flags of `heatsoak soak`; docs/soak.md gives the exceptions."""
 
     package: Annotated[str, _matching(r"[A-Za-z]\w*(\.\w+)*", "a package name, such as com.example.game")] | None = None
     apk: Annotated[list[Existing], BeforeValidator(_one_or_several), _files(".apk"), AfterValidator(_packages)] = []
