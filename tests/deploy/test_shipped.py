@@ -65,9 +65,19 @@ def test_both_agree_on_random_play(replay):
     assert set(in_c) == set("012345")
 
 
-def test_a_table_that_is_cut_short_gives_the_fallback(replay):
-    cut = TABLE[: TABLE.index("at night")]
-    assert replay(["start|Phone 1|X1"], cut) == replay(["start|Phone 1|X1"], "") == [["1"], ["1"]]
+FOREIGN = {
+    "empty": "",
+    "cut in a text": TABLE[: TABLE.index("at night")],
+    "cut in a number": TABLE[: TABLE.index("0.83") + 2],
+    "a later version": TABLE.replace(",1\n", ",2\n"),
+    "other columns": TABLE.replace("level,start_level", "start_level,level"),
+    "no number": TABLE.replace(",6,2,4,", ",6,2,4x,"),
+}
+
+
+@pytest.mark.parametrize("table", FOREIGN.values(), ids=FOREIGN)
+def test_a_damaged_or_foreign_table_gives_the_fallback(replay, table):
+    assert replay(["start|Phone 1|X1"], table) == [["1"], ["1"]]
 
 
 def test_unity_would_import_every_file_of_the_package():

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { HEATSOAK_SHIPPED_LEVELS = 64 };
+enum { HEATSOAK_SHIPPED_LEVELS = 64, HEATSOAK_SHIPPED_VERSION = 1 };
 
 /* `level` is the one to play, and `in_table` says whether the table had one for this phone. The rest is private. */
 typedef struct heatsoak_shipped {
@@ -49,7 +49,18 @@ static inline double heatsoak_cell_number(const char *at) {
         if (*at == '.') scale = 1;
         else digits = digits * 10 + (*at - '0'), scale *= 10;
     }
+    if (!strchr(",\" \r\n", *at)) return -1; /* the end of the text matches too */
     return scale > 0 ? digits / scale : digits;
+}
+
+/* Whether the columns are where they were exported. */
+static inline int heatsoak_is_table(const char *table) {
+    static const char *const names[] = {"chip", "scene", "levels", "level", "start_level", "level_headroom"};
+    int n;
+    for (n = 0; table && n < 6; n++) {
+        if (!heatsoak_cell_is(heatsoak_cell(table, n + 1), names[n])) return 0;
+    }
+    return table != NULL;
 }
 
 /* `model` is Build.MODEL and `chip` Build.SOC_MODEL; any text may be NULL. Without a row it starts at `fallback`. */
@@ -64,7 +75,7 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
     mode.patience = 1;
     mode.headroom_age_s = 1e9;
     /* Models come before chips, and the heaviest scene is first. Another app's rows differ in `levels`. */
-    for (at = table ? strchr(table, '\n') : NULL; at; at = strchr(line, '\n')) {
+    for (at = heatsoak_is_table(table) ? strchr(table, '\n') : NULL; at; at = strchr(line, '\n')) {
         double steady, start;
         int mine;
         line = at + 1;
@@ -73,6 +84,7 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
         if (heatsoak_cell_is(line, "")) mine = chip && *chip && heatsoak_cell_is(heatsoak_cell(line, 1), chip);
         else mine = heatsoak_cell_is(line, model);
         if (!mine || heatsoak_cell_number(heatsoak_cell(line, 3)) != levels) continue;
+        if (heatsoak_cell_number(heatsoak_cell(line, 16)) != HEATSOAK_SHIPPED_VERSION) break;
         if (start < 0 || start >= levels || steady >= levels) break;
         mode.in_table = 1;
         mode.level = (int)start;

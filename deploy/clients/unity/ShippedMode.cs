@@ -13,7 +13,8 @@ namespace Heatsoak
     /// </summary>
     public sealed class ShippedMode
     {
-        const int MaxLimits = 64;
+        const int MaxLimits = 64, TableVersion = 1;
+        const string Columns = "chip,scene,levels,level,start_level,level_headroom";
 
         public int Level { get; private set; }
         /// <summary>Whether the table had a level for this phone.</summary>
@@ -35,12 +36,16 @@ namespace Heatsoak
         {
             this.levels = levels;
             Level = steady = Math.Max(0, Math.Min(levels - 1, fallback));
+            string[] lines = (table ?? "").TrimStart('\uFEFF').Replace("\r", "").Split('\n');
+            string[] header = Cells(lines[0]);
+            if (header.Length < 8 || string.Join(",", header, 1, 6) != Columns) return;
             // Models come before chips, and the heaviest scene is first. Another app's rows differ in `levels`.
-            foreach (string line in (table ?? "").Split('\n'))
+            foreach (string line in lines)
             {
                 string[] cells = Cells(line);
-                if (cells.Length < 7 || Number(cells[3]) != levels) continue;
+                if (cells.Length < 4 || Number(cells[3]) != levels) continue;
                 if (cells[0] == "" ? cells[1] == "" || cells[1] != chip : cells[0] != model) continue;
+                if (cells.Length < 17 || Number(cells[16]) != TableVersion) break;
                 double lasting = Number(cells[4]), start = Number(cells[5]);
                 if (start < 0 || start >= levels || lasting >= levels) break;
                 InTable = true;

@@ -14,10 +14,11 @@ from heatsoak.results.budgets import BudgetRow, BudgetTable, ModelBudgets, Scene
 from heatsoak_agent.app.bench import is_workload
 from heatsoak_agent.errors import HeatsoakError
 
-#: The clients read the first seven by position.
+CSV_VERSION = 1
+#: The clients read the first seven and `version` by position. That is last, so that a line cut short has none.
 COLUMNS = (
     *("model", "chip", "scene", "levels", "level", "start_level", "level_headroom", "headroom", "load_scale"),
-    *("gpu_cycles_per_frame", "target_fps", "app", "ambient_c", "horizon_s", "provenance", "note"),
+    *("gpu_cycles_per_frame", "target_fps", "app", "ambient_c", "horizon_s", "provenance", "note", "version"),
 )
 _UNREAL_NOTE = """\
 ; Unreal takes the first rule that matches, and the engine's own rules match nearly every GPU. So these must come first:
@@ -38,7 +39,7 @@ class Tier:
     @property
     def start_level(self) -> int | None:
         """That of the coolest room and the shortest session. A phone that starts cool can begin there."""
-        return self.scene.budgets[0].level
+        return self.scene.budgets[0].level_to_play
 
     @property
     def name(self) -> str:
@@ -69,10 +70,17 @@ def render(table: BudgetTable, kind: str, ambient_c: float, minutes: float | Non
     chosen = list(tiers(table, ambient_c, minutes))
     if kind == "json":
         return json.dumps(table.model_dump(mode="json"), indent=1) + "\n"
+    # The built-in load has no level to ship, and a client would take its rows for those of a game with ten levels.
+    chosen = [tier for tier in chosen if not is_workload(tier.app)]
     return {"csv": _csv, "unreal": _unreal}[kind](chosen, table.provenance)
 
 
 def _csv(chosen: list[Tier], provenance: str) -> str:
+    for levels in {tier.scene.levels for tier in chosen} - {None}:
+        if len(apps := sorted({tier.app for tier in chosen if tier.scene.levels == levels})) > 1:
+            raise HeatsoakError(
+                f"a game could not find its own rows among apps with {levels} levels; choose one of {', '.join(apps)}"
+            )
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
@@ -82,7 +90,7 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
         cells = (
             *("" if tier.by_chip else tier.model.id, tier.model.chip, scene.id, scene.levels, row.level),
             *(tier.start_level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, row.target_fps),
-            *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level),
+            *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level, CSV_VERSION),
         )
         writer.writerow(
             as_text(" ".join(cell.splitlines())) if cell and isinstance(cell, str) else cell for cell in cells
@@ -91,18 +99,18 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
 
 
 def _unreal(chosen: list[Tier], provenance: str) -> str:
-    chosen = [tier for tier in chosen if not is_workload(tier.app)]
     if len(apps := sorted({tier.app for tier in chosen})) > 1:
         raise HeatsoakError(f"Unreal's profiles are for one app; choose one of {', '.join(apps)}")
     notes, rules = [f"; Quality tiers from heatsoak ({provenance}), for the heaviest scene."], []
     profiles: dict[str, tuple[str, dict[str, float | None]]] = {}
     for tier in (tier for tier in chosen if tier.is_heaviest):
         row, matched = tier.row, tier.model.chip if tier.by_chip else tier.model.id
-        if row.level is None:
+        if (level := row.level_to_play) is None:
             notes.append(f"; No profile for {_quoted(tier.name)}: {row.no_level}")
             continue
-        base = f"Heatsoak_Level{row.level}"
-        profiles.setdefault(base, ("Android", {"Level": row.level, "TargetFps": row.target_fps}))
+        base = f"Heatsoak_Level{level}"
+        if base not in profiles or row.target_fps:
+            profiles[base] = ("Android", {"Level": level, "TargetFps": row.target_fps})
         name = "_".join(["Heatsoak", "Chip" if tier.by_chip else "Model", *re.findall("[A-Za-z0-9]+", str(matched))])
         while name.lower() in map(str.lower, profiles):
             name += "_"

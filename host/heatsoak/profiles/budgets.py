@@ -9,7 +9,15 @@ from heatsoak.profiles.headroom import Headroom
 from heatsoak.profiles.pools import Knowledge
 from heatsoak.profiles.scene_loads import SceneLoad, scene_loads
 from heatsoak.results.base import Interval
-from heatsoak.results.budgets import AppBudgets, BudgetRow, ChipFallback, ModelBudgets, SceneBudgets
+from heatsoak.results.budgets import (
+    NOTHING_LASTS,
+    TOO_HOT,
+    AppBudgets,
+    BudgetRow,
+    ChipFallback,
+    ModelBudgets,
+    SceneBudgets,
+)
 from heatsoak.store import Store
 from heatsoak_agent.app.bench import is_workload
 from heatsoak_agent.model import Goal, solve
@@ -64,12 +72,20 @@ def model_budgets(store: Store, model: str, knowledge: Knowledge) -> ModelBudget
 
 def chip_fallbacks(models: Sequence[ModelBudgets]) -> list[ChipFallback]:
     """Phones with one chip differ in how they shed heat, so the weakest of them speaks for one not seen."""
-    holds: dict[tuple[str, str], list[tuple[tuple[float, float], str]]] = {}
+    kin: dict[tuple[str, str], dict[str, list[BudgetRow]]] = {}
     for model in models:
         for app in model.apps if model.chip else ():
-            cycles = sum(row.gpu_cycles_per_frame or 0 for row in app.budgets)
-            holds.setdefault((str(model.chip), app.id), []).append(((_total_level(app.budgets), cycles), model.id))
-    return [ChipFallback(id=chip, app=app, model=min(each)[1]) for (chip, app), each in sorted(holds.items())]
+            kin.setdefault((str(model.chip), app.id), {})[model.id] = app.budgets
+    return [ChipFallback(id=chip, app=app, model=_weakest(each)) for (chip, app), each in sorted(kin.items())]
+
+
+def _weakest(rows_of: dict[str, list[BudgetRow]]) -> str:
+    """A model whose levels are not all known only seems to hold the least, if another can afford fewer cycles."""
+    cycles = {model: sum(row.gpu_cycles_per_frame or 0 for row in rows) for model, rows in rows_of.items()}
+    fewest = min(filter(None, cycles.values()), default=0)
+    known = {model for model, rows in rows_of.items() if all(row.level_to_play is not None for row in rows)}
+    candidates = (model for model in rows_of if model in known or cycles[model] <= fewest)
+    return min(candidates, key=lambda model: (_total_level(rows_of[model]), cycles[model], model))
 
 
 def _app(profile: Profile, app: str, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBudgets:
@@ -134,7 +150,7 @@ def _row(
     held = Sustainable(state, goal, demand.level if demand else None)
     row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=held.too_hot)
     if held.too_hot:
-        row.no_level = "The CPU's load alone is too much for this room."
+        row.no_level = TOO_HOT
         return row
     for name, estimate in held.series.items():
         setattr(row, name, Interval(**ends) if (ends := interval(estimate)) else None)
@@ -170,7 +186,7 @@ def _why_no_level(demand: Demand | None, played: Iterable[Demand]) -> str:
         return "Neither the GPU nor a frame rate was read. Have the app report its frames."
     lightest = min([demand.level, *(one.level for one in played if one.level is not None)])
     if _is_measured(demand) or lightest == 0:
-        return "Not even level 0 lasts. Add a lighter level, or lower the frame rate target."
+        return NOTHING_LASTS
     if demand.megacycles is None:
         return f"Level {lightest} does not last, and this phone hides its GPU. Soak the scene at a lighter level."
     return f"Level {lightest} does not last, and no run shows what the others cost. Run 'heatsoak calibrate'."

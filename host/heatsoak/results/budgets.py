@@ -10,6 +10,10 @@ from heatsoak.results.base import Interval, Result
 
 Provenance = Literal["estimated", "simulated"]
 
+#: The values of `no_level` which say that every level is too heavy. Any other says that the level is not known.
+TOO_HOT = "The CPU's load alone is too much for this room."
+NOTHING_LASTS = "Not even level 0 lasts. Add a lighter level, or lower the frame rate target."
+
 
 class BudgetRow(Result):
     """What the agent would answer first, in one room and for one length of session."""
@@ -26,6 +30,11 @@ class BudgetRow(Result):
     power_w: Interval | None = None
     fps: Interval | None = None
     throughput: Interval | None = None
+
+    @property
+    def level_to_play(self) -> int | None:
+        """Where no level lasts, the lightest comes nearest. None if the level is not known."""
+        return 0 if self.no_level in (TOO_HOT, NOTHING_LASTS) else self.level
 
 
 class SceneBudgets(Result):

@@ -9,6 +9,8 @@ import pytest
 from heatsoak.cli import main
 from heatsoak.core.records import DeviceRecord, Event
 from heatsoak.exports.budgets import render
+from heatsoak.profiles.budgets import chip_fallbacks
+from heatsoak.results.budgets import NOTHING_LASTS
 from heatsoak.services.profiles import budget_table
 from heatsoak.simulator.game import MENU, Game, Scene
 from heatsoak.simulator.handset import Design
@@ -113,6 +115,40 @@ def test_csv_and_unreal_have_each_model_and_then_the_weakest_for_its_chip(rack):
     assert f"BaseProfileName=Android\n+CVars=heatsoak.Level={phone}\n" in ini
     assert "rooms of 15" in client.get("/v1/budgets?format=csv&ambient_c=27").json()["detail"]
     assert "com.example.game" in client.get("/v1/budgets?app=other").json()["detail"]
+
+
+def rows_in(table):
+    return list(csv.DictReader(io.StringIO(render(table, "csv", 25, None))))
+
+
+def without_levels(model, why):
+    [app] = model.apps
+    for row in (*app.budgets, *app.scenes[0].budgets):
+        row.level, row.no_level = None, why
+
+
+def test_a_game_is_never_given_the_rows_of_the_bench_or_of_another_app(rack):
+    table = rack[1].model_copy(deep=True)
+    apps = table.models[1].apps
+    apps.insert(0, apps[0].model_copy(update={"id": "bench-1-arithmetic"}))
+    assert {(row["app"], row["version"]) for row in rows_in(table)} == {("com.example.game", "1")}
+    apps[0].id = "another"
+    with pytest.raises(HeatsoakError, match=r"10 levels; choose one of another, com\.example\.game"):
+        rows_in(table)
+
+
+def test_a_phone_on_which_nothing_lasts_starts_at_the_lightest_level(rack):
+    table = rack[1].model_copy(deep=True)
+    without_levels(table.models[0], NOTHING_LASTS)
+    assert (rows_in(table)[0]["level"], rows_in(table)[0]["start_level"]) == ("", "0")
+    profile = "[Heatsoak_Model_Tab_10_x DeviceProfile]\nDeviceType=Android\nBaseProfileName=Heatsoak_Level0\n"
+    assert profile in render(table, "unreal", 25, None)
+
+
+def test_a_stronger_model_with_no_calibration_does_not_take_the_level_from_its_chip(rack):
+    models = rack[1].model_copy(deep=True).models
+    without_levels(models[1], "Run 'heatsoak calibrate'.")
+    assert [chip.model for chip in chip_fallbacks(models)] == [HOSTILE]
 
 
 def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(store, capsys, tmp_path):
