@@ -20,6 +20,8 @@ class App:
         self._reports = reports
         self._obeys = obeys
         self._scene = ""
+        if phone.handset.game.calibrates:
+            recorder.report_app({"calibrate": True})
         self._last_frame_ns = phone.clocks().mono_ns
 
     def step(self) -> None:

@@ -49,6 +49,8 @@ class Night:
     nights_ago: int
     capture_at_s: tuple[int, ...] = ()
     seconds: int = 1800
+    #: Whether the run says how warm its room was, as `--ambient-c` does.
+    states_room: bool = False
 
 
 _BAD_BUILD = 1044
@@ -83,6 +85,12 @@ def _rest_of_rack(build: int) -> Iterator[Night]:
             yield Night(f"{device}-{scene}-{build}", _scenario(build, device, scene), 1045 - build, (), _SHORT_S)
 
 
+def _calibration(device: str) -> Night:
+    """Shows what each level costs, which the budget table needs."""
+    scenario = Scenario(device, _PHONES[device], "Calibration", Game(calibrates=True))
+    return Night(f"{device}-calibration", scenario, 7, (), _SHORT_S, states_room=True)
+
+
 FINISHED = (
     _nightly(_BAD_BUILD),
     Night("demo-nfru-off", Scenario("demo-nx", NEURAL, "NFRU off", _NATIVE, {"nfru": "off"}), 2),
@@ -91,6 +99,7 @@ FINISHED = (
     Night("demo-top-quality", Scenario("demo-cliff", CLIFF, "Top quality"), 2),
     Night("demo-advised", Scenario("demo-cliff", CLIFF, "Advised", app_obeys=True), 1),
     *(night for build in (1044, 1043, 1042) for night in _rest_of_rack(build)),
+    *map(_calibration, ("demo-staircase", "demo-power-budget")),  # the third phone's advised run changed levels
 )
 
 
@@ -139,6 +148,8 @@ def record_night(store: Store, night: Night, between_pieces: Callable[[], None] 
         statistics = simulated_statistics(night.scenario.model.gpu, nx_ms * _NX_CYCLES_PER_MS)
         store.put_document(f"run:{night.id}", statistics.document_name(), statistics.model_dump())
     session.finish()
+    if night.states_room:
+        store.update_run(night.id, meta=store.run(night.id).meta | {"ambient_c": night.scenario.ambient_c})
     if crash_s < night.seconds:
         store.add_events(night.id, [Event(crash_s, CRASH, "The app crashed.", data={"cause": "unknown"})])
         ending = Ending(completed=False, cut_short="crashes", reason="the app crashed", planned_s=night.seconds)

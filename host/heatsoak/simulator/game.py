@@ -53,6 +53,8 @@ class Game:
     #: When it stops drawing, and for how many seconds.
     freezes: tuple[tuple[float, float], ...] = ()
     crashes_at_s: float = math.inf
+    #: Whether its client asks for a calibration as it starts.
+    calibrates: bool = False
 
     def scene_at(self, t_s: float) -> Scene:
         t_s %= sum(scene.seconds for scene in self.scenes)
