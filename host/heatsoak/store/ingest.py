@@ -119,6 +119,9 @@ class _Receipt:
         # Sealing a run costs by its series, however few bytes asked for it.
         if not (refusal and refusal.stop) and self._series.get(batch.run) != len(stream.ledger.names):
             self._series[batch.run] = len(stream.ledger.names)
+            # The decoder cannot count the runs that are split off.
+            if len(self._series) > limits.RUNS_PER_REQUEST:
+                raise TooLarge(f"a request may hold batches of at most {limits.RUNS_PER_REQUEST} runs")
             if sum(self._series.values()) > limits.SERIES_PER_REQUEST:
                 raise TooLarge(f"the runs of one request may hold at most {limits.SERIES_PER_REQUEST} series in all")
         return refusal

@@ -201,7 +201,11 @@ def test_a_small_body_cannot_ask_for_much_work(store, api):
     names = [f"s{n}" for n in range(limits.SERIES_PER_RUN - 1)]
     wide = [batch(0, f"run-{n}", names=names, rows=[[0] * (len(names) + 1)], end="done") for n in range(10)]
     many = [batch(0, f"run-{n}") for n in range(limits.RUNS_PER_REQUEST + 1)]
-    for batches, limit in ((wide, limits.SERIES_PER_REQUEST), (many, limits.RUNS_PER_REQUEST)):
+    rivals = [batch(0, rows=[[n / 1000, 30], [9, 30]]) for n in range(limits.RUNS_PER_REQUEST + 1)]
+    for n, one in enumerate(rivals):
+        one["clock"]["boot_id"] = str(n)
+    most_runs = limits.RUNS_PER_REQUEST
+    for batches, limit in ((wide, limits.SERIES_PER_REQUEST), (many, most_runs), (rivals, most_runs)):
         reply = api.post("/v1/ingest", content=body(*batches))
         assert (reply.status_code, f"at most {limit}" in reply.text, store.runs()) == (413, True, [])
 
