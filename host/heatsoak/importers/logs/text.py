@@ -28,14 +28,15 @@ _OTHER_FORMATS = {
 _GZIP = b"\x1f\x8b"
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _SEPARATORS = (b",", b";", b"\t", b"|")
-# Terminal colours, the NULs of a power cut, DOS's end-of-file mark, marks left by joining files, and code fences.
-_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00\x1a\ufeff]+|^```.*$", re.MULTILINE)
+# Terminal colours, the NULs of a power cut, DOS's end-of-file mark, marks left by joining files, code fences,
+# and the letter that a unit's sign gains when UTF-8 is taken for Windows-1252, as spreadsheets do.
+_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00\x1a\ufeff]+|^```.*$|Â(?=[°ºµ])", re.MULTILINE)
 
 
 def read_text(path: Path, notes: list[str]) -> str:
     text = str(as_text(_counted_bytes(path, notes)))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if any(mark in text for mark in "\x1b\x00\x1a\ufeff`"):
+    if any(mark in text for mark in "\x1b\x00\x1a\ufeff`Â"):
         text = _NOISE.sub("", text)
     if not text or text.isspace():
         raise HeatsoakError("the file is empty")

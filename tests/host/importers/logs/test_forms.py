@@ -321,3 +321,10 @@ def test_a_point_that_may_mark_thousands_is_noted(read):
     assert any("--decimal-mark comma" in note for note in read(log).notes)
     settled = read(log, decimal_mark="comma")
     assert (values(settled, "log.ram"), values(settled, "battery_v")) == ([3300, 3301], [4.249, 4.24])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("cell, rows", [("95.0°F", 3), ("temp=95°F", 100), ("95Â°F", 3)])
+def test_a_degree_sign_in_every_cell_keeps_its_unit(read, encoding, cell, rows):
+    text = "t,temp\n" + "".join(f"{n},{cell}\n" for n in range(rows))
+    assert read(text.encode(encoding)).series["temp_c"].values == pytest.approx([35] * rows)
