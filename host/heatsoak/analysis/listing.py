@@ -52,8 +52,8 @@ def labels(runs: Sequence[Run], device_names: Sequence[str]) -> list[str]:
 
 
 def _label(run: Run, device_name: str) -> str:
-    build = run.tags.get("build")
-    parts = (run.name or run.workload, build and f"build {build}", device_name, started(run.started_at))
+    build, scene = run.tags.get("build"), run.tags.get("scene")
+    parts = (run.name or run.workload, scene, build and f"build {build}", device_name, started(run.started_at))
     return " · ".join(dict.fromkeys(filter(None, parts)))
 
 
