@@ -19,9 +19,11 @@ _FASTEST_DRAIN_PER_S, _CLEAR_DRAIN = 0.001, 0.03
 #: Part of a log must show more than the whole, since a skin's estimate follows its chip for the first few degrees.
 _CLEAR_WARMING_C = 8
 #: Loggers that wait longer than this wait for whole minutes.
-_LONG_STEP_S = 90
+LONG_STEP_S = 90
 #: No sensor is read this often for a log that lasts so little.
 _SHORT_STEP_S, _SHORT_LOG_S = 0.005, 3
+#: Loggers' usual waits that are no round number of minutes, and a length that is brief for a log but not for minutes.
+_WAITS_S, _BRIEF_LOG_S = (1, 2, 5, 10, 20), 180
 
 
 def unit_by_frames(values: Floats, table: Table, numbers: NumberReader) -> str | None:
@@ -55,8 +57,11 @@ def other_units(column: Field, values: Floats, unit: str, table: Table, numbers:
         return f"{what} would change faster than any can", coarser
     if step_s < _SHORT_STEP_S and length_s < _SHORT_LOG_S and frame_times_ms(table, numbers) is None:
         return "the whole log would last under 3 s", coarser
+    is_sixtieths = any(abs(60 * step_s / seconds - 1) < 0.01 for seconds in _WAITS_S)
+    if unit == "s" and is_sixtieths and length_s < _BRIEF_LOG_S and frame_times_ms(table, numbers) is None:
+        return "its steps would be sixtieths of a second", coarser
     whole = 60 if step_s < 1900 else 3600
-    if unit == "s" and step_s > _LONG_STEP_S and abs(step_s - whole * round(step_s / whole)) > 2 + step_s / 1000:
+    if unit == "s" and step_s > LONG_STEP_S and abs(step_s - whole * round(step_s / whole)) > 2 + step_s / 1000:
         return f"its rows would be {step_s:g} s apart", ["ms"]
     if unit == "s" and (frame_ms := usual_frame_ms(table, numbers)) and abs(step_s / frame_ms - 1) < 0.05:
         return "its steps are as long as its frames are in milliseconds", ["ms"]

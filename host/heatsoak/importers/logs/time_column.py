@@ -15,7 +15,7 @@ from heatsoak.importers.logs.meanings import words_of
 from heatsoak.importers.logs.numbers import NumberReader
 from heatsoak.importers.logs.overrides import Override, column_choice
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
-from heatsoak.importers.logs.time_checks import UNITS, other_units, unit_by_frames
+from heatsoak.importers.logs.time_checks import LONG_STEP_S, UNITS, other_units, unit_by_frames
 from heatsoak.importers.logs.units import TIME, unit_key
 from heatsoak.importers.question import Ambiguous, ask, flag_of
 from heatsoak.results.imports import Choice
@@ -172,12 +172,13 @@ def _from_numbers(
     if is_serial and (given or stated or "days") == "days":
         seconds = np.round((values - SPREADSHEET_EPOCH_DAYS) * DAY_S, 3)
         return TimeColumn([column], seconds, "a spreadsheet's dates", _from_wall_clock(seconds), unit="days")
-    # Our own name is believed, unless its steps look like milliseconds.
-    is_ours = stated and slug(column.name) == "t_s"
-    if given or (is_ours and other_units(column, values, stated, table, numbers)[1] != ["ms"]):
-        return scaled(given or stated, TIME.units[given or stated].label)
+    if given:
+        return scaled(given, TIME.units[given].label)
     if (unit_of_frames := unit_by_frames(values, table, numbers)) and unit_of_frames != stated:
         return scaled(unit_of_frames, f"{TIME.units[unit_of_frames].label}, judging by its frame times")
+    # Our own name is believed, as in an export, unless its steps are long enough to be milliseconds.
+    if stated and slug(column.name) == "t_s" and step <= LONG_STEP_S:
+        return scaled(stated, TIME.units[stated].label)
     units = [stated] if stated else _units_that_fit(step, len(read))
     why = ""
     if len(units) == 1:

@@ -227,3 +227,12 @@ def test_two_apps_in_android_studios_logcat_are_not_mixed(read, prefix):
         for process, fps in ((100, 72), (500, 36))
     )
     assert top(answered(read, "".join(lines), "500"), "fps") == 36
+
+
+def test_seconds_written_as_parts_of_a_minute_are_doubted(read):
+    text = table(time=[round(n / 60, 4) for n in range(601)], cpu_temp=60)
+    assert answered(read, text, "Minutes").duration_s == 600
+
+
+def test_our_own_name_is_believed_when_its_steps_only_happen_to_match_a_frame(read):
+    assert read(table(t_s=range(0, 100, 10), fps=100)).duration_s == 90
