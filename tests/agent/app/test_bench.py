@@ -151,6 +151,13 @@ def test_software_has_units_of_its_own(page, software):
     assert one.recorder.stated["throughput_unit"] == f"bench-1-arithmetic{'-software' * software} units/s"
 
 
+def test_a_second_browser_cannot_pass_a_software_page_off_as_the_gpus():
+    one = Followed()
+    for message in ({"renderer": "llvmpipe"}, {"renderer": "Mali-G715"}, {"begin": True}):
+        one.bench.hear(message)
+    assert (one.record["renderer"], one.record["software"]) == ("llvmpipe", True)
+
+
 @pytest.mark.parametrize(
     "given", [{"bench": "gpu"}, {"minutes": 3}, {"bench": "mixed", "command": ["true"]}, {"bench": "mixed", "hz": 0.1}]
 )

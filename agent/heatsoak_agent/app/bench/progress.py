@@ -119,6 +119,8 @@ class Bench:
         return f"the bench stopped: {FAILURES[failure]}" if failure else "its time was up"
 
     def _meet(self, renderer: str, software: bool) -> None:
+        if self._record.get("software"):  # that page may still be open, and be the one that begins
+            return
         self._state({"renderer": renderer, "software": software})
         if software:
             self._name(workload_name(self._load) + "-software")
