@@ -30,6 +30,8 @@ SETTLED_C_PER_MIN = 0.1
 #: Every interval holds the truth this often. A normal error reaches `INTERVAL_SDS` standard deviations either way.
 INTERVAL_SHARE = 0.9
 INTERVAL_SDS = 1.645
+#: The mean of only four values reaches this many standard errors: Student's t, which the agent has no library for.
+INTERVAL_ERRORS_OF_FOUR = 2.353
 
 
 def frame_cap(fps: float, busy: bool, target_fps: float | None = None, refresh_hz: float | None = None) -> float | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 
+from heatsoak_agent.rules import INTERVAL_ERRORS_OF_FOUR
 from heatsoak_agent.running.recorder import Recorder, RunInfo
 from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.battery_sysfs import SysfsBattery
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 #: Full (True) and minimal in the order ABBA ABBA, so that a steady drift, such as warming up, cancels.
 _ORDER = (True, False, False, True, True, False, False, True)
-#: Student's t for a 90% interval from those four pairs.
-_T_90 = 2.353
 #: Only what the comparison itself needs, and nothing that starts a process.
 _MINIMAL = ((SysfsBattery,), (ProcSystem, PsutilSystem))
 _FROM_READINGS = ("cpu_util", "power_w")
@@ -67,7 +66,7 @@ def _compare(name: str, full: list[dict[str, float]], minimal: list[dict[str, fl
     if not all(name in stretch for stretch in full + minimal):
         return None
     added = [one[name] - other[name] for one, other in zip(full, minimal, strict=True)]
-    mean, margin = statistics.fmean(added), _T_90 * statistics.stdev(added) / len(added) ** 0.5
+    mean, margin = statistics.fmean(added), INTERVAL_ERRORS_OF_FOUR * statistics.stdev(added) / len(added) ** 0.5
     return {
         "id": name,
         "full": statistics.fmean(stretch[name] for stretch in full),

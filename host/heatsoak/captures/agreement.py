@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from heatsoak.core.records import Column, Floats, Run
+from heatsoak.core.trace import time_mean
 from heatsoak.core.wording import counted, listed
 from heatsoak.results.captures import Agreement, CounterAgreement
 from heatsoak.store import Store, Unavailable, versioned
@@ -67,7 +68,8 @@ def _clock(store: Store, capture: Run, run: Run, offset_s: float) -> list[Counte
     if not captured or not read:
         return []
     rows = np.maximum(np.searchsorted(captured.t_s, read["gpu_mhz"].t_s - offset_s, "right") - 1, 0)
-    return [_row("gpu_mhz", float(captured.values[rows].mean()), float(read["gpu_mhz"].values.mean()), 0)]
+    at_readings = Column(read["gpu_mhz"].t_s, captured.values[rows])
+    return [_row("gpu_mhz", time_mean(at_readings), time_mean(read["gpu_mhz"]), 0)]
 
 
 def _row(name: str, by_capture: float, by_agent: float, slack: float) -> CounterAgreement:

@@ -88,12 +88,13 @@ def _clock(store: Store, capture: Run, run: Run, then: dict[str, float]) -> tupl
 
 
 def _sustainable(store: Store, run: Run, summary: Summary) -> tuple[float | None, ClockBasis | None]:
-    """The clock that the run settled at counts only if it was throttled: an idling GPU could have held more."""
+    """The solver's last answer. Without one, a throttled run's sustained clock stands in, and is worded as such."""
+    if advised := store.read(run.id, ["advice.gpu_mhz"], run.duration_s - 120, None).get("advice.gpu_mhz"):
+        return float(advised.values[-1]), "estimated"
     settled = summary.sustained.get("gpu_mhz")
-    if settled and summary.throttled and summary.settled is not False:
-        return settled.value, "estimated" if "gpu_mhz" in summary.estimated else "measured"
-    advised = store.read(run.id, ["advice.gpu_mhz"], run.duration_s - 120, None).get("advice.gpu_mhz")
-    return (float(advised.values[-1]), "estimated") if advised else (None, None)
+    if settled and summary.throttled and summary.settled is not False and "gpu_mhz" not in summary.estimated:
+        return settled.value, "measured"
+    return None, None
 
 
 def _sentence(found: ThermalState) -> str:

@@ -57,7 +57,11 @@ def total_figures(store: Store, run: Run, from_s: float, to_s: float) -> Iterato
             if (mean := _mean_per_item(found.get(prefix + name), rate)) is not None:
                 yield figure(name, label, mean, "ms", source)
         if lost := found.get(prefix + "lost_hz"):
-            yield figure("lost", "Counted, but too many to time", lost.values.sum() / len(rate), "a second", source)
+            # The series has a reading only in the seconds that lost some.
+            lost_hz = np.interp(rate.t_s, lost.t_s, lost.values) * np.isin(rate.t_s, lost.t_s)
+            yield figure(
+                "lost", "Counted, but too many to time", time_mean(Column(rate.t_s, lost_hz)), "a second", source
+            )
 
 
 def _mean_per_item(means: Column | None, rate: Column) -> float | None:

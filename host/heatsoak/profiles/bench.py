@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -74,7 +74,7 @@ def flat_out(store: Store, run: Run, began_s: float, summary: Summary) -> FlatOu
     cool = speed.where(speed.t_s < min((from_s for from_s, _ in summary.throttled_spans), default=np.inf))
     if cool.seconds < _LEAST_COOL_S or not cool.mean():
         return FlatOut(speed.seconds, None, None)
-    gpu_util = float(traces["gpu_util"].at(cool.t_s).mean()) if "gpu_util" in traces else None
+    gpu_util = replace(cool, values=traces["gpu_util"].at(cool.t_s)).mean() if "gpu_util" in traces else None
     return FlatOut(speed.seconds, _interval(cool), gpu_util)
 
 

@@ -21,7 +21,7 @@ class ThermalState(Result):
     gpu_mhz: float | None = None
     gpu_mhz_basis: ClockBasis | None = None
     sustainable_mhz: float | None = Field(
-        default=None, description="What the run sustained once throttled, or else the model's estimate."
+        default=None, description="The model's estimate; without one, what the run sustained once throttled."
     )
     sustainable_basis: ClockBasis | None = None
     over_sustainable: float | None = None

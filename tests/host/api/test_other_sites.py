@@ -28,8 +28,8 @@ PAGE = """
 def test_forms_scripts_and_rebound_names_are_all_refused(tmp_path, monkeypatch):
     decide, decisions = Access.refusal, {}
 
-    def watched(access, method, path, headers):
-        decisions[method, path] = refusal = decide(access, method, path, headers)
+    def watched(access, method, path, *rest):
+        decisions[method, path] = refusal = decide(access, method, path, *rest)
         return refusal
 
     monkeypatch.setattr(Access, "refusal", watched)

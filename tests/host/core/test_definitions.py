@@ -8,13 +8,18 @@ from heatsoak.core.change import change_between, paired_change
 from heatsoak.core.estimate import Estimate, mean_of, ratio_of
 from heatsoak.core.records import Column
 from heatsoak.core.trace import gaps_after, time_mean
-from heatsoak_agent.rules import frame_cap
+from heatsoak_agent import rules
 
 
 def test_an_interval_is_students():
     values = [41.0, 44.5, 43.0, 39.5, 42.0]
     found = mean_of(values)
     assert (found.low, found.high) == pytest.approx(stats.t.interval(0.9, 4, np.mean(values), stats.sem(values)))
+
+
+def test_the_agents_intervals_are_as_wide_as_the_hosts():
+    assert pytest.approx(stats.norm.interval(rules.INTERVAL_SHARE)[1], abs=0.001) == rules.INTERVAL_SDS
+    assert pytest.approx(stats.t.interval(rules.INTERVAL_SHARE, 3)[1], abs=0.001) == rules.INTERVAL_ERRORS_OF_FOUR
 
 
 def test_a_ratios_interval_holds_the_truth_nine_times_in_ten():
@@ -74,4 +79,4 @@ def test_a_like_share_on_a_fast_and_a_slow_phone_is_a_clear_change():
     ],
 )
 def test_a_round_rate_is_a_cap_only_if_it_was_asked_for_or_the_gpu_has_time_to_spare(fps, busy, known, cap):
-    assert frame_cap(fps, busy, **known) == cap
+    assert rules.frame_cap(fps, busy, **known) == cap

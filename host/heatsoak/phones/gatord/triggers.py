@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from heatsoak.core.records import Column, Floats
+from heatsoak.core.trace import time_mean
 
 Verdict = Literal["fire", "wait", "missed"]
 
@@ -38,8 +39,9 @@ class Recent:
         return column.between(self.now_s - seconds, self.now_s - until_s_ago).values if column else np.empty(0)
 
     def share_throttled(self, seconds: float) -> float:
-        throttling = self.last("advice.throttling", seconds)
-        return float(throttling.mean()) if len(throttling) else 0.0
+        column = self.columns.get("advice.throttling")
+        recent = column.between(self.now_s - seconds, self.now_s) if column else None
+        return time_mean(recent) if recent else 0.0
 
 
 def verdict(trigger: str, recent: Recent, capture_s: float) -> Verdict:
