@@ -64,16 +64,23 @@ def test_what_if_in_a_hot_room_stays_possible_and_warns(demo_host, warmer_c):
     assert any("room is far" in caveat for caveat in reply["caveats"])
 
 
-def test_excluding_including_and_resetting(tab_on, empty_host):
+def test_excluding_including_and_resetting_which_back_cancels(tab_on, empty_host):
     add_run(empty_host.store, seconds=600)
-    page = tab_on(empty_host).open("/devices/a")
+    tab = tab_on(empty_host)
+    tab.open("/nowhere")
+    page = tab.open("/devices/a")
     profile = page.locator(".profile")
     page.get_by_role("button", name="Exclude").click()
     expect(profile).to_contain_text("No profile yet")
     expect(page.locator("table").first).to_contain_text("you excluded it")
     page.get_by_role("button", name="Include").click()
     expect(profile).to_contain_text("Fitted from 1 run")
-    page.get_by_role("button", name="Reset…").click()
+    tab.press("Reset…")
+    page.go_back()
+    expect(page.locator("dialog")).to_have_count(0)
+    page.go_forward()
+    expect(profile).to_contain_text("Fitted from 1 run")
+    tab.press("Reset…")
     page.locator("dialog").get_by_role("button", name="Reset").click()
     expect(profile).to_contain_text("No profile yet")
 

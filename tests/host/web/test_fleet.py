@@ -111,3 +111,17 @@ def test_sign_in_returns_to_the_link_and_the_first_command_has_its_token(tab_on,
         expect(tab.open("/").locator("main")).to_contain_text(f"--host {host.url} --token-file agent.token")
         page.close()
         tab.forgive("401")
+
+
+def test_the_device_page_follows_a_live_run_during_its_first_fit_and_gives_no_stale_reason(tab_on, empty_host):
+    send(empty_host, "board")
+    page = tab_on(empty_host).page
+    page.route("**/profile", lambda _: None)
+    page.goto(f"{empty_host.url}/#/devices/board")
+    expect(page.locator(".now")).to_contain_text("40.0 °C")
+    send(empty_host, "board", 1, values={"temp_c": 41.0})
+    expect(page.locator(".now")).to_contain_text("41.0 °C")
+    expect(page.locator("main")).to_contain_text("Fitting…")
+    page.unroute("**/profile")
+    page.reload()
+    expect(page.locator("[data-title='In the profile'] small")).to_contain_text("it is live")

@@ -224,3 +224,31 @@ def test_an_unnamed_log_of_an_unknown_phone_has_a_title_and_a_warning(shared_hos
     assert trend["points"][0]["name"] == api.get("/v1/runs/plain-59").json()["title"] != "plain-59"
     warnings = api.get(f"/v1/compare?runs=plain-0,{lab['Pixel 8', 0]}").json()["warnings"]
     assert any("same model of device" in warning for warning in warnings)
+
+
+def test_a_build_with_no_runs_yet_says_why_it_has_no_file_and_can_be_asked_for_again(tab_on, empty_host):
+    tab = tab_on(empty_host)
+    page = tab.open("/builds?runs=build%3D7&baseline=previous")
+    tab.press("Download")
+    page.get_by_role("link", name="Markdown").click()
+    expect(page.locator("#toasts")).to_contain_text("Markdown was not downloaded")
+    put_build(empty_host.store, 7)
+    tab.press("Show")
+    expect(page.locator(".outcome")).to_contain_text("build=7")
+    tab.press("Download")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Markdown").click()
+    assert "build=7" in download.value.path().read_text()
+    tab.forgive("Failed to load resource")
+
+
+def test_on_a_phone_no_difference_stands_beside_another_run(tab_on, shared_host, lab):
+    page = tab_on(shared_host, width=380).open(compare(*(lab["Pixel 8", night] for night in range(3))))
+    cells = page.locator(".differences tbody tr").first.locator(".number")
+    _, second, difference, third, _ = (cell.bounding_box()["y"] for cell in cells.all())
+    assert second < difference < third
+
+
+def test_a_run_that_ended_before_any_throttling_is_not_said_never_to_throttle(tab_on, empty_host):
+    put_build(empty_host.store, 7, game(seconds=100))
+    expect(tab_on(empty_host).open("/runs").locator("[data-title='Throttled after']")).to_have_text("not reached")

@@ -4,11 +4,12 @@ import re
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from heatsoak.core.import_request import ImportOptions
-from heatsoak.core.records import Event
+from heatsoak.core.records import Column, Event, Run
 from heatsoak.importers import importer_for
 from heatsoak.results.soak import KeptLog, LogExcerpt
 from heatsoak.simulator import demo
@@ -216,3 +217,38 @@ def test_a_live_run_keeps_sections_open_shows_its_forecast_and_warns_before_dele
     )
     tab.settle()
     expect(page.locator("details[open]")).to_have_count(3)
+
+
+def test_a_live_run_that_is_deleted_elsewhere_stops_being_shown_as_live(tab, store):
+    Session(store, Scenario("gone", demo.STAIRCASE, "Doomed"), "gone", time.time() - 10).play(10)
+    page = tab.open("/runs/gone")
+    store.delete_run("gone")
+    expect(page.locator("main")).to_have_text("Doomed has been deletedAll runs")
+    expect(page.locator("#toasts > *")).to_have_count(0)
+    tab.forgive("404")
+
+
+def test_the_cursor_reads_a_stepped_line_as_it_is_drawn(tab, store):
+    store_plain_run(store, "stepped")
+    with store.new_run(Run("steps", "board", "log", duration_s=120)) as writer:
+        writer.append({"gpu_mhz": Column(np.array([0.0, 60, 120]), np.array([900.0, 500, 300]))}, samples=3)
+    tab.open("/runs/steps")
+    overlay = tab.panel("GPU clock").locator(".overlay")
+    overlay.hover(position={"x": 0.45 * overlay.bounding_box()["width"], "y": 20})
+    expect(tab.panel("GPU clock").locator(".key b")).to_have_text("900")
+
+
+def test_a_pinch_fetches_only_its_first_and_last_views(tab, store):
+    page = tab.open(store_plain_run(store, "pinched", range(3000)))
+    asked = []
+    page.on("request", lambda request: "/series" in request.url and asked.append(request.url))
+    page.locator(".overlay").first.evaluate("""overlay => {
+        const [now, pinch] = [performance.now(), {bubbles: true, ctrlKey: true, deltaY: -1, clientX: 0}];
+        performance.now = () => now;
+        for (let step = 0; step < 10; step++) overlay.dispatchEvent(new WheelEvent("wheel", pinch));
+        delete performance.now;
+    }""")
+    page.wait_for_url(re.compile(r"from=0&to=103\.6"))
+    tab.settle()
+    assert tab.drawn("Temperature")[-1]["x"][-2] < 110
+    assert len(asked) <= 3

@@ -79,7 +79,7 @@ export class Chart {
     for (const [line, key] of this.keys) {
       const parts = this.#drawn.get(line)?.parts ?? [];
       const part = time == null ? parts.findLast(({ x }) => x[0] <= this.view.to && x.at(-1) >= this.view.from) : parts.find(({ x }) => time >= x[0] && time <= x.at(-1));
-      const index = part ? nearest(part.x, time ?? this.view.to) : 0;
+      const index = part ? (line.step ? held : nearest)(part.x, time ?? this.view.to) : 0;
       const band = part && line.band && `${number(part.low[index])}–${number(part.high[index])}`;
       const text = band || number(part?.mean[index]);
       if (key.lastChild.textContent !== text) key.lastChild.textContent = text;
@@ -90,6 +90,9 @@ export class Chart {
     this.canvas.release();
   }
 }
+
+/** A stepped line keeps a reading until the next, however near that one is. */
+const held = (times, time) => times.findLastIndex((each) => each <= time);
 
 function nearest(times, time) {
   const after = times.findIndex((each) => each >= time);

@@ -12,6 +12,8 @@ const SHADES = { throttled: "Throttled", excluded: "Left out", failure: "Crash o
 const SETTLE_MS = 200;
 /** How long the charts may show the last view while the next one's readings are on their way. */
 const PATIENCE_MS = 1000;
+/** A pinch or a held key zooms more often than this, and only its first and last views are fetched. */
+const BURST_MS = 80;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Timeline {
@@ -28,6 +30,7 @@ export class Timeline {
   #loader = new Loader();
   #drawnZoom = null;
   #width = 0;
+  #lastZoom = { at: -Infinity };
 
   constructor(page, ...tools) {
     this.page = page;
@@ -71,14 +74,21 @@ export class Timeline {
 
   zoom(view) {
     this.zoomed = view?.within(this.whole) ?? null;
-    const done = this.page.attempt(async () => {
-      const { zoomed } = this;
-      await this.load();
-      if (zoomed === this.zoomed) await this.onZoom();
+    const before = this.#lastZoom;
+    const mine = (this.#lastZoom = { at: performance.now() });
+    return this.page.attempt(async () => {
+      if (mine.at - before.at < BURST_MS) {
+        this.#loading?.abort();
+        this.#reframe(this.#panels.filter(({ element }) => onScreen(element)));
+        await pause(BURST_MS);
+        if (mine !== this.#lastZoom || this.page.signal.aborted) return;
+      }
+      const loading = this.load();
+      // Changing the address keeps the browser busy, so the readings are asked for first.
+      remember({ from: this.zoomed?.from, to: this.zoomed?.to });
+      await loading;
+      if (mine === this.#lastZoom) await this.onZoom();
     });
-    // Changing the address keeps the browser busy, so the readings are asked for first.
-    remember({ from: this.zoomed?.from, to: this.zoomed?.to });
-    return done;
   }
 
   /** Fetch and draw the view. A newer call cancels this one. */
@@ -86,7 +96,7 @@ export class Timeline {
     this.page.signal.throwIfAborted();
     this.#loading?.abort();
     const { signal } = (this.#loading = new AbortController());
-    const stopgap = setTimeout(() => signal.aborted || this.#reframe(), PATIENCE_MS);
+    const stopgap = setTimeout(() => signal.aborted || this.#reframe(this.#panels), PATIENCE_MS);
     try {
       await this.#show(signal, () => clearTimeout(stopgap));
     } catch (error) {
@@ -97,10 +107,10 @@ export class Timeline {
   }
 
   /** The toolbar and cursor already speak of the new view, so the charts must too, if only with the old readings. */
-  #reframe() {
+  #reframe(panels) {
     const { view } = this;
     const moved = this.zoomed !== this.#drawnZoom;
-    for (const panel of this.#panels.filter((one) => one.view && (one.view.from !== view.from || one.view.to !== view.to))) {
+    for (const panel of panels.filter((one) => one.view && (one.view.from !== view.from || one.view.to !== view.to))) {
       panel.element.classList.toggle("waiting", moved);
       panel.frame(view, this.shades);
       panel.draw();

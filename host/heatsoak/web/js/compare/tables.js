@@ -30,19 +30,21 @@ export function metricTable(names, metrics) {
   };
   const columns = names.flatMap((name, index) => [
     [name, value(index), "number"],
-    ...(index ? [["Difference", difference(index), "number"]] : []),
+    ...(index ? [["Difference", difference(index), "number.difference"]] : []),
   ]);
   return table([["", (/** @type {Metric} */ metric) => metric.label, "name"], ...columns], metrics);
 }
 
 /** @param {CaptureRow[]} rows */
 export function captureTable(rows) {
+  /** @param {CaptureRow} row */
+  const change = (row) => [differenceBadge(row.verdict), " ", row.change_text, h("small", row.interval_text)];
   /** @type {[string, (row: CaptureRow) => unknown, string][]} */
   const columns = [
     ["", (row) => row.name, "name"],
     ["Baseline", (row) => row.a_text, "number"],
     ["Other", (row) => row.b_text, "number"],
-    ["Change", (row) => [differenceBadge(row.verdict), " ", row.change_text, h("small", row.interval_text)], "number"],
+    ["Change", change, "number.difference"],
   ];
   return table(columns, rows);
 }

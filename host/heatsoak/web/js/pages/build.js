@@ -2,8 +2,9 @@
 import { path, url } from "../api.js";
 import { disclosure, menu } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
+import { downloadLink } from "../download.js";
 import { labelled } from "../lists/choice.js";
-import { buildLink } from "../location.js";
+import { buildLink, go } from "../location.js";
 import { nightGrid, nightLine } from "../trends/nights.js";
 import { reportBody } from "../trends/report.js";
 
@@ -51,7 +52,7 @@ export async function render(root, page) {
   if (night) showProgress(night);
   if (night || tags === runs) await showReport(night);
   const downloads = Object.entries(FORMATS).map(([format, label]) =>
-    h("a", { href: url("builds/report", { ...asked, format }), download: `build-report.${format}` }, label),
+    downloadLink(url("builds/report", { ...asked, format }), label, `build-report.${format}`),
   );
   fill(root, h(".row", h("h1.grow", "Build report"), menu("Download", downloads)), question(asked), progress, report);
 
@@ -93,7 +94,7 @@ function question(asked) {
   const onsubmit = (event) => {
     event.preventDefault();
     const typed = new FormData(/** @type {HTMLFormElement} */ (event.target));
-    location.hash = buildLink({ ...asked, runs: typed.get("runs"), baseline: typed.getAll("baseline") });
+    go(buildLink({ ...asked, runs: typed.get("runs"), baseline: typed.getAll("baseline") }));
   };
   const baselines = asked.baseline.map((one) => field("Against", "baseline", one));
   return h(

@@ -73,12 +73,13 @@ export async function render(root, page, id) {
   await refresh();
   id = device.id;
   fill(root, top, h(".columns", fitted, h(".stack", whatIf, bench)), health, listed);
-  await refit();
   let gone = false;
   page.every(EVERY_S, () => gone || refresh().catch((error) => {
     if (error.status !== 404) throw error;
     gone = fill(root, emptyState(`${device.name} has been removed`, h("a", { href: "#/" }, "Back to the fleet")));
   }));
+  // A first fit can take many seconds, and the readings must go on meanwhile.
+  await refit();
   page.every(EVERY_S, () => gone || refit());
 }
 

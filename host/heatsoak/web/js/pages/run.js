@@ -17,7 +17,7 @@ import { placeCapture } from "../run/placing.js";
 import { sceneTable } from "../run/scenes.js";
 import { describeSelection } from "../run/selection.js";
 import { adviceNow, forecastAhead, verdict } from "../run/verdict.js";
-import { table } from "../widgets.js";
+import { emptyState, table } from "../widgets.js";
 
 const LIVE_EVERY_S = 2;
 const ROUNDS_PER_ANALYSIS = 5;
@@ -69,7 +69,15 @@ class RunPage {
     await page.attempt(() => this.analyse(drawing));
 
     let round = 0;
-    page.every(LIVE_EVERY_S, async () => this.run.state !== "finished" && this.refresh(++round % ROUNDS_PER_ANALYSIS === 0));
+    const isDeleted = () => page.get(this.route).then(() => false, ({ status }) => status === 404);
+    const follow = () =>
+      this.refresh(++round % ROUNDS_PER_ANALYSIS === 0).catch(async (error) => {
+        // What is missing may be only the open capture.
+        if (error.status !== 404 || !(await isDeleted())) throw error;
+        page.leave();
+        fill(root, emptyState(`${runName(this.run)} has been deleted`, h("a", { href: "#/runs" }, "All runs")));
+      });
+    page.every(LIVE_EVERY_S, () => this.run.state !== "finished" && follow());
   }
 
   async refresh(withAnalysis) {
