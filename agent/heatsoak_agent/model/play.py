@@ -69,7 +69,10 @@ class Play:
         # With no stated target, the frame cap of its play stands in, but only for a GPU that is up against its cap.
         usual_fps = self._capped_fps * (not sample.gpu.under(most_mhz))
         share = (sample.rate or 0.0) / (self.target_fps or usual_fps or math.inf)
-        return 0 < share < SHORT and (sample.gpu.busy_mhz or 0.0) > share * most_mhz
+        # With no load to read, a clock that sits at a lowered cap has to tell.
+        gpu = sample.gpu
+        at_cap = bool(gpu.cap_mhz) and gpu.under(gpu.top_mhz) and not gpu.under(gpu.cap_mhz)
+        return 0 < share < SHORT and (at_cap if gpu.busy_mhz is None else gpu.busy_mhz > share * most_mhz)
 
     def _at_frame_cap(self, sample: Sample, busy: bool) -> bool:
         """Round rates are so many that a throttled one often passes one. It must stay there, with time to spare."""
@@ -103,8 +106,9 @@ class Play:
         heavy = guessed and 0 < self._apart * self._gpu_cycles < gpu_cycles
         loading = sample.bound is None and fps < LOADING * self._fps
         if menu or cpu_scene or light or heavy or loading:
+            lasted_s = min(sample.dt_s, HEAVY_S / 2)  # one reading after a freeze cannot show that content has lasted
             # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
-            self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else sample.dt_s
+            self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else lasted_s
             if self._other_s < (HEAVY_S if heavy else LIGHT_S if light and sample.bound == FRAME_CAP else NEW_NORMAL_S):
                 return False
             share = 1.0

@@ -10,6 +10,7 @@ import numpy as np
 from heatsoak.core.records import Floats
 from heatsoak.core.spans import Mask
 from heatsoak.profiles.evidence import FEWEST_STEPS, Evidence, Steps
+from heatsoak_agent.app.bench import LEVELS, is_workload
 from heatsoak_agent.model.content import unit_of
 from heatsoak_agent.model.demand import USUAL_UTIL, Clocks, Demand, Work
 from heatsoak_agent.model.ladder import Ladder
@@ -39,6 +40,8 @@ class Workload:
     def __init__(self, evidence: Evidence, clocks: Clocks, level: int | None = None) -> None:
         steps = {name: np.concatenate([one[name] for one in evidence.stretches]) for name in evidence.stretches[0]}
         playing = steps.get("playing", np.ones(len(steps["level"]))) > 0.9
+        if level is None and is_workload(evidence.app):
+            level = LEVELS - 1  # the built-in load is asked about flat out
         level, chosen = _steps_at(steps["level"], level)
         place, throttled = np.arange(len(chosen)), steps["throttled"] > 0.5
         onset = int(throttled.argmax()) if throttled.any() else len(place)

@@ -107,6 +107,14 @@ def test_an_earlier_query_with_another_number_of_levels_changes_nothing(first):
     assert levels(True)[0][-1] == 9
 
 
+def test_the_reading_that_ends_a_freeze_teaches_nothing():
+    adviser = game()
+    for t_s in (*range(100), *range(133, 160)):
+        adviser.observe(reading(t_s, 9) | ({"fps": 1.67} if t_s == 133 else {}))
+    load = adviser.profile()["apps"]["default"]["load"]
+    assert (load["rate"], load["megacycles"]) == pytest.approx((60, 10), rel=0.01)
+
+
 def test_one_hitch_costs_no_level():
     said = play(game(), 70, change=lambda t_s: {"fps": 48, "gpu_mhz": 900, "gpu_util": 1.0} if t_s == 61 else {})
     assert {advice["budget"]["level"] for advice in said} == {9}

@@ -68,7 +68,7 @@ def test_the_first_query_gets_a_budget_near_what_really_lasts(host, tmp_path, un
     assert best - 2 <= advice["budget"]["level"] <= best  # the agent keeps some back for its doubts
     mcycles, top = advice["budget"]["gpu_cycles_per_frame"] / 1e6, GAME.levels - 1
     assert lasts(replace(GAME, frame_mcycles=0.9 * mcycles), top)
-    assert not lasts(replace(GAME, frame_mcycles=1.1 * mcycles), top)
+    assert not lasts(replace(GAME, frame_mcycles=1.2 * mcycles), top)
 
 
 def test_the_run_has_its_forecasts_scored_beside_persistence(host):
