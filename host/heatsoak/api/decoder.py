@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgpack
 
 from heatsoak.core import limits
-from heatsoak.store import TooLarge
+from heatsoak.store import TooLarge, work
 from heatsoak.store.batches import Batch, Stray, check
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.link import wire
@@ -40,12 +40,16 @@ def decode(data: bytes) -> list[Batch | Stray]:
     containers = _Allowance(limits.CONTAINERS_PER_REQUEST, "lists and maps")
     values = _Allowance(limits.VALUES_PER_REQUEST, "values")
     columns = _Allowance(limits.COLUMNS_PER_REQUEST, "names of series")
+    blocks = _Allowance(limits.BLOCKS_PER_REQUEST, "blocks")
     batches: list[Batch | Stray] = []
+    layouts: set[tuple[str, ...]] = set()
+    work_us = 0.0
     for packed in _split(data):
         if len(batches) == wire.MAX_BATCHES:
             raise TooLarge(f"a request may hold at most {wire.MAX_BATCHES} batches")
         if len(packed) > wire.MAX_BATCH_BYTES:
             raise TooLarge(f"a batch may be at most {wire.MAX_BATCH_BYTES // limits.MIB} MiB")
+        containers_before = containers.spent
         try:
             raw = msgpack.unpackb(
                 packed,
@@ -57,11 +61,21 @@ def decode(data: bytes) -> list[Batch | Stray]:
             )
         except _MALFORMED:
             batches.append(Stray(None, None, "a batch is malformed, cut short or nested too deep"))
-        else:
-            batches.append(batch := check(raw))
-            for table in batch.tables if isinstance(batch, Batch) else ():
+            continue
+        if isinstance(raw, dict) and isinstance(raw.get("blocks"), list):
+            blocks.spend(len(raw["blocks"]))
+        reading_us = work.to_read(len(packed), containers.spent - containers_before)
+        work.check_budget(work_us + reading_us)
+        batches.append(batch := check(raw))
+        if isinstance(batch, Batch):
+            layouts_before = len(layouts)
+            for table in batch.tables:
+                layouts.add(table.names)
                 values.spend(table.t_s.size + table.cells.size)
                 columns.spend(len(table.names))
+            batch.work_us = reading_us + work.to_store(batch, len(layouts) - layouts_before)
+        work_us += batch.work_us if isinstance(batch, Batch) else reading_us
+        work.check_budget(work_us)
     if len({batch.run for batch in batches}) > limits.RUNS_PER_REQUEST:
         raise TooLarge(f"a request may hold batches of at most {limits.RUNS_PER_REQUEST} runs")
     if all(isinstance(batch, Stray) and batch.seq is None for batch in batches):
@@ -85,12 +99,13 @@ def _split(data: bytes) -> Iterator[bytes]:
 
 class _Allowance:
     def __init__(self, most: int, what: str) -> None:
-        self._most = self._left = most
+        self.spent = 0
+        self._most = most
         self._what = what
 
     def spend(self, amount: int) -> None:
-        self._left -= amount
-        if self._left < 0:
+        self.spent += amount
+        if self.spent > self._most:
             raise TooLarge(f"a request may hold at most {self._most} {self._what}")
 
     def count(self, container: _T) -> _T:

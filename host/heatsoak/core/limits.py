@@ -23,6 +23,10 @@ VALUES_PER_REQUEST = VALUES_PER_BATCH
 #: Series in all of its runs together, and series' names in all of its blocks.
 SERIES_PER_REQUEST = wire.MAX_SERIES
 COLUMNS_PER_REQUEST = 250_000
+#: An agent's batch has at most a block for each reading of one second.
+BLOCKS_PER_REQUEST = 10_000
+#: All of the above together; see `store.work`.
+WORK_PER_REQUEST_S = 2
 META_KEYS = 100
 ITEMS_PER_DOCUMENT = 100_000
 NAME_CHARACTERS = 256

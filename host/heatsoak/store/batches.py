@@ -53,6 +53,8 @@ class Batch:
     key: str | None = None
     #: Why its values were refused. Such a batch still takes its place in the run, as a gap.
     fault: str | None = None
+    #: What it costs to read and store, if it came in a request; see `work`.
+    work_us: float = 0.0
 
     @property
     def tables(self) -> list[Readings]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event
-from heatsoak.store import device_tokens, devices, documents, runs
+from heatsoak.store import device_tokens, devices, documents, runs, work
 from heatsoak.store.batches import Batch, Stray, check
 from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import Forbidden, Revoked, TooLarge
@@ -62,6 +62,7 @@ class _Receipt:
         self._delivery = delivery
         self._streams = streams
         self._series: dict[str, int] = {}
+        self._work_us = sum(batch.work_us for batch in delivery.batches if isinstance(batch, Batch))
 
     def acknowledge(self, pause: Callable[[], None]) -> Ack:
         self._check_token()
@@ -124,6 +125,7 @@ class _Receipt:
                 raise TooLarge(f"a request may hold batches of at most {limits.RUNS_PER_REQUEST} runs")
             if sum(self._series.values()) > limits.SERIES_PER_REQUEST:
                 raise TooLarge(f"the runs of one request may hold at most {limits.SERIES_PER_REQUEST} series in all")
+            work.check_budget(self._work_us + work.to_seal(len(self._series), sum(self._series.values())))
         return refusal
 
 

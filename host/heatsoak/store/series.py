@@ -19,7 +19,7 @@ import numpy as np
 from heatsoak.core.records import Column, Envelope, Floats
 from heatsoak.store import codec
 from heatsoak.store.buckets import ROLLUP_S, Buckets, bucket_width, decode_rollup, encode_rollup, thinned
-from heatsoak.store.database import Connection, placeholders
+from heatsoak.store.database import Connection
 from heatsoak.store.ledger import Ledger, SeriesNumbers
 
 _SEAL_ROWS = 600
@@ -208,14 +208,16 @@ class Chunks:
             return []
         sql = "SELECT segment, axis, data FROM chunks WHERE run = ? AND series = ? AND segment BETWEEN ? AND ?"
         rows = self._db.rows(sql + " ORDER BY segment", self._run, series, *self._range)
-        self._load_axes({(segment, axis) for segment, axis, _ in rows} - self._axes.keys())
+        self._load_axes(series, {(segment, axis) for segment, axis, _ in rows} - self._axes.keys())
         return [Column(self._axes[segment, axis], codec.decode(data)) for segment, axis, data in rows]
 
-    def _load_axes(self, wanted: set[tuple[int, int]]) -> None:
-        if numbers := {axis for _, axis in wanted}:
-            sql = "SELECT segment, axis, data FROM axes WHERE run = ? AND segment BETWEEN ? AND ?"
-            sql += f" AND axis IN ({placeholders(len(numbers))})"
-            for segment, axis, data in self._db.rows(sql, self._run, min(wanted)[0], max(wanted)[0], *numbers):
+    def _load_axes(self, series: int, wanted: set[tuple[int, int]]) -> None:
+        """Looks each up by its whole key: a segment may have as many axes as series, and a scan for each is slow."""
+        if wanted:
+            sql = "SELECT segment, axis, (SELECT data FROM axes WHERE axes.run = chunks.run"
+            sql += " AND axes.segment = chunks.segment AND axes.axis = chunks.axis)"
+            sql += " FROM chunks WHERE run = ? AND series = ? AND segment BETWEEN ? AND ?"
+            for segment, axis, data in self._db.rows(sql, self._run, series, min(wanted)[0], max(wanted)[0]):
                 if (segment, axis) in wanted:
                     self._axes[segment, axis] = codec.decode(data)
 
