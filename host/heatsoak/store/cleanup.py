@@ -6,7 +6,7 @@ import json
 import time
 
 from heatsoak.core.records import Event
-from heatsoak.store import devices, digests, run_index, runs, series
+from heatsoak.store import cut_off, devices, digests, run_index, runs, series
 from heatsoak.store import events as run_events
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Database, Row, placeholders
@@ -31,6 +31,7 @@ def close_lost(database: Database, silence_s: float) -> list[str]:
             if db.rows(_IDLE + "state = 'live' AND id = ?", time.time() - silence_s, run_id):
                 ledger = ledgers.load(db, run_id)
                 series.settle(db, ledger)
+                cut_off.add_gap(db, run_id, ledger)
                 ledgers.save(db, ledger, touch=False)
                 runs.update(db, ledger.run, {"state": "lost"})
                 closed.append(run_id)

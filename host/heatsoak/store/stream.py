@@ -10,7 +10,7 @@ import numpy as np
 
 from heatsoak.core import limits
 from heatsoak.core.records import ClockPair, DeviceRecord, Event, Run
-from heatsoak.store import dating, devices, digests, documents, events, runs, series
+from heatsoak.store import cut_off, dating, devices, digests, documents, events, runs, series
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.batches import Batch
 from heatsoak.store.database import Connection
@@ -117,6 +117,8 @@ class Stream:
             if self._has_rejected:
                 ledgers.save(db, ledger, touch=False)
             return
+        if self._stored_state == "lost" and self._state != "lost":
+            cut_off.remove_gap(db, ledger)
         if self._state == "finished":
             series.settle(db, ledger)
         if self._state == "finished" or series.seal_if_due(db, ledger):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from heatsoak.store import cut_off
 from heatsoak.store.database import Database, placeholders
 from heatsoak.store.schema import TABLES, is_current, migrate, version_of
 from heatsoak_agent.errors import HeatsoakError
@@ -21,3 +22,4 @@ def copy(source: Database, target: Database) -> None:
                     # Otherwise the source would take the target's failure for its own.
                     with target.explained():
                         to.execute_many(f"INSERT INTO {table} VALUES ({placeholders(len(rows[0]))})", rows)
+        cut_off.remember(to)

@@ -163,3 +163,14 @@ def test_an_agents_token_cannot_change_a_run_that_came_from_an_archive(store, t_
     before = store.run("run-1")
     [refused] = with_shared_token(store, reading(0, t_s, 45, meta={"name": "renamed"}))["refused"]
     assert refused["stop"] and (store.run("run-1"), temperatures(store)) == (before, [[30] * 3, [45]])
+
+
+def test_a_run_that_ended_between_a_backup_and_its_restore_has_a_gap_unless_its_agent_returns(store, tmp_path):
+    store.ingest([reading(n, n, 30) for n in range(3)])
+    store.copy_to(str(tmp_path / "backup"))
+    assert (store.close_lost_runs(-1), gaps(store)) == (["run-1"], [])
+    with open_store(tmp_path / "backup") as restored:
+        assert (restored.close_lost_runs(-1), gaps(restored)) == (["run-1"], [(2, 2, "missing")])
+        assert "backup" in restored.events("run-1", ["gap"])[0].text
+        restored.ingest([reading(3, 3, 30)])
+        assert (restored.close_lost_runs(-1), gaps(restored)) == (["run-1"], [])
