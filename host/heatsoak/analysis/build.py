@@ -54,16 +54,8 @@ def judge_build(
     name: str, tags: Tags, tested: UnderTest, baselines: Baselines, references: Sequence[str], rules: Rules
 ) -> BuildReport:
     cells = _cells(tags, tested, baselines)
-    for cell in cells.values():
-        if valid := [one for one in cell.runs if not rules.faults(one)]:
-            typical = sorted(valid, key=lambda one: one.summary.analysed_s)[len(valid) // 2]
-            cell.judged = [one for one in valid if are_comparable(typical, one)]
-            cell.earlier = baselines.of(typical)
-    figures = sum(
-        len(rules.gated(FOLLOWED, one.earlier.runs)) + len(_scene_metrics(one, rules))
-        for one in cells.values()
-        if one.earlier.runs
-    )
+    _find_baselines(cells, baselines, rules)
+    figures = _figures(cells, rules)
     shown = [_judged(kin, cell, rules, figures) for kin, cell in sorted(cells.items())]
     shown.sort(key=lambda cell: (WORST_FIRST.index(cell.outcome), -_worst_share(cell)))
     compared = [cell for cell in shown if cell.baseline_runs]
@@ -79,6 +71,31 @@ def judge_build(
         exit_code=1 if outcomes & {"failed", "regressed"} else 3 if outcomes & {"invalid", "missing"} else 0,
         cells=shown,
         warnings=common,
+    )
+
+
+def figures_judged(runs: Sequence[Judged], baselines: Baselines, rules: Rules) -> int:
+    """How many figures share the one chance of a false alarm in the report of the build that has these runs."""
+    cells: dict[Kin, _Cell] = defaultdict(_Cell)
+    for one in runs:
+        cells[one.kin].runs.append(one)
+    _find_baselines(cells, baselines, rules)
+    return _figures(cells, rules)
+
+
+def _find_baselines(cells: dict[Kin, _Cell], baselines: Baselines, rules: Rules) -> None:
+    for cell in cells.values():
+        if valid := [one for one in cell.runs if not rules.faults(one)]:
+            typical = sorted(valid, key=lambda one: one.summary.analysed_s)[len(valid) // 2]
+            cell.judged = [one for one in valid if are_comparable(typical, one)]
+            cell.earlier = baselines.of(typical)
+
+
+def _figures(cells: dict[Kin, _Cell], rules: Rules) -> int:
+    return sum(
+        len(rules.gated(FOLLOWED, one.earlier.runs)) + len(_scene_metrics(one, rules))
+        for one in cells.values()
+        if one.earlier.runs
     )
 
 

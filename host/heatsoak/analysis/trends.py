@@ -6,22 +6,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from heatsoak.analysis.baseline import FEWEST_FOR_NOISE, MOST_BUILDS, NORM_BUILDS
+from heatsoak.analysis.baseline import MOST_BUILDS, NORM_BUILDS
+from heatsoak.analysis.build import figures_judged
 from heatsoak.analysis.causes import causes
+from heatsoak.analysis.earlier import Baselines
+from heatsoak.analysis.gate import Rules
 from heatsoak.analysis.listing import title
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.regression import Held, are_comparable, hold
 from heatsoak.analysis.selection import Judge, Judged, Kin
 from heatsoak.analysis.verdict import failure_sentence
 from heatsoak.core.wording import duration
+from heatsoak.results.soak import BUILD_TAG, NIGHT_TAG
 from heatsoak.results.summary import MetricName
 from heatsoak.results.trends import Trend, TrendPoint
 from heatsoak.store import RunQuery, Store
 
 #: Each model and workload shows this many of its newest runs unless told otherwise, and says how many it left out.
 USUAL_RUNS = 2000
-#: A trend is read as a whole, so its marks share their chance of a false alarm, as a build report's do.
-FIGURES_IN_VIEW = 20
+#: No build's report has more figures than this.
+_MOST_FIGURES = 100_000
 #: The search for builds of a comparable length goes back this far.
 _SEARCHED_BUILDS = 3 * MOST_BUILDS
 
@@ -37,6 +41,32 @@ class _Build:
     why: str = ""
 
 
+class _Reports:
+    """Holds a build's figure as `report --baseline previous` does, whose limits widen with the figures that it has."""
+
+    def __init__(self, store: Store, judge: Judge) -> None:
+        self._store, self._judge = store, judge
+        self._figures: dict[str, int] = {}
+
+    def hold(self, metric: Metric, build: _Build) -> Held | None:
+        """Counting the figures reads every model's runs, so it is done only where the count decides."""
+        held = hold(metric, build.runs, build.earlier)
+        if not held or held.movement != "worse":
+            return held
+        widest = hold(metric, build.runs, build.earlier, figures=_MOST_FIGURES)
+        if widest and widest.movement == "worse":
+            return held
+        return hold(metric, build.runs, build.earlier, figures=self._count(build.runs[0]))
+
+    def _count(self, one: Judged) -> int:
+        if one.night not in self._figures:
+            key, rules = BUILD_TAG if one.build else NIGHT_TAG, Rules()
+            runs = self._judge(self._store.runs(tags={key: one.night})) if one.build or one.planned_night else [one]
+            baselines = Baselines(self._store, ["previous"], runs, rules.validity)
+            self._figures[one.night] = max(figures_judged(runs, baselines, rules), 1)
+        return self._figures[one.night]
+
+
 def trends(
     store: Store,
     tags: Sequence[tuple[str, str]] = (),
@@ -46,20 +76,21 @@ def trends(
 ) -> list[Trend]:
     query = RunQuery(tags=tags, model=model, workload=scene, states=("finished", "lost"))
     judge, found = Judge(store), []
+    reports = _Reports(store, judge)
     for (its_model, simulated, workload), count in sorted(store.count_by_workload(query).items()):
         runs = store.find_runs(replace(query, model=its_model, simulated=simulated, workload=workload), limit=limit)
         variants = defaultdict(list)
         for one in reversed(judge(runs)):
             variants[Kin(its_model, simulated, workload, one.kin.variant)].append(one)
-        found += [_trend(kin, each, count - len(runs)) for kin, each in sorted(variants.items())]
+        found += [_trend(kin, each, count - len(runs), reports) for kin, each in sorted(variants.items())]
     return found
 
 
-def _trend(kin: Kin, runs: list[Judged], left_out: int) -> Trend:
+def _trend(kin: Kin, runs: list[Judged], left_out: int, reports: _Reports) -> Trend:
     metrics = [METRICS[name] for name in FOLLOWED if any(METRICS[name].of(one.summary) for one in runs)]
     builds = _builds(runs)
     for metric in metrics:
-        for build, held in _drops(metric, builds):
+        for build, held in _drops(metric, builds, reports):
             build.regressions.append(metric.id)
             build.why = " ".join(cause.text for cause in causes(held.circumstances))
     metrics += [METRICS[name] for name in FAILURES if any(getattr(one.summary, name) for one in runs)]
@@ -88,21 +119,21 @@ def _builds(runs: list[Judged]) -> list[_Build]:
             alike.runs.append(one)
             continue
         before = (each.runs for each in reversed(builds[-_SEARCHED_BUILDS:]) if each.runs[0].night != one.night)
-        comparable = [others for others in before if are_comparable(one, others[0])][:MOST_BUILDS]
-        builds.append(_Build([one], [other for others in comparable for other in others]))
+        admitted = (others for others in before if others[0].build or not one.build)
+        comparable = [others for others in admitted if are_comparable(one, others[0])][:MOST_BUILDS]
+        earlier = [other for others in comparable for other in others]
+        builds.append(_Build([one], [other for other in earlier if not other.summary.failures] or earlier))
         by_night[one.night].append(builds[-1])
     return builds
 
 
-def _drops(metric: Metric, builds: Sequence[_Build]) -> Iterator[tuple[_Build, Held]]:
+def _drops(metric: Metric, builds: Sequence[_Build], reports: _Reports) -> Iterator[tuple[_Build, Held]]:
     """A drop is marked at the build that brought it. A build that only stays down is not marked again."""
     sign = 1 if metric.better == "higher" else -1
     drop: Held | None = None
     lasted = 0
     for build in builds:
-        if len(build.earlier) < FEWEST_FOR_NOISE:
-            continue
-        if (held := hold(metric, build.runs, build.earlier, figures=FIGURES_IN_VIEW)) is None:
+        if (held := reports.hold(metric, build)) is None:
             continue
         lasted += 1
         if drop and (lasted > NORM_BUILDS or abs(held.value - drop.baseline.mean) < abs(held.value - drop.value)):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from heatsoak.analysis.trends import trends
+from heatsoak.services.builds import build_report
 from support.builds import frozen, game, put_build
 from support.host import api_client
 from support.soaks import columns_of
@@ -63,3 +64,21 @@ def test_a_limit_applies_to_each_trend_and_is_stated(store):
     found = {one["id"]: (len(one["points"]), one["earlier_runs"]) for one in client.get("/v1/trends?limit=2").json()}
     assert found == {"A · city": (2, 1), "A · menu": (2, 1), "Rare · city": (1, 0)}
     assert [one["id"] for one in client.get("/v1/trends?model=A&scene=menu").json()] == ["A · menu"]
+
+
+@pytest.mark.parametrize(("other_scenes", "regressed"), [(0, True), (5, False)])
+def test_a_drop_near_the_limit_is_marked_as_the_builds_report_marks_it(store, other_scenes, regressed):
+    for build, fps in enumerate([50, 51, 49, 50.5, 49.5, 47.1]):
+        put_build(store, build, game(fps, seconds=300))
+        for scene in range(other_scenes * (build >= 4)):
+            put_build(store, build, game(seconds=300), scene=f"other{scene}")
+    [cell] = [one for one in build_report(store, "build=5", ["previous"]).cells if one.scene == "city"]
+    worse = [one.id for one in cell.metrics if one.movement == "worse"]
+    assert trends(store, scene="city")[0].points[-1].regressions == worse
+    assert ("sustained_fps" in worse) == regressed
+
+
+def test_a_drop_in_the_second_build_is_marked_as_its_report_marks_it(store):
+    for build in range(2):
+        put_build(store, build, game(mcycles=10 + 2 * build))
+    assert (marked(store), build_report(store, "build=1", ["previous"]).exit_code) == ([1], 1)
