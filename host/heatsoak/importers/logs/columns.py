@@ -6,9 +6,11 @@ import re
 
 import numpy as np
 
+from heatsoak.core.records import Floats
 from heatsoak.core.wording import listed
 from heatsoak.importers.logs import units
 from heatsoak.importers.logs.meanings import (
+    AMBIENT,
     BATTERY,
     BATTERY_CURRENT,
     OWN_NAME,
@@ -35,6 +37,8 @@ _WARM_C = (15, 110)
 _LARGEST_STEP_C = 2
 #: What a battery's level looks like beside its temperature, and beside a quality level.
 _LARGEST_LEVEL_STEP, _HOTTEST_BATTERY_C, _MOST_QUALITY_LEVELS = 10, 60, 20
+#: A level has plainly fallen once it has lost this much, and never regained more than this on the way.
+_LEAST_FALL, _MOST_REBOUND = 2, 1
 #: Frequency capped, throttled, and at the soft temperature limit.
 _HELD_DOWN_NOW = 0b1110
 
@@ -70,7 +74,8 @@ def _recognised(field: Field, table: Table, numbers: NumberReader, overrides: li
     meaning = meaning_of(field.name) if table.named else None
     if OWN_NAME.fullmatch(field.name) and field.name not in SERIES and _is_own(field.name, meaning):
         meaning = Meaning(field.name[:_LONGEST_NAME], units.NUMBER)
-    meaning = _battery_level(field, table, numbers) or meaning or _from_size(field, numbers)
+    is_settled = any(one.field is field or one.series == "battery_level" for one in overrides)
+    meaning = (None if is_settled else _battery_level(field, table, numbers)) or meaning or _from_size(field, numbers)
     if meaning and any(one.series == meaning.series for one in overrides):
         return _unknown(field, table, numbers)
     # A unit given for a column holds for its other uses too.
@@ -87,13 +92,13 @@ def _is_own(name: str, meaning: Meaning | None) -> bool:
 
 def _battery_level(field: Field, table: Table, numbers: NumberReader) -> Meaning | None:
     """Android calls the battery's level `level`, and so does heatsoak a quality level. `battery` may be anything."""
-    words = words_of(field.name)
+    words = ["soc"] if _is_soc(field) else words_of(field.name)
     is_bare = len(words) == 1 and (words[0] in ("level", "soc", "capacity") or bool(BATTERY.fullmatch(words[0])))
     if not is_bare or not (read := numbers.read(field)) or read.unit:
         return None
     others = {meaning.series for one in table.fields if one is not field and (meaning := meaning_of(one.name))}
     values = read.values[np.isfinite(read.values)]
-    is_percent = values.min() >= 0 and values.max() <= 100 and not (values % 1).any()
+    is_percent = values.min() >= 0 and values.max() <= 100
     if not is_percent or "battery_level" in others or (np.abs(np.diff(values)) > _LARGEST_LEVEL_STEP).any():
         return None
     if BATTERY.fullmatch(words[0]):
@@ -102,7 +107,51 @@ def _battery_level(field: Field, table: Table, numbers: NumberReader) -> Meaning
     else:
         fits = values.max() > _MOST_QUALITY_LEVELS and bool(others & {"battery_v", "battery_c", BATTERY_CURRENT})
         fits = fits and (words[0] != "soc" or not (np.diff(values) > 0).any())
+    fits = fits and not (values % 1).any()
+    if not fits and words[0] not in ("level", "capacity"):
+        fits = _is_falling_level(field, values, table, numbers)
     return Meaning("battery_level", units.SHARE, "%") if fits else None
+
+
+def _is_soc(field: Field) -> bool:
+    """Split at its capitals, `SoC` would be two words."""
+    return field.name.strip().lower() == "soc"
+
+
+def _is_falling_level(field: Field, values: Floats, table: Table, numbers: NumberReader) -> bool:
+    """`SoC` is a state of charge or a chip. It asks where the values could be the chip or the battery cooling."""
+    is_whole = not (values % 1).any()
+    rebound = (values - np.minimum.accumulate(values)).max()
+    if values[0] - values[-1] < _LEAST_FALL or rebound > _MOST_REBOUND:
+        return False
+    if not is_whole and values.max() < _WARM_C[0]:
+        return False  # volts or watts
+    is_soc = _is_soc(field)
+    is_high = values.max() > _HOTTEST_BATTERY_C
+    if is_high and not is_soc:
+        return True
+    if (is_whole or is_high) and (values.min() < _WARM_C[0] or _warms(table, numbers)):
+        return True
+    part, series = ("chip", "cpu_c") if is_soc else ("battery", "battery_c")
+    choices = [
+        column_choice("The battery's level", "battery_level", field, table, "%"),
+        column_choice(f"The {part}'s temperature", series, field, table),
+    ]
+    doubt = f"column {quoted(field.name)} falls from {values[0]:g} to {values[-1]:g}"
+    doubt += f", and may be the battery's level or the {part}'s temperature"
+    raise ask(doubt, f"What is {quoted(field.name)}?", choices)
+
+
+def _warms(table: Table, numbers: NumberReader) -> bool:
+    """Whether the device has temperatures, and each ends higher than it began."""
+    rises = []
+    for field in table.fields:
+        meaning = meaning_of(field.name)
+        is_heat = meaning and meaning.quantity is units.TEMPERATURE and meaning.series != AMBIENT
+        if is_heat and (read := numbers.read(field)):
+            values = read.values[np.isfinite(read.values)]
+            rises.append(values[-1] > values[0])
+    return bool(rises) and all(rises)
 
 
 def _from_size(field: Field, numbers: NumberReader) -> Meaning | None:

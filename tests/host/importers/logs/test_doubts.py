@@ -236,3 +236,21 @@ def test_seconds_written_as_parts_of_a_minute_are_doubted(read):
 
 def test_our_own_name_is_believed_when_its_steps_only_happen_to_match_a_frame(read):
     assert read(table(t_s=range(0, 100, 10), fps=100)).duration_s == 90
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("SoC", [90, 88, 85]), ("SoC", [90.5, 88.2, 85.1]), ("battery", [45, 43, 40]), ("battery", [90.5, 88.2, 85.1])],
+)
+def test_a_bare_column_that_falls_while_the_device_warms_is_the_batterys_level(read, name, values):
+    log = read(table(t_s=[0, 300, 600], temp_c=[30, 35, 38], **{name: values}))
+    assert top(log, "battery_level") == pytest.approx(values[0] / 100)
+
+
+@pytest.mark.parametrize(("name", "series"), [("SoC", "cpu_c"), ("battery", "battery_c")])
+def test_a_bare_column_that_falls_as_the_device_cools_is_asked_about(read, name, series):
+    text = table(t_s=[0, 300, 600], temp_c=[38, 35, 30], **{name: [45, 43, 40]})
+    with pytest.raises(Ambiguous, match=f"--column battery_level={name}:% or --column {series}={name}"):
+        read(text)
+    assert top(read(text, f"battery_level={name}:%"), "battery_level") == pytest.approx(0.45)
+    assert top(read(text, f"{series}={name}"), series) == 45
