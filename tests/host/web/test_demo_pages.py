@@ -91,12 +91,13 @@ def test_charts_share_a_cursor_and_work_by_keyboard(tab):
     expect(tab.panel("GPU clock").locator(".key", has_text="Clock")).to_contain_text("900")
     expect(tab.panel("Quality level").locator(".key", has_text="Taken")).to_contain_text("9")
     page.keyboard.press("w")
+    page.wait_for_url(re.compile("from="))
     from_s, to_s = view_in(page.url)
     assert to_s - from_s == pytest.approx(900, abs=1)
     page.keyboard.press("d")
-    assert view_in(page.url)[0] > from_s
+    page.wait_for_url(lambda url: view_in(url)[0] > from_s)
     page.keyboard.press("0")
-    assert view_in(page.url) is None
+    page.wait_for_url(lambda url: view_in(url) is None)
 
 
 def test_picked_runs_are_overlaid_with_their_differences(tab):
