@@ -39,7 +39,7 @@ def test_it_shows_this_machine_and_the_demo_live_and_ctrl_c_ends_every_run(up, t
         expect(rows.filter(has_text="simulated")).to_have_count(4)
         rows.filter(has_not_text="simulated").locator("strong").first.click()
         expect(page.locator("h1")).to_have_text("This machine", timeout=PATIENCE_MS)
-        expect(tab.panel("Load").locator(".main-svg").first).to_be_visible(timeout=PATIENCE_MS)
+        expect(tab.panel("Load").locator("canvas").first).to_be_visible(timeout=PATIENCE_MS)
         assert tab.faults == []
 
     os.killpg(up.pid, signal.SIGINT)

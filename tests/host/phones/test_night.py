@@ -64,7 +64,8 @@ def test_a_night_with_a_crash_a_freeze_and_a_lost_phone_names_exactly_those(lab,
     crashed, frozen, lost = ("A", "city", "high"), ("B", "boss", "low"), ("C", "boss", "high")
     states = {key: (cell.state, cell.crashes) for key, cell in wrong.items()}
     assert states == {crashed: ("failed", 1), frozen: ("failed", 0), lost: ("invalid", 0)}, output + progress
-    assert (wrong[crashed].hangs, wrong[frozen].hangs) == (0, 1)
+    # The crash may come before any frame is read, and then hangs are unknown.
+    assert (wrong[crashed].hangs or 0, wrong[frozen].hangs) == (0, 1)
     assert (soak.returncode, night.state) == (1, "ended")
     assert "of 12 runs, 9 done, 2 failed and 1 invalid." in output
     assert "IllegalStateException: no texture" in wrong[crashed].why
