@@ -25,7 +25,13 @@ if TYPE_CHECKING:
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
+    from heatsoak_agent.model.advice import Advice
     from heatsoak_agent.sampling.sampler import Sampler
+
+    class LiveAdvice(Advice):
+        age_s: float | None
+        simulated: bool
+
 
 #: Health and facts are looked at this often once the sources have had time to start, and sent if they changed.
 _REVIEW_EVERY_S = 10.0
@@ -217,7 +223,7 @@ class Recorder:
         with self._lock:
             self._app.hold(values, t_s + for_s)
 
-    def budget(self, goal: Goal | None = None) -> dict[str, Any]:
+    def budget(self, goal: Goal | None = None) -> LiveAdvice:
         """The advice, with the age of the reading that it rests on. A goal that has a `level` also reports it."""
         t_s = self._t_s(self._device.clocks())
         with self._lock:
