@@ -60,7 +60,8 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
 def _remedy(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, steady = outlook.state, held.steady_level
     assert state.demand
-    if held.surely_too_hot:
+    # A prior alone must be sure of it, but a device that is throttling has shown it.
+    if held.surely_too_hot or (held.too_hot and state.throttle.active):
         return "; in this room no GPU load can be held beside the rest of the app's"
     each = Levels(state, state.demand, outlook.goal)
     if level == 0 and held.none_holds:
