@@ -21,6 +21,12 @@ _UNNAMED = ("zygote", "usap", "<pre-initialized>")
 _CPUSET = re.compile(rb"cpuset:/([\w-]+)")
 _BEHIND = (b"foreground", b"foreground_window", b"background", b"system-background", b"restricted")
 _RSS = re.compile(rb"VmRSS:\s+(\d{1,15}) kB")
+#: Why each series can be missing although the app's process was found.
+_WHILE_RUNNING = {
+    "app.cpu_util": NEEDS_TWO_READINGS,
+    "app.rss_mib": "this user cannot read the status of the app's process. Run the agent from adb shell.",
+    "app.foreground": "this device does not say which app is in front. Nothing is needed.",
+}
 
 
 class _Process:
@@ -98,7 +104,7 @@ class AppProcess(Source):
             self._ended, cpuset = True, None
             self._mark(reading, f"{package} stopped running: it crashed, was killed or quit", running=False)
         gone = f"{package} is not running, or is hidden from this user. Start it, and run the agent from adb shell."
-        reading.missing.update(dict.fromkeys(self.provides, NEEDS_TWO_READINGS if self._process else gone))
+        reading.missing.update(_WHILE_RUNNING if self._process else dict.fromkeys(self.provides, gone))
         if not self._given:
             reading.missing["app.foreground"] = NO_APP_NAMED
         elif (in_front := self._in_front(cpuset)) is not None:

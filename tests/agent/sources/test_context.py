@@ -60,3 +60,11 @@ def test_an_older_display_dump():
         "{id=2, width=1080, height=2400, fps=90.000004}]\n mScreenState=ON\n mScreenBrightness=51\n"
     )
     assert parse_display_dump(dump) == {"screen.on": 1, "screen.brightness": 0.2, "screen.refresh_hz": 90}
+
+
+def test_memory_that_cannot_be_read_is_not_said_to_need_a_second_reading():
+    phone = Phone()
+    phone.files = process(phone, 300)
+    del phone.files["/proc/300/status"]
+    reading = phone.record(phone.sampler(package=GAME), 3)[-1]
+    assert "cannot read the status" in reading.missing["app.rss_mib"]
