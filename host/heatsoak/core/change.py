@@ -26,10 +26,6 @@ class Change:
     share: Estimate | None
     verdict: Verdict
 
-    @property
-    def is_clear(self) -> bool:
-        return self.verdict not in ("same", "unknown")
-
 
 def change_between(new: Estimate, old: Estimate, better: Better = None, negligible: float = NEGLIGIBLE) -> Change:
     return _judged(difference(new, old), old.value, better, negligible)
