@@ -12,6 +12,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
@@ -22,7 +23,8 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 def install(target: str) -> None:
     """Install the checkout, unless it already was with these very requirements."""
-    wanted = (ROOT / "pyproject.toml").read_bytes() + LOCK.read_bytes() + target.encode()
+    wanted = b"".join(path.read_bytes() for path in (ROOT / "pyproject.toml", ROOT / "hatch_build.py", LOCK))
+    wanted += target.encode()
     stamp = ENVIRONMENT / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
     if stamp.exists():
         return
@@ -32,11 +34,12 @@ def install(target: str) -> None:
     # uv installs the same packages as pip in a fraction of the time.
     locked = ["install", "--constraint", LOCK.name]
     with_pip = [PYTHON, "-m", "pip", *locked, "--disable-pip-version-check"]
-    with_uv = [PYTHON, "-m", "uv", "pip", *locked, "--quiet", "--compile-bytecode", "--python", PYTHON]
-    subprocess.run([*with_pip, "--quiet", "uv"], cwd=ROOT, check=True)
-    if subprocess.run([*with_uv, "-e", target], cwd=ROOT, check=False).returncode:
-        # uv does not read pip's settings, which a company network may need.
-        subprocess.run([*with_pip, "-e", target], cwd=ROOT, check=True)
+    with TemporaryDirectory(dir=ENVIRONMENT) as scratch:  # so that uv's 40 MB do not stay
+        subprocess.run([*with_pip, "--quiet", "--target", scratch, "uv"], cwd=ROOT, check=True)
+        with_uv = [Path(scratch, "bin", "uv"), "pip", *locked, "--quiet", "--compile-bytecode", "--python", PYTHON]
+        if subprocess.run([*with_uv, "-e", target], cwd=ROOT, check=False).returncode:
+            # uv does not read pip's settings, which a company network may need.
+            subprocess.run([*with_pip, "-e", target], cwd=ROOT, check=True)
     stamp.touch()
 
 

@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/host/Dockerfile -t heatsoak .
 FROM python:3.13-slim
 
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml hatch_build.py README.md LICENSE /source/
 COPY agent /source/agent
 COPY host /source/host
 COPY deploy /source/deploy

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from functools import cache
-from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -19,9 +19,7 @@ _WEB = Path(__file__).parents[2] / "web"
 # Named here because Windows looks types up in a registry that other programs rewrite.
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_WEB).as_posix(): path for path in _WEB.rglob("*") if path.suffix in _MEDIA_TYPES}
-_UPLOT = Path(str(distribution("uplot-python").locate_file("uplot/static")))
-_FILES["uplot.js"] = _UPLOT / "uPlot.iife.js"
-_STYLES = [_UPLOT / "uPlot.min.css", *(_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists"))]
+_STYLES = [_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists")]
 
 
 def sign_in_page() -> Response:
@@ -53,7 +51,9 @@ def _static(name: str) -> tuple[bytes, str]:
     if name == "dashboard.js":
         content = bundle(_WEB / "js", "main.js").encode()
     elif name == "dashboard.css":
-        content = b"\n".join(path.read_bytes() for path in _STYLES)
+        content = b"\n".join(path.read_bytes() for path in (files("heatsoak_data") / "uPlot.min.css", *_STYLES))
+    elif name == "uplot.js":
+        content = (files("heatsoak_data") / "uPlot.iife.js").read_bytes()
     elif name in _FILES:
         content = _FILES[name].read_bytes()
     else:

@@ -7,6 +7,7 @@ import os
 import re
 import tarfile
 import zipfile
+from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from heatsoak.phones.bundle.packages import PINNED, Package
 from heatsoak_agent.errors import HeatsoakError
 
 MIRROR_VARIABLE = "HEATSOAK_CONDA_MIRROR"
-_CHANNEL = "https://conda.anaconda.org/conda-forge"
 _LARGEST_BYTES = 100_000_000
 # The rest is headers, static libraries and locales, and is most of the size.
 _USEFUL = re.compile(r"bin/python[\d.]+|info/licenses/.*|.*\.(py|pyc|so)|.*\.so\.[\d.]+")
@@ -25,11 +25,11 @@ _USEFUL = re.compile(r"bin/python[\d.]+|info/licenses/.*|.*\.(py|pyc|so)|.*\.so\
 
 def download(folder: Path) -> list[Package]:
     """Each package goes into the subfolder of its name."""
-    channel = (os.environ.get(MIRROR_VARIABLE) or _CHANNEL).rstrip("/")
+    channel = os.environ.get(MIRROR_VARIABLE) or (files("heatsoak_data") / "conda-forge.url").read_text("utf-8")
     with httpx.Client(follow_redirects=True, timeout=60) as client:
         for path, package in PINNED.items():
             try:
-                content = _fetch(client, f"{channel}/{path}", package.sha256)
+                content = _fetch(client, f"{channel.rstrip('/')}/{path}", package.sha256)
             except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
                 raise HeatsoakError(
                     f"cannot fetch the phones' Python ({path}: {error}); set {MIRROR_VARIABLE} to a mirror of "
