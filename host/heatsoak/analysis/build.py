@@ -3,51 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from statistics import fmean
-from typing import get_args
+from collections.abc import Sequence
 
-from heatsoak.analysis.causes import causes
-from heatsoak.analysis.earlier import Baselines, Earlier
-from heatsoak.analysis.fairness import Side
+from heatsoak.analysis.cell import WORST_FIRST, Cell, judge_cell, scene_metrics
+from heatsoak.analysis.earlier import Baselines
 from heatsoak.analysis.gate import (
     Rules,
-    baseline_warnings,
-    frame_coverage,
-    frames_seen,
-    not_measured,
-    own_checks,
-    withheld,
 )
-from heatsoak.analysis.metrics import FOLLOWED, METRICS, NOT_REACHED, Metric
-from heatsoak.analysis.night import UnderTest, why_absent
-from heatsoak.analysis.regression import Held, are_comparable, hold
+from heatsoak.analysis.metrics import FOLLOWED
+from heatsoak.analysis.night import UnderTest
+from heatsoak.analysis.regression import are_comparable
 from heatsoak.analysis.selection import Judged, Kin, Tags
 from heatsoak.core.wording import counted, listed
-from heatsoak.results.builds import BuildCell, BuildReport, Cause, CellMetric, CellOutcome, CellRun
-from heatsoak.results.night import NightCell
-
-WORST_FIRST: tuple[CellOutcome, ...] = get_args(CellOutcome)
-_CYCLES = METRICS["frame_gpu_cycles"]
-#: A scene that a marker names within a run is gated by itself from this length. Being shorter than the run, it varies
-#: more, so its tolerance is this many times the run's.
-SHORTEST_GATED_SCENE_S = 60.0
-SCENE_TOLERANCE = 1.5
-#: A build that saves over this share of its GPU cycles may be sitting in a menu that it did not report.
-SUSPECT_SAVING = 0.5
-
-
-@dataclass
-class _Cell:
-    runs: list[Judged] = field(default_factory=list)
-    #: The plan's runs that never took place.
-    absent: list[NightCell] = field(default_factory=list)
-    #: Its runs in the baseline's newest build.
-    expected: list[Judged] = field(default_factory=list)
-    #: The valid runs that are held against `earlier`.
-    judged: list[Judged] = field(default_factory=list)
-    earlier: Earlier = field(default_factory=lambda: Earlier([]))
+from heatsoak.results.builds import BuildCell, BuildReport, CellOutcome
 
 
 def judge_build(
@@ -56,7 +24,7 @@ def judge_build(
     cells = _cells(tags, tested, baselines)
     _find_baselines(cells, baselines, rules)
     figures = _figures(cells, rules)
-    shown = [_judged(kin, cell, rules, figures) for kin, cell in sorted(cells.items())]
+    shown = [judge_cell(kin, cell, rules, figures) for kin, cell in sorted(cells.items())]
     shown.sort(key=lambda cell: (WORST_FIRST.index(cell.outcome), -_worst_share(cell)))
     compared = [cell for cell in shown if cell.baseline_runs]
     common = [text for cell in compared[:1] for text in cell.warnings if all(text in one.warnings for one in compared)]
@@ -76,14 +44,14 @@ def judge_build(
 
 def figures_judged(runs: Sequence[Judged], baselines: Baselines, rules: Rules) -> int:
     """How many figures share the one chance of a false alarm in the report of the build that has these runs."""
-    cells: dict[Kin, _Cell] = defaultdict(_Cell)
+    cells: dict[Kin, Cell] = defaultdict(Cell)
     for one in runs:
         cells[one.kin].runs.append(one)
     _find_baselines(cells, baselines, rules)
     return _figures(cells, rules)
 
 
-def _find_baselines(cells: dict[Kin, _Cell], baselines: Baselines, rules: Rules) -> None:
+def _find_baselines(cells: dict[Kin, Cell], baselines: Baselines, rules: Rules) -> None:
     for cell in cells.values():
         if valid := [one for one in cell.runs if not rules.faults(one)]:
             typical = sorted(valid, key=lambda one: one.summary.analysed_s)[len(valid) // 2]
@@ -91,9 +59,9 @@ def _find_baselines(cells: dict[Kin, _Cell], baselines: Baselines, rules: Rules)
             cell.earlier = baselines.of(typical)
 
 
-def _figures(cells: dict[Kin, _Cell], rules: Rules) -> int:
+def _figures(cells: dict[Kin, Cell], rules: Rules) -> int:
     return sum(
-        len(rules.gated(FOLLOWED, one.earlier.runs)) + len(_scene_metrics(one, rules))
+        len(rules.gated(FOLLOWED, one.earlier.runs)) + len(scene_metrics(one, rules))
         for one in cells.values()
         if one.earlier.runs
     )
@@ -117,8 +85,8 @@ def _baseline_text(references: Sequence[str], runs: Sequence[Judged]) -> str:
     return f"{named} ({listed(chosen)})" if chosen else named
 
 
-def _cells(tags: Tags, tested: UnderTest, baselines: Baselines) -> dict[Kin, _Cell]:
-    cells: dict[Kin, _Cell] = defaultdict(_Cell)
+def _cells(tags: Tags, tested: UnderTest, baselines: Baselines) -> dict[Kin, Cell]:
+    cells: dict[Kin, Cell] = defaultdict(Cell)
     for one in tested.runs:
         cells[one.kin].runs.append(one)
     for planned in tested.absent:
@@ -130,175 +98,6 @@ def _cells(tags: Tags, tested: UnderTest, baselines: Baselines) -> dict[Kin, _Ce
         for variant in own_variants if baselines.compares_variants else [one.kin.variant]:
             cells[one.kin._replace(variant=variant)].expected.append(one)
     return cells
-
-
-def _judged(kin: Kin, cell: _Cell, rules: Rules, figures: int) -> BuildCell:
-    shown = BuildCell(
-        id=kin.title or "all runs",
-        model=kin.model,
-        scene=kin.workload,
-        variant=kin.variant,
-        provenance="simulated" if kin.simulated else "measured",
-        outcome="unchanged",
-        runs=[
-            CellRun(id=one.run.id, name=one.title, device=one.device_name, verdict=one.summary.verdict)
-            for one in cell.runs
-        ],
-        baseline_runs=[one.run.id for one in cell.earlier.runs],
-    )
-    found = [*_by_themselves(cell, rules, shown.warnings), *_absences(cell, shown.warnings)]
-    if cell.judged:
-        found += _against_baseline(cell, rules, figures, shown)
-    found.sort(key=lambda pair: WORST_FIRST.index(pair[0]))
-    shown.outcome = found[0][0] if found else "unchanged"
-    reasons = (text for outcome, text in found if outcome != "no_baseline" or outcome == shown.outcome)
-    shown.why = " ".join(dict.fromkeys(filter(None, reasons)))
-    return shown
-
-
-def _by_themselves(cell: _Cell, rules: Rules, warnings: list[str]) -> Iterator[tuple[CellOutcome, str]]:
-    for one in cell.runs:
-        later = [
-            other
-            for other in cell.judged
-            if other.run.device == one.run.device and other.run.started_at > one.run.started_at
-        ]
-        checks = [check for check in own_checks(one, rules) if check.status != "pass"]
-        failed = [check for check in checks if check.status == "fail"]
-        if checks:
-            # A run that failed is often invalid for that very reason.
-            text = f"{one.device_name}: {'; '.join(check.message for check in failed or checks)}."
-            if failed:
-                yield "failed", text
-            elif later and not _is_planned_repeat(one, later):
-                warnings.append(f"{text} A later run on the same phone stands in for it.")
-            else:
-                yield "invalid", text
-        if not checks and one.summary.failures:
-            warnings.append(f"{one.device_name}: {one.summary.verdict}")
-        if not rules.faults(one) and not any(one is other for other in cell.judged):
-            yield "invalid", f"{one.device_name}: its run is of another length than the rest, and one never settled."
-
-
-def _is_planned_repeat(one: Judged, later: Sequence[Judged]) -> bool:
-    """The repeats of one night were all asked for, so none of them makes up for another."""
-    return one.planned_night is not None and all(other.planned_night == one.planned_night for other in later)
-
-
-def _absences(cell: _Cell, warnings: list[str]) -> Iterator[tuple[CellOutcome, str]]:
-    for planned in cell.absent:
-        yield "missing", f"{planned.phone} did not run: {why_absent(planned).rstrip('.')}."
-    ran = {one.run.device for one in cell.runs} | {planned.device for planned in cell.absent}
-    if gone := sorted({one.device_name for one in cell.expected if one.run.device not in ran}):
-        build = cell.expected[0].build
-        text = f"{listed(gone)} ran it in {f'build {build}' if build else 'the baseline'}, and not in this build."
-        if not cell.runs:
-            yield "missing", text
-        elif len(ran) < len({one.run.device for one in cell.expected}):
-            warnings.append(text)
-
-
-def _against_baseline(cell: _Cell, rules: Rules, figures: int, shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
-    runs, earlier = cell.judged, cell.earlier.runs
-    gated = rules.gated(FOLLOWED, earlier) if earlier else []
-    if not gated:
-        shown.metrics = [
-            _metric(one, runs, None) for one in rules.gated(FOLLOWED, runs) if any(run.figure(one) for run in runs)
-        ]
-        if cell.earlier.obstacle:
-            yield "invalid", f"It cannot be compared: {cell.earlier.obstacle}."
-        else:
-            yield "no_baseline", "The baseline has no valid run of this model and scene with figures to gate."
-        return
-    shown.warnings += baseline_warnings(Side("this build", runs), earlier)
-    moved: list[Held] = []
-    for metric in gated:
-        if held := hold(metric, runs, earlier, rules.tolerance, figures):
-            shown.metrics.append(_metric(metric, runs, held))
-            moved += [held] * (held.movement != "same")
-        elif rules.is_excused(metric, runs[0]):
-            shown.warnings.append(f"{metric.label} is not gated: {withheld(metric, runs[0])}.")
-        elif metric.id == "frame_gpu_cycles" and not rules.metrics:
-            shown.warnings.append(f"{metric.label} are not gated: {not_measured(metric, runs[0])}.")
-        else:
-            yield "invalid", f"It cannot be compared: {not_measured(metric, runs[0])}."
-    scenes = _heavier_scenes(cell, rules, figures, moved)
-    shown.metrics += [_metric(held.metric, runs, held) for held in scenes]
-    texts = {(one.id, one.marker): one for one in shown.metrics}
-    shown.what = " ".join(_what(texts[held.metric.id, held.metric.scene], held) for held in (*moved, *scenes))
-    yield from _findings(moved, scenes, shown)
-
-
-def _scene_metrics(cell: _Cell, rules: Rules) -> list[Metric]:
-    """One heavier scene of several hardly shows in the whole run's cycles."""
-    if rules.metrics and _CYCLES not in rules.metrics:
-        return []
-    long_enough = [
-        {one.id for one in each.summary.scenes if one.duration_s >= SHORTEST_GATED_SCENE_S} for each in cell.judged
-    ]
-    names = sorted(set.intersection(*long_enough))
-    tolerance = SCENE_TOLERANCE * (_CYCLES.tolerance if rules.tolerance is None else rules.tolerance)
-    return [
-        replace(_CYCLES, label=f"{_CYCLES.label} in {name}", scene=name, tolerance=tolerance)
-        for name in names
-        if names[1:]
-    ]
-
-
-def _heavier_scenes(cell: _Cell, rules: Rules, figures: int, moved: Sequence[Held]) -> list[Held]:
-    """None is singled out if all are heavier, and the whole run shows it."""
-    found = [hold(metric, cell.judged, cell.earlier.runs, figures=figures) for metric in _scene_metrics(cell, rules)]
-    heavier = [held for held in found if held and held.movement == "worse"]
-    shows_in_whole = any(held.metric.id == _CYCLES.id and held.movement == "worse" for held in moved)
-    return [] if shows_in_whole and len(heavier) == len(found) else heavier
-
-
-def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -> Iterator[tuple[CellOutcome, str]]:
-    first = {held.movement: held for held in reversed(moved)}
-    if "worse" in first or scenes:
-        shown.causes = causes(first["worse"].circumstances) if "worse" in first else []
-        if scenes:
-            where = listed([f"{held.metric.scene} ({held.value / held.baseline.mean - 1:+.0%})" for held in scenes])
-            placed = Cause(kind="gpu_work", text=f"More GPU cycles a frame in {where}.")
-            shown.causes = [placed, *(cause for cause in shown.causes if cause.kind not in ("unknown", "cap"))]
-        yield "regressed", " ".join(cause.text for cause in shown.causes)
-    elif "unclear" in first:
-        yield "invalid", first["unclear"].excuse
-    elif "better" in first:
-        rise = first["better"].circumstances.gpu_rise or 0
-        if rise < -SUSPECT_SAVING:
-            shown.warnings.append("So much less GPU work may mean that the scene was not played, or not drawn.")
-        yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -0.02 else ""
-    elif "warmer" in first:
-        yield "unchanged", first["warmer"].excuse
-
-
-def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMetric:
-    metric = metric.in_unit_of(runs[0].summary)
-    value = (
-        None
-        if Side("", runs).never_reached(metric)
-        else fmean(found.value for one in runs if (found := one.figure(metric)))
-    )
-    shown = CellMetric(
-        **metric.described(),
-        marker=metric.scene,
-        value=value,
-        text=NOT_REACHED if value is None else metric.text(value),
-    )
-    if held:
-        before = None if held.circumstances.old.never_reached(metric) else held.baseline.mean
-        shown.baseline, shown.baseline_text = before, NOT_REACHED if before is None else metric.text(before)
-        shown.limit, shown.movement = held.limit, held.movement
-        if before and value is not None:
-            shown.share = held.value / before - 1
-            shown.change_text = f"{shown.share:+.0%}" if abs(shown.share) >= 0.005 else "0%"
-    return shown
-
-
-def _what(shown: CellMetric, held: Held) -> str:
-    seen = frames_seen(frame_coverage(held.metric, held.circumstances.new.runs))
-    return f"{shown.label}: {shown.text}, against {shown.baseline_text}{seen}."
 
 
 def _worst_share(cell: BuildCell) -> float:
