@@ -70,13 +70,14 @@ def _figures(cells: dict[Kin, Cell], rules: Rules) -> int:
 def _baseline_text(references: Sequence[str], runs: Sequence[Judged]) -> str:
     oldest_first = sorted(runs, key=lambda one: one.run.started_at)
     builds = list(dict.fromkeys(one.build for one in oldest_first if one.build))
-    if not builds or not all(one.build for one in runs):
-        return listed(references)
-    named = (
-        f"{len(builds)} builds, from {builds[0]} to {builds[-1]}"
-        if builds[3:]
-        else f"build{'s' * (len(builds) > 1)} {listed(builds)}"
-    )
+    if not runs:
+        return ""
+    if not all(one.build for one in runs):
+        named = counted(len({one.run.id for one in runs}), "run")
+    elif builds[3:]:
+        named = f"{len(builds)} builds, from {builds[0]} to {builds[-1]}"
+    else:
+        named = f"build{'s' * (len(builds) > 1)} {listed(builds)}"
     chosen = [
         text
         for text in references

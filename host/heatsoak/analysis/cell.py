@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -39,6 +40,7 @@ SUSPECT_SAVING = 0.5
 
 @dataclass
 class Cell:
+    #: Newest first.
     runs: list[Judged] = field(default_factory=list)
     #: The plan's runs that never took place.
     absent: list[NightCell] = field(default_factory=list)
@@ -47,6 +49,11 @@ class Cell:
     #: The valid runs that are held against `earlier`.
     judged: list[Judged] = field(default_factory=list)
     earlier: Earlier = field(default_factory=lambda: Earlier([]))
+
+    def label(self, one: Judged) -> str:
+        """Its phone, and which of that phone's runs it is if there are several."""
+        ids = [other.run.id for other in reversed(self.runs) if other.run.device == one.run.device]
+        return f"{one.device_name} (run {ids.index(one.run.id) + 1})" if ids[1:] else one.device_name
 
 
 def judge_cell(kin: Kin, cell: Cell, rules: Rules, figures: int) -> BuildCell:
@@ -58,7 +65,13 @@ def judge_cell(kin: Kin, cell: Cell, rules: Rules, figures: int) -> BuildCell:
         provenance="simulated" if kin.simulated else "measured",
         outcome="unchanged",
         runs=[
-            CellRun(id=one.run.id, name=one.title, device=one.device_name, verdict=one.summary.verdict)
+            CellRun(
+                id=one.run.id,
+                name=one.title,
+                device=one.device_name,
+                label=cell.label(one),
+                verdict=one.summary.verdict,
+            )
             for one in cell.runs
         ],
         baseline_runs=[one.run.id for one in cell.earlier.runs],
@@ -74,27 +87,29 @@ def judge_cell(kin: Kin, cell: Cell, rules: Rules, figures: int) -> BuildCell:
 
 
 def _by_themselves(cell: Cell, rules: Rules, warnings: list[str]) -> Iterator[tuple[CellOutcome, str]]:
-    for one in cell.runs:
+    """A reason that several runs share is given once."""
+    sharing: dict[tuple[CellOutcome, str], list[str]] = defaultdict(list)
+    for one in reversed(cell.runs):
         later = [
             other
             for other in cell.judged
             if other.run.device == one.run.device and other.run.started_at > one.run.started_at
         ]
+        label = cell.label(one)
         checks = [check for check in own_checks(one, rules) if check.status != "pass"]
         failed = [check for check in checks if check.status == "fail"]
-        if checks:
-            # A run that failed is often invalid for that very reason.
-            text = f"{one.device_name}: {'; '.join(check.message for check in failed or checks)}."
-            if failed:
-                yield "failed", text
-            elif later and not _is_planned_repeat(one, later):
-                warnings.append(f"{text} A later run on the same phone stands in for it.")
-            else:
-                yield "invalid", text
-        if not checks and one.summary.failures:
-            warnings.append(f"{one.device_name}: {one.summary.verdict}")
+        # A run that failed is often invalid for that very reason.
+        reason = "; ".join(check.message for check in failed or checks)
+        if checks and not failed and later and not _is_planned_repeat(one, later):
+            warnings.append(f"{label}: {reason}. A later run on the same phone stands in for it.")
+        elif checks:
+            sharing["failed" if failed else "invalid", reason].append(label)
+        elif one.summary.failures:
+            warnings.append(f"{label}: {one.summary.verdict}")
         if not rules.faults(one) and not any(one is other for other in cell.judged):
-            yield "invalid", f"{one.device_name}: its run is of another length than the rest, and one never settled."
+            sharing["invalid", "of another length than the rest, and one never settled"].append(label)
+    for (outcome, reason), labels in sharing.items():
+        yield outcome, f"{listed(labels, most=len(labels))}: {reason}."
 
 
 def _is_planned_repeat(one: Judged, later: Sequence[Judged]) -> bool:

@@ -6,13 +6,15 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, unfairness
-from heatsoak.analysis.listing import labels, title
-from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric
+from heatsoak.analysis.listing import labels
+from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric, in_sentence
 from heatsoak.analysis.selection import Judged, Kin, judged, select
 from heatsoak.core.change import NEGLIGIBLE, Change, Verdict, change_between, paired_change
 from heatsoak.core.estimate import Estimate
+from heatsoak.core.records import Run
 from heatsoak.core.wording import change_verdict, counted, listed
 from heatsoak.results.comparison import ComparedMetric, ComparedPair, ComparedSide, Comparison, Difference, Value
 from heatsoak.store import Store
@@ -23,10 +25,21 @@ MOST_SIDES = 12
 Pair = list[Side]
 
 
-def compare(store: Store, references: Sequence[str]) -> Comparison:
+class Chosen(NamedTuple):
+    """One side as the user named it, and its runs or its capture."""
+
+    reference: str
+    runs: list[Run]
+
+
+def choose(store: Store, references: Sequence[str]) -> list[Chosen]:
     if not 2 <= len(references) <= MOST_SIDES:
         raise HeatsoakError(f"give from 2 to {MOST_SIDES} runs to compare")
-    sides = _told_apart([side_of(store, reference) for reference in references])
+    return [Chosen(reference, select(store, reference)) for reference in references]
+
+
+def compare(store: Store, chosen: Sequence[Chosen]) -> Comparison:
+    sides = sides_of(store, chosen)
     pairs = _pairs(sides)
     warnings = [warning for side in sides for warning in doubts(side)]
     if pairs:
@@ -58,10 +71,13 @@ def compare(store: Store, references: Sequence[str]) -> Comparison:
     )
 
 
-def side_of(store: Store, reference: str) -> Side:
-    runs = [judged(store, run) for run in select(store, reference)]
+def sides_of(store: Store, chosen: Sequence[Chosen]) -> list[Side]:
+    return _told_apart([_side(one.reference, [judged(store, run) for run in one.runs]) for one in chosen])
+
+
+def _side(reference: str, runs: list[Judged]) -> Side:
     if len(runs) == 1:
-        return Side(title(runs[0].run, runs[0].device_name), runs)
+        return Side(runs[0].title, runs)
     valid = [one for one in runs if one.summary.valid and not one.summary.live] or runs
     failed = [one for one in runs if one.summary.failures and not any(one is other for other in valid)]
     return Side(reference, valid, len(runs) - len(valid), failed)
@@ -160,7 +176,7 @@ def _row(metric: Metric, pairs: list[Pair], negligible: float) -> ComparedMetric
     values = [value_of(own, one) if one else None for own, one in zip(own_units, estimates, strict=True)]
     changes = [_difference(metric, [(pair[n], pair[0]) for pair in pairs], negligible) for n in range(1, len(wholes))]
     return ComparedMetric(
-        **metric.described(),
+        **metric.as_held(all(one.summary.settled for one in runs)).described(),
         values=values,
         texts=[
             one.text if one else NOT_REACHED * side.never_reached(metric)
@@ -237,7 +253,7 @@ def _sentence(sides: list[Side], n: int, metrics: list[ComparedMetric], pairs: l
         return [row for row in judged_by if (change := row.differences[n]) and change.verdict == verdict]
 
     def clause(row: ComparedMetric) -> str:
-        return f"{METRICS[row.id].name} ({row.texts[n]} against {row.texts[0]})"
+        return f"{in_sentence(row.label)} ({row.texts[n]} against {row.texts[0]})"
 
     worse, better = (listed([clause(row) for row in moved(metrics, verdict)]) for verdict in ("worse", "better"))
     found = ", and ".join(filter(None, (worse and f"worse in {worse}", better and f"better in {better}")))

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from heatsoak.analysis.listing import labels
 from heatsoak.analysis.metrics import FAILURES, Metric
 from heatsoak.analysis.selection import Judged
 from heatsoak.analysis.verdict import PLUG_WORDS, failure_sentence
@@ -54,18 +55,28 @@ class Side:
 
 
 def doubts(side: Side) -> Iterator[str]:
+    names = _names(side)
     if side.left_out:
         yield f"{side.label} leaves out {counted(side.left_out, 'invalid or unfinished run')}."
     for one in side.failed:
-        yield f"{one.title}: {failure_sentence(one.summary)}"
+        yield f"{names[one.run.id]}: {failure_sentence(one.summary)}"
     for one in side.runs:
         if one.summary.invalid:
-            yield f"{one.title} is not a valid run ({'; '.join(one.summary.invalid)})."
-    if unsettled := [one.title for one in side.runs if one.summary.settled is False and one.summary.valid]:
-        whose = "their" if unsettled[1:] else "its"
-        are_namesakes = len(set(unsettled)) < len(unsettled)
-        which = f"{len(unsettled)} runs of {side.label}" if are_namesakes else listed(unsettled, most=3)
-        yield f"{which} never settled, so {whose} sustained figures may be too high."
+            yield f"{names[one.run.id]} is not a valid run ({'; '.join(one.summary.invalid)})."
+    if unsettled := [one for one in side.runs if one.summary.settled is False and one.summary.valid]:
+        which = f"{len(unsettled)} runs of {side.label}" if unsettled[1:] else names[unsettled[0].run.id]
+        yield f"{which} never settled, so {'their' if unsettled[1:] else 'its'} figures may be too good to last."
+
+
+def _names(side: Side) -> dict[str, str]:
+    """By id. A lone run is called what its side is, and namesakes are told apart."""
+    runs = [*side.runs, *side.failed]
+    if len(runs) == 1 and not side.left_out:
+        return {runs[0].run.id: side.label}
+    names = [one.title for one in runs]
+    if len(set(names)) < len(names):
+        names = labels([one.run for one in runs], [one.device_name for one in runs])
+    return {one.run.id: name for one, name in zip(runs, names, strict=True)}
 
 
 def mixtures(side: Side) -> Iterator[str]:

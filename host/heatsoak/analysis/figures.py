@@ -46,7 +46,7 @@ def figure_of(metric: Metric, estimate: Estimate | None, label: str | None = Non
 
 
 def _label(metric: Metric, summary: Findings) -> str:
-    label = metric.label if summary.settled else metric.label.replace("Sustained", "Latest")
+    label = metric.as_held(bool(summary.settled)).label
     estimated = metric.path.rpartition(".")[2] in summary.estimated
     if metric.id == "frame_gpu_cycles" and summary.work:
         estimated = summary.work.gpu_cycles_from != "counters"

@@ -19,7 +19,7 @@ from heatsoak.analysis.selection import Judged
 from heatsoak.analysis.verdict import times
 from heatsoak.core.wording import counted, duration
 from heatsoak.results.checks import Check, CheckedRun, Status
-from heatsoak.results.night import NightCell
+from heatsoak.results.night import NightCell, ReportOptions
 
 _VERBS = {"crashes": "crashed", "hangs": "hung"}
 
@@ -47,6 +47,15 @@ class Rules:
         if one.summary.live and (ending is None or ending.completed):
             return ["still running"]
         return self.validity.faults(one.summary)
+
+    def report_options(self, baseline: str | None) -> ReportOptions:
+        least_s = self.validity.min_duration_s
+        return ReportOptions(
+            baseline=baseline or "previous",
+            allow_crashes=self.allowed.get("crashes", 0),
+            allow_hangs=self.allowed.get("hangs", 0),
+            min_duration_s=None if least_s == Validity.min_duration_s else least_s,
+        )
 
     def gated(self, usual: Sequence[str], earlier: Sequence[Judged]) -> list[Metric]:
         known = (METRICS[name] for name in usual if any(other.figure(METRICS[name]) for other in earlier))
@@ -111,7 +120,7 @@ def _checked(one: Judged, baselines: Baselines, rules: Rules, any_kin: bool) -> 
     checks = own_checks(one, rules)
     result = CheckedRun(
         id=one.run.id,
-        name=one.title,
+        name=one.run.name or one.run.id,
         test=_test_name(one.device_name, one.workload, one.kin.variant, one.run.simulated),
         device=one.device_name,
         provenance=one.summary.provenance,
@@ -146,7 +155,7 @@ def _add_baseline(result: CheckedRun, one: Judged, baselines: Baselines, rules: 
         none = "the baseline has no other valid run like this one, of an earlier build, with figures to gate"
         result.checks.append(Check(id="baseline", status="invalid", message=earlier.obstacle or none))
         return
-    result.warnings += baseline_warnings(Side(one.title, [one]), earlier.runs)
+    result.warnings += baseline_warnings(Side(result.name, [one]), earlier.runs)
     for metric in metrics:
         name = f"{metric.id} against the baseline"
         if rules.is_excused(metric, one):

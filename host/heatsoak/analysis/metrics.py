@@ -24,6 +24,10 @@ def estimate_of(interval: Interval) -> Estimate:
     return Estimate.around(value) if low is None or high is None else Estimate(value, low, high)
 
 
+def in_sentence(label: str) -> str:
+    return label if label[1].isupper() or label[1].isdigit() else label[0].lower() + label[1:]
+
+
 class Described(TypedDict):
     """The fields that every reply about a metric begins with."""
 
@@ -85,12 +89,13 @@ class Metric:
         """With the run's own unit of work, such as tokens/s."""
         return replace(self, unit=summary.throughput_unit) if self.unit == "/s" and summary.throughput_unit else self
 
+    def as_held(self, settled: bool) -> Metric:
+        """A run that never settled has sustained nothing yet."""
+        return self if settled else replace(self, label=self.label.replace("Sustained", "Latest"))
+
     @property
     def name(self) -> str:
-        """The label as it stands inside a sentence."""
-        return (
-            self.label if self.label[1].isupper() or self.label[1].isdigit() else self.label[0].lower() + self.label[1:]
-        )
+        return in_sentence(self.label)
 
     def text(self, value: float) -> str:
         if self.unit == SHARE:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from heatsoak.analysis.listing import title
 from heatsoak.analysis.metrics import Metric
 from heatsoak.analysis.summary import listed_summaries, run_summary
 from heatsoak.core.estimate import Estimate
@@ -47,7 +48,7 @@ class Judged:
 
     @property
     def title(self) -> str:
-        return self.run.name or self.run.id
+        return title(self.run, self.device_name)
 
     @property
     def workload(self) -> str:

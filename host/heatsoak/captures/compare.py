@@ -38,9 +38,10 @@ class _Figure:
     amount: Estimate
 
 
-def compare_captures(store: Store, a: Run, b: Run) -> CaptureComparison:
-    if not a.kind == b.kind == "capture":
+def compare_captures(store: Store, *captures: Run) -> CaptureComparison:
+    if [one.kind for one in captures] != ["capture", "capture"]:
         raise HeatsoakError("compare runs with runs, or one capture with another")
+    a, b = captures
     thermal = [thermal_state(store, capture) for capture in (a, b)]
     (frames_a, source_a), (frames_b, source_b) = frames_of(store, a), frames_of(store, b)
     per: Literal["frame", "second"] = "frame"

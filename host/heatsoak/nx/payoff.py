@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from heatsoak.analysis.comparison import bounded_difference, difference_of, side_of, value_of
+from heatsoak.analysis.comparison import bounded_difference, choose, difference_of, sides_of, value_of
 from heatsoak.analysis.fairness import UNFAIR_START_C, Side, doubts, mixtures, unfairness
 from heatsoak.analysis.metrics import SHARE, Metric
+from heatsoak.analysis.selection import Judged
 from heatsoak.core.change import Better
 from heatsoak.core.records import Run
-from heatsoak.core.wording import listed
+from heatsoak.core.wording import counted, listed
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators, why_no_counters
 from heatsoak.nx.equilibrium import START_SPREAD_C, NeuralSummary, at_equilibrium, marked_stretch
@@ -55,10 +56,18 @@ _ANSWERS = {
 
 def payoff(store: Store, on: str, off: str, run: Run | None = None) -> Payoff:
     """`on` and `off` are runs or KEY=VALUE tags; with `run`, the markers at which its two stretches begin."""
-    with_nx, without = _side(store, on, off, run), _side(store, off, on, run)
+    with_nx, without = _stretches(store, run, on, off) if run else _runs(store, on, off)
     if on == off or (run is None and {one.run.id for one in with_nx.runs} & {one.run.id for one in without.runs}):
         raise HeatsoakError("on and off must be different runs, or different markers")
     warnings = []
+    matched = [_matched(with_nx, without), _matched(without, with_nx)]
+    if matched[0].runs:
+        warnings += [
+            f"{side.label} leaves out {counted(dropped, 'run')} whose phone and scene the other side does not have."
+            for side, kept in zip((with_nx, without), matched, strict=True)
+            if (dropped := len(side.runs) - len(kept.runs))
+        ]
+        with_nx, without = matched
     if _uses_more(without, with_nx):
         with_nx, without = without, with_nx
         warnings.append(f"{with_nx.label} uses NX more than {without.label}, so it is taken as on.")
@@ -69,8 +78,8 @@ def payoff(store: Store, on: str, off: str, run: Run | None = None) -> Payoff:
         warnings.append(f"Nothing shows that {with_nx.label} uses NX more than {without.label}.{cause}")
     rows = {metric.id: row for metric in METRICS if (row := _row(metric, with_nx, without))}
     settled = all(one.summary.settled for side in (with_nx, without) for one in side.runs)
-    answer = _answer(rows)
-    sentence, *details = _sentences(answer, rows, settled)
+    answer = _answer(rows) if matched[0].runs else "unknown"
+    sentence, *details = _sentences(answer, rows, settled) if matched[0].runs else _cannot_tell(with_nx, without)
     warnings += [warning for side in (with_nx, without) for warning in (*doubts(side), *mixtures(side))]
     return Payoff(
         on=_described(with_nx),
@@ -86,12 +95,35 @@ def payoff(store: Store, on: str, off: str, run: Run | None = None) -> Payoff:
     )
 
 
-def _side(store: Store, reference: str, other: str, run: Run | None) -> Side:
-    if run is None:
-        side = side_of(store, reference)
-        return replace(side, runs=[at_equilibrium(store, one.run) for one in side.runs])
-    stretch = marked_stretch(store, run, reference, other)
-    return Side(reference, [at_equilibrium(store, replace(run, name=reference), stretch)])
+def _runs(store: Store, on: str, off: str) -> list[Side]:
+    sides = sides_of(store, choose(store, [on, off]))
+    return [replace(side, runs=[at_equilibrium(store, one.run) for one in side.runs]) for side in sides]
+
+
+def _stretches(store: Store, run: Run, on: str, off: str) -> list[Side]:
+    return [
+        Side(marker, [at_equilibrium(store, replace(run, name=marker), marked_stretch(store, run, marker, other))])
+        for marker, other in ((on, off), (off, on))
+    ]
+
+
+def _matched(side: Side, other: Side) -> Side:
+    """With only the runs whose phone played the same scene on the other side. Even phones of one model differ."""
+
+    def is_twin(a: Judged, b: Judged) -> bool:
+        return a.run.device == b.run.device and (a.workload == b.workload or not (a.workload and b.workload))
+
+    return replace(side, runs=[one for one in side.runs if any(is_twin(one, each) for each in other.runs)])
+
+
+def _cannot_tell(on: Side, off: Side) -> Iterator[str]:
+    if {one.run.device for one in on.runs} & {one.run.device for one in off.runs}:
+        what, names = "scenes", [{one.workload for one in side.runs} - {""} for side in (on, off)]
+    else:
+        what, names = "phones", [{one.device_name for one in side.runs} for side in (on, off)]
+    ours, theirs = (listed(sorted(each), most=3) for each in names)
+    yield f"Whether it pays cannot be told: the sides are of different {what} ({ours} against {theirs})."
+    yield "Run one scene on one phone, with the feature on and with it off."
 
 
 def _described(side: Side) -> PayoffSide:

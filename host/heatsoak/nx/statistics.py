@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from heatsoak.core.records import Run
+from heatsoak.results.base import Document
+from heatsoak.store import Store, versioned
 from heatsoak_agent.errors import HeatsoakError
 
-if TYPE_CHECKING:
-    from heatsoak.store import Store
-
-FORMAT = 1
 _DOCUMENT_PREFIX = "nx_statistics."
 
 Cycles = Annotated[int, Field(ge=0, lt=2**63)]
@@ -49,8 +47,7 @@ class Graph(BaseModel):
         return self
 
 
-class Statistics(BaseModel):
-    v: int = FORMAT
+class Statistics(Document):
     name: str
     gpu: str
     #: 0 counts sections, which overlap; 1 counts units and stalls. Their cycles cannot be compared.
@@ -64,15 +61,13 @@ class Statistics(BaseModel):
         return _DOCUMENT_PREFIX + hashlib.sha256(self.model_dump_json(include={"graphs"}).encode()).hexdigest()[:12]
 
 
+def save_statistics(store: Store, run_id: str, statistics: Statistics) -> None:
+    versioned.write(store, f"run:{run_id}", statistics.document_name(), statistics)
+
+
 def statistics_of(store: Store, run: Run) -> list[Statistics]:
-    found = []
-    for name, document in store.documents(f"run:{run.id}").items():
-        if not name.startswith(_DOCUMENT_PREFIX):
-            continue
-        if isinstance(document, dict) and isinstance(document.get("v"), int) and document["v"] > FORMAT:
-            raise HeatsoakError(f"the NX statistics of run {run.id} are from a newer heatsoak; upgrade to read them")
-        try:
-            found.append(Statistics.model_validate(document))
-        except ValidationError:
-            raise HeatsoakError(f"the NX statistics of run {run.id} are damaged; import the capture again") from None
+    try:
+        found = versioned.read_all(store, f"run:{run.id}", _DOCUMENT_PREFIX, Statistics)
+    except ValidationError:
+        raise HeatsoakError(f"the NX statistics of run {run.id} are damaged; import the capture again") from None
     return sorted(found, key=lambda one: one.name)

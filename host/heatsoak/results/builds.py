@@ -38,6 +38,7 @@ class CellRun(Result):
     id: str
     name: str
     device: str
+    label: str = Field(description="Its phone, and which of that phone's runs it is. `why` calls it this.")
     verdict: str
 
 
@@ -74,7 +75,7 @@ class BuildReport(Document):
     sentence: str
     build: str = Field(description="The tags that chose its runs.")
     baseline: list[str] = Field(description="As it was asked for.")
-    baseline_text: str = Field(description="The builds that it turned out to hold.")
+    baseline_text: str = Field(description="The builds that it turned out to hold; empty if it held no run.")
     exit_code: Literal[0, 1, 3] = Field(
         description="1 if a cell regressed or failed; else 3 if one is invalid or missing."
     )

@@ -40,6 +40,15 @@ class NightCell(Result):
         return ", ".join(filter(None, (self.phone, self.scene, self.variant, repeat)))
 
 
+class ReportOptions(Result):
+    """What to ask /v1/builds/report, to judge a night as its plan does."""
+
+    baseline: str = "previous"
+    allow_crashes: int = 0
+    allow_hangs: int = 0
+    min_duration_s: float | None = Field(default=None, description="Null for the usual length.")
+
+
 class NightHeading(Document):
     id: str
     name: str
@@ -52,6 +61,7 @@ class Night(NightHeading):
     updated_at: float = Field(description="A running night is written at least once a minute.")
     expected_s: float = Field(description="How long it should take, cooling included (estimated).")
     plan_digest: str = Field(description="Tells whether a plan is still the one that began this night.")
+    report: ReportOptions = Field(default_factory=ReportOptions)
     cells: list[NightCell] = Field(description="Each phone's in the order in which they run.")
 
 

@@ -6,7 +6,6 @@ import shlex
 from urllib.parse import urlencode
 
 from heatsoak.analysis.earlier import Baselines
-from heatsoak.analysis.quality import Validity
 from heatsoak.exports import REPORTS, format_of, whole_file
 from heatsoak.exports.build_report import render_build
 from heatsoak.phones.soak.plan import Plan
@@ -43,14 +42,15 @@ def make_report(store: Store, plan: Plan, night: Night, dashboard: str | None) -
 
 def where_to_look(plan: Plan, night: Night, dashboard: str | None) -> str | None:
     """A link to the report. With no host to serve it, the command that prints it."""
-    tags, rules = night.cells[0].tags, plan.rules
+    tags = night.cells[0].tags
     key = next((key for key in (NIGHT_TAG, BUILD_TAG) if key in tags), None)
     if key is None:
         return dashboard
-    options: dict[str, object] = {"baseline": plan.baseline or "previous"}
-    options |= {f"allow_{name}": count for name, count in rules.allowed.items() if count}
-    if rules.validity != Validity():
-        options["min_duration_s"] = f"{rules.validity.min_duration_s:g}"
+    asked = plan.rules.report_options(plan.baseline)
+    options = {"baseline": asked.baseline}
+    options |= {
+        name: f"{value:g}" for name, value in asked.model_dump(exclude={"baseline"}, exclude_defaults=True).items()
+    }
     runs = f"{key}={tags[key]}"
     if dashboard:
         return f"{dashboard}/v1/builds/report?" + urlencode({"runs": runs, **options, "format": "html"})

@@ -8,7 +8,7 @@ from heatsoak.captures.placing import place
 from heatsoak.captures.storing import move_capture, stored_clues
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.core.records import Run
-from heatsoak.nx.statistics import statistics_of
+from heatsoak.nx.statistics import save_statistics, statistics_of
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -37,6 +37,6 @@ def _attach_statistics(store: Store, capture: Run, run: str | None, offset_s: fl
     if target.id == capture.id:
         raise HeatsoakError(f"{capture.id} is the capture itself; --run names the run to place it in")
     for statistics in statistics_of(store, capture):
-        store.put_document(f"run:{target.id}", statistics.document_name(), statistics.model_dump())
+        save_statistics(store, target.id, statistics)
     store.delete_run(capture.id)
     return Imported(target, [f"Its statistics are now a part of run {target.id}."], attached=True)

@@ -10,6 +10,7 @@ from itertools import product
 from heatsoak.captures.storing import store_capture
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Event
+from heatsoak.nx.statistics import save_statistics
 from heatsoak.results.soak import CRASH, Ending, SoakRecord
 from heatsoak.simulator.capture import capture_of
 from heatsoak.simulator.game import Game, Scene
@@ -146,7 +147,7 @@ def record_night(store: Store, night: Night, between_pieces: Callable[[], None] 
         between_pieces()
     if nx_ms := night.scenario.game.nx_ms:
         statistics = simulated_statistics(night.scenario.model.gpu, nx_ms * _NX_CYCLES_PER_MS)
-        store.put_document(f"run:{night.id}", statistics.document_name(), statistics.model_dump())
+        save_statistics(store, night.id, statistics)
     session.finish()
     if night.states_room:
         store.update_run(night.id, meta=store.run(night.id).meta | {"ambient_c": night.scenario.ambient_c})

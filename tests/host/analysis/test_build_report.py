@@ -228,3 +228,15 @@ def test_one_heavy_build_among_the_first_few_hides_no_other(store, history):
 def test_a_build_that_hardly_draws_is_doubted(store):
     assert only_cell(store, game(), game(mcycles=1.5)).outcome == "improved"
     assert "may mean that the scene was not played" in build_report(store, "build=2", ["build=1"]).warnings[-1]
+
+
+def test_a_shared_reason_is_given_once_and_a_baseline_is_named_only_if_it_has_runs(store):
+    for phone, seconds in (("1", 100), ("2", 100), ("2", 120)):
+        put_build(store, 1, game(seconds=seconds), phone=phone)
+    report = build_report(store, "build=1", ["previous"])
+    assert report.cells[0].why == (
+        "A1 name and A2 name (run 1): too short: 1 min 40 s of the 5 min needed. "
+        "A2 name (run 2): too short: 2 min of the 5 min needed."
+    )
+    assert report.baseline_text == ""
+    assert "against" not in api_client(store).get("/v1/builds/report?runs=build=1&baseline=previous&format=md").text

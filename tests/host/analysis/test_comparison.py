@@ -1,13 +1,13 @@
 import pytest
 
-from heatsoak.analysis import comparison
+from heatsoak.services.verdicts import compare_runs
 from support.builds import game, put_build
 from support.host import api_client
 from support.soaks import command, put_run, steady
 
 
 def compare(store, references):
-    return comparison.compare(store, references).model_dump()
+    return compare_runs(store, references).model_dump()
 
 
 def change_in(metric, result):
@@ -102,3 +102,15 @@ def test_two_unlike_models_that_both_fell_have_clearly_fallen(store):
         for model, fps in zip("AB", rates, strict=True):
             put_build(store, build, game(fps), model=model)
     assert change_in("sustained_fps", compare(store, ["build=1", "build=2"]))["verdict"] == "worse"
+
+
+def test_warnings_call_runs_what_the_columns_do_and_an_unsettled_run_has_sustained_nothing(store):
+    whole, short = put_build(store, 1), put_build(store, 2, game(fps=50, seconds=100))
+    result = compare(store, [whole.id, short.id])
+    assert result["warnings"][0].startswith(f"{result['runs'][1]['name']} is not a valid run")
+    assert result["runs"][1]["name"] == "city on A name (build=2)"
+    assert "worse in latest frame rate" in result["sentence"]
+    assert not any("Sustained" in row["label"] for row in result["metrics"])
+    assert "Sustained frame rate" in [
+        row["label"] for row in compare(store, [whole.id, put_build(store, 3).id])["metrics"]
+    ]

@@ -14,11 +14,11 @@ OFF = {"fps": 45.0, "power_w": 3.6, "gpu.active_mhz": 900.0, "nx_util": 0.0, "te
 ON = {"fps": 60.0, "power_w": 3.0, "gpu.active_mhz": 600.0, "nx_util": 0.2, "temp_c": 30.0}
 
 
-def record(store, name, *stretches, seconds=600, markers=(), tags=None):
+def record(store, name, *stretches, seconds=600, markers=(), tags=None, phone="phone"):
     """Each stretch holds its values, with 1% of noise."""
     rng = np.random.default_rng(list(name.encode()))
     t_s = np.arange(1.0, seconds * len(stretches) + 1)
-    with store.new_run(Run(name, "phone", tags=tags or {})) as writer:
+    with store.new_run(Run(name, phone, tags=tags or {})) as writer:
         for series in stretches[0]:
             held = np.repeat([stretch[series] for stretch in stretches], seconds)
             writer.append({series: Column(t_s, held * rng.normal(1, 0.01 * (series != "charging"), len(t_s)))})
@@ -94,6 +94,30 @@ def test_repeats_give_intervals_across_runs(store):
         record(store, f"off-{number}", OFF, tags={"nss": "off"})
     rate = rows_of(payoff(store, "nss=on", "nss=off"))["presented_fps"]["on"]
     assert (rate["low"], rate["high"]) == pytest.approx((46.5, 73.5), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("other", "why"),
+    [
+        ({"phone": "twin", "tags": {"scene": "city"}}, "phones (phone against twin)"),
+        ({"tags": {"scene": "cave"}}, "scenes (city against cave)"),
+    ],
+)
+def test_it_cannot_tell_across_phones_or_scenes(store, other, why):
+    record(store, "on", ON, tags={"scene": "city"})
+    record(store, "off", OFF, **other)
+    found = payoff(store, "on", "off")
+    assert found["answer"] == "unknown"
+    assert found["sentence"] == f"Whether it pays cannot be told: the sides are of different {why}."
+
+
+def test_a_phone_that_ran_only_one_side_is_left_out(store):
+    record(store, "on", ON, tags={"nss": "on"})
+    record(store, "off", OFF, tags={"nss": "off"})
+    record(store, "flagship", OFF | {"fps": 120.0}, tags={"nss": "off"}, phone="flagship")
+    found = payoff(store, "nss=on", "nss=off")
+    assert (found["answer"], [one["id"] for one in found["off"]["runs"]]) == ("yes", ["off"])
+    assert "nss=off leaves out 1 run" in found["warnings"][0]
 
 
 def test_what_is_not_known_is_not_judged(store):

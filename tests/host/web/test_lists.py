@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
+from heatsoak.analysis.gate import Rules
 from heatsoak.store import soaks
 from support.apc import soak_capture
 from support.browser import store_plain_run
@@ -191,15 +192,20 @@ def test_a_lasting_drop_is_one_regression_on_an_axis_that_can_be_read(tab, lab):
 
 def test_a_night_s_report_follows_its_progress(tab_on, empty_host):
     store, tags = empty_host.store, {"build": "7", "night": "n"}
+    for build in (5, 6):
+        put_build(store, build)
     plan_night(store, tags, ("A", "city", put_build(store, 7, tags=tags), ""), ("B", "city", None, ""))
     night = soaks.night(store, "n")
     night.state, night.updated_at, night.cells[1].state = "running", time.time(), "cooling"
+    night.report = Rules(allowed={"hangs": 2}).report_options("build=5")
     soaks.save_night(store, night)
     page = tab_on(empty_host).open("/trends")
     expect(page.locator(".night")).to_contain_text("1 of 2 runs ended")
     page.locator(".night a").click()
     expect(page.locator(".step .badge")).to_have_text(["done", "cooling"])
     expect(page.locator(".outcome")).to_contain_text("still running")
+    expect(page.locator(".outcome")).to_contain_text("Against build 5.")
+    assert "allow_hangs=2" in page.locator("a", has_text="Markdown").get_attribute("href")
     night.state, night.cells[1].state, night.cells[1].why = "ended", "missing", "it never cooled"
     soaks.save_night(store, night)
     expect(page.locator(".cause")).to_contain_text("it never cooled")

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from heatsoak.analysis.comparison import compare
 from heatsoak.analysis.panels import panels
 from heatsoak.analysis.recording import throughput_unit
 from heatsoak.analysis.stats import window_statistics
@@ -17,7 +16,7 @@ from heatsoak.results.panels import Panel
 from heatsoak.results.stats import Statistics
 from heatsoak.results.summary import ShownSummary
 from heatsoak.results.trends import Trend
-from heatsoak.services.verdicts import shown_summary
+from heatsoak.services.verdicts import compare_runs, shown_summary
 from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["analysis"])
@@ -54,7 +53,7 @@ def get_comparison(
     side: Annotated[list[str] | None, Query(description="One more side, which may be KEY=VALUE,KEY=VALUE.")] = None,
 ) -> Comparison:
     """Each metric's difference with its 90% interval, and what makes the comparison unfair."""
-    return compare(store, [*filter(None, runs.split(",")), *(side or ())])
+    return compare_runs(store, [*filter(None, runs.split(",")), *(side or ())])
 
 
 @router.get("/v1/trends")

@@ -47,6 +47,7 @@ class NxImporter(Importer):
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
         from heatsoak.core.records import Run
+        from heatsoak.nx.statistics import save_statistics
         from heatsoak.store import new_run_id
 
         if options.offset_s is not None:
@@ -54,7 +55,7 @@ class NxImporter(Importer):
         run = None if options.run is None else store.run(options.run)
         statistics = _read(path, options)
         if run:
-            store.put_document(f"run:{run.id}", statistics.document_name(), statistics.model_dump())
+            save_statistics(store, run.id, statistics)
         else:
             device = options.device or statistics.gpu
             started_at = time.time() if options.started_at is None else options.started_at

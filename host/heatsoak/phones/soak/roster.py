@@ -42,6 +42,7 @@ def draw_up(store: Store, adb: Adb, plan: Plan, resume: bool) -> Roster:
     digest = plan.digest() if plan.from_file else ""
     earlier = _interrupted(store, digest, phones) if plan.from_file and resume else None
     night = _reopened(store, earlier, plan, by_serial) if earlier else _new(store, plan, digest, phones, list(absent))
+    night.report = plan.rules.report_options(plan.baseline)
     roster = Roster(night, [phone for phone in phones if any(c.device == phone.id for c in night.cells)], bool(earlier))
     with ThreadPoolExecutor(16) as pool:
         checks = pool.map(lambda phone: _faults(phone, plan), roster.phones)

@@ -23,8 +23,7 @@ const FORMATS = { html: "HTML", md: "Markdown", json: "JSON" };
 export async function render(root, page) {
   page.title = "Build report";
   const runs = page.query.get("runs") || "build=latest";
-  const baseline = page.query.has("baseline") ? page.query.getAll("baseline") : ["previous"];
-  const asked = { runs, baseline, ...Object.fromEntries(RULES.map((name) => [name, page.query.get(name)])) };
+  let asked = questionOf(page, runs);
   const [progress, report] = [h(".card.stack", { hidden: true }), h(".stack")];
 
   /** @param {Night} [night] */
@@ -49,7 +48,10 @@ export async function render(root, page) {
   // Only the report knows which tags `latest` stands for.
   const tags = runs.includes("=latest") ? await showReport() : runs;
   let night = await nightOf(page, tags);
-  if (night) showProgress(night);
+  if (night) {
+    asked = questionOf(page, runs, night);
+    showProgress(night);
+  }
   if (night || tags === runs) await showReport(night);
   const downloads = Object.entries(FORMATS).map(([format, label]) =>
     downloadLink(url("builds/report", { ...asked, format }), label, `build-report.${format}`),
@@ -63,6 +65,18 @@ export async function render(root, page) {
     showProgress(night);
     if (states(night) !== before) await showReport(night);
   });
+}
+
+/**
+ * What the link does not say is as the night's plan has it, so that the page judges it as its own report did.
+ * @param {Page} page
+ * @param {string} runs
+ * @param {Night} [night]
+ */
+function questionOf({ query }, runs, night) {
+  /** @type {string[]} */
+  const baseline = query.has("baseline") ? query.getAll("baseline") : [night?.report.baseline ?? "previous"];
+  return { runs, baseline, ...Object.fromEntries(RULES.map((name) => [name, query.get(name) ?? night?.report[name]])) };
 }
 
 /** @param {Night} night */

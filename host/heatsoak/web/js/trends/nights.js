@@ -22,6 +22,7 @@ import { badge, meter, table } from "../widgets.js";
  * @property {"running" | "ended" | "interrupted"} state
  * @property {number} started_at
  * @property {number} expected_s
+ * @property {{baseline: string} & Record<string, unknown>} report Its plan's baseline and rules.
  * @property {Cell[]} cells
  */
 

@@ -17,7 +17,7 @@ import { badge, bullets, simulatedBadge, table } from "../widgets.js";
  * @property {string} what
  * @property {string} why
  * @property {Metric[]} metrics
- * @property {{id: string, device: string, verdict: string}[]} runs
+ * @property {{id: string, label: string, verdict: string}[]} runs
  * @property {string[]} baseline_runs
  * @property {(Record<"state" | "baseline" | "capture" | "sentence" | "text", string> & {warnings: string[]})[]} captures
  * @property {string[]} warnings
@@ -109,8 +109,8 @@ function causeCard(cell) {
   const captures = cell.captures.map(({ state, baseline, capture, sentence, text }) =>
     h("p", h("a", { href: compareLink([baseline, capture]) }, `Captures, ${state}`), `: ${sentence} ${text}`),
   );
-  const runs = cell.runs.map(({ id, device, verdict }) =>
-    h("p.quiet.small", h("a", { href: runLink(id) }, device), `: ${verdict}`),
+  const runs = cell.runs.map(({ id, label, verdict }) =>
+    h("p.quiet.small", h("a", { href: runLink(id) }, label), `: ${verdict}`),
   );
   return h(
     "section.card.stack.tight.cause",
