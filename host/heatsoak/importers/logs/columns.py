@@ -31,6 +31,7 @@ from heatsoak_agent.errors import HeatsoakError
 #: The prefix of columns that are kept as they stand, with no meaning or unit known.
 UNKNOWN = "log."
 _LONGEST_NAME = 100
+_RATE_UNIT = re.compile(r"\w[\w -]{0,29}/s")
 _FILLER = re.compile(r"\d+|virtual|usr|zone|thermal")
 #: What a device's temperature looks like: its typical reading, and its usual change from row to row.
 _WARM_C = (15, 110)
@@ -64,8 +65,13 @@ def _chosen(override: Override, table: Table, numbers: NumberReader) -> Readings
         raise HeatsoakError(f"there is no series {quoted(override.series)}; use {known}")
     quantity = SERIES[override.series][0] if override.series in SERIES else units.NUMBER
     named = meaning_of(override.field.name)
-    meaning = Meaning(override.series, quantity, named.unit if named else "", USER_RANK)
-    if readings := read_as(override.field, meaning, table, numbers, override.unit):
+    unit, given = named.unit if named else "", override.unit
+    if override.series == "throughput" and given:
+        # Its unit is only a label, so there is nothing to convert.
+        if not _RATE_UNIT.fullmatch(given):
+            raise HeatsoakError(f"{quoted(given)} is not a unit of throughput; use work a second, such as tokens/s")
+        unit, given = given, ""
+    if readings := read_as(override.field, Meaning(override.series, quantity, unit, USER_RANK), table, numbers, given):
         return readings
     raise HeatsoakError(f"column {quoted(override.field.name)} holds no readings that {override.series} could have")
 

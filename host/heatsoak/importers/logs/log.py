@@ -61,6 +61,7 @@ class Log:
     started_at: float | None
     ambient_c: float | None
     temp_source: str
+    throughput_unit: str | None
     #: The device that the log's preamble names.
     device: str
     #: Whether it is heatsoak's own export of a simulated run.
@@ -117,6 +118,7 @@ def _read(table: Table, tool: Tool | None, options: ImportOptions, notes: list[s
         started_at=_started_at(clocks, line, start_s),
         ambient_c=ambient_c,
         temp_source=mapping.temp_source,
+        throughput_unit=mapping.throughput_unit,
         device=table.preamble.get("device", "")[:100],
         simulated=any(one.name == "provenance" and "simulated" in one.texts() for one in fields),
         notes=notes,

@@ -34,6 +34,8 @@ class Mapping:
         self.series: dict[str, Floats] = {}
         #: The series, or failing that the columns, that `temp_c` came from.
         self.temp_source = ""
+        #: Such as `tokens/s`, if the column's name or the user says it.
+        self.throughput_unit: str | None = None
         self._notes = notes
         self._used: list[Readings] = []
         read = sorted(read, key=lambda one: slug(one.field.name))
@@ -48,6 +50,8 @@ class Mapping:
         for series in (name for name in SERIES if name in best):
             self._combine(series, best[series], same_as=governing if series == "temp_c" else None)
         self._keep_detail([one for one in read if one not in self._used or len(best[_series_of(one, t_s)]) > 1])
+        if "throughput" in best:
+            self._settle_throughput_unit(best["throughput"][0])
         if "power_w" not in left_out:
             self._settle_power()
 
@@ -91,6 +95,12 @@ class Mapping:
         unknown = [one for one in rest if one.meaning.series.startswith(UNKNOWN)]
         if names := [quoted(one.field.name) for one in unknown if not one.field.name.startswith(UNKNOWN)]:
             self._notes.append(f"Kept as they stand, under {UNKNOWN}*: {listed(names)}. --column gives one a meaning.")
+
+    def _settle_throughput_unit(self, readings: Readings) -> None:
+        if readings.meaning.unit.endswith("/s"):
+            self.throughput_unit = readings.meaning.unit
+        else:
+            self._notes.append("throughput has no unit; give it one as in --column throughput=COLUMN:tokens/s.")
 
     def _settle_power(self) -> None:
         series = self.series

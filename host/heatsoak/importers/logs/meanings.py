@@ -50,8 +50,11 @@ _PARTS = {
     "npu": r"npu|tpu|apu|nsp.*|dsp",
     "cpu": r"[bm]?cpu.*|cores?|big|little|mid(dle)?|prime|cluster|cortex|policy|arm|soc|ap|package|pkg|processor",
 }
+_WORK_A_SECOND = re.compile(r"\b(tok|tokens|inf|inferences|images|samples|ops)( per)? (s|sec|second)\b")
+#: Spelled out as a live benchmark's units are, so that a log can be compared with one.
+_WORK_IN_FULL = {"tok": "tokens", "inf": "inferences"}
 _QUANTITIES = {
-    "throughput": r"\b(throughput|tps|ips|(tok|tokens|inf|inferences|images|samples|ops)( per)? (s|sec|second))\b",
+    "throughput": rf"\b(throughput|tps|ips)\b|{_WORK_A_SECOND.pattern}",
     "frame_ms": r"frame ?times?\b|\bframe (ms|duration|interval)|ms ?between ?(presents|display)",
     "fps": r"fps\b|frame ?rate|frames per s|帧率",
     "thermal_status": r"^(android )?thermal ?(status|state|level)?$",
@@ -204,6 +207,8 @@ def _meaning(series: str, words: list[str]) -> Meaning:
     # `tempc` and `freqkhz` are written as one word too.
     spelled = (re.sub(r"^(temp(erature)?|freq(uency)?)", "", word) for word in reversed(words))
     unit = next((key for key in map(unit_key, spelled) if key and key in quantity.units), "")
+    if series == "throughput" and (work := _WORK_A_SECOND.search(" ".join(words))):
+        unit = f"{_WORK_IN_FULL.get(work[1], work[1])}/s"
     return Meaning(series, quantity, unit, _rank(quantity, words))
 
 

@@ -40,7 +40,7 @@ def _override(flag: str, table: Table) -> Override:
     if exact or not colon or not find_column(name, table):
         name, unit = column, ""
     if field := exact or find_column(name, table):
-        return Override(series, field, unit_key(unit))
+        return Override(series, field, unit.strip() if series == "throughput" else unit_key(unit))
     names = listed([quoted(one.name) for one in table.fields], most=12)
     raise HeatsoakError(f"it has no column {quoted(column)}; its columns are {names}")
 

@@ -31,6 +31,8 @@ def store_log(path: Path, store: Store, options: ImportOptions) -> Imported:
     meta = RunMeta(file=path.name, notes=notes, facts={"temp_source": log.temp_source})
     if ambient_c is not None:
         meta["ambient_c"] = ambient_c
+    if log.throughput_unit:
+        meta["throughput_unit"] = log.throughput_unit
     if goal.limit_c is not None:
         meta["limit_c"] = goal.limit_c
     run = Run(
