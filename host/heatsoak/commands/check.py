@@ -47,9 +47,11 @@ def run(args: argparse.Namespace) -> int:
     if worst.status == "pass":
         return 0
     cause = next(one.message for one in worst.checks if one.status == worst.status)
+    # A night's runs share one name.
+    name = f"{worst.name}, on {worst.test}," if results[1:] else worst.name
     if worst.status == "fail":
-        raise CheckFailed(printable(f"{worst.name} failed: {cause}"))
-    raise InvalidRun(printable(f"{worst.name} is invalid: {cause}"))
+        raise CheckFailed(printable(f"{name} failed: {cause}"))
+    raise InvalidRun(printable(f"{name} is invalid: {cause}"))
 
 
 def _print_results(results: list[CheckedRun], everything: bool) -> None:

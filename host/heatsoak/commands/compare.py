@@ -49,7 +49,7 @@ def _print_runs(result: Comparison, everything: bool) -> None:
         print(printable(f"   {side.verdict}"))
     print()
     header = ["", letters[0], *(title for letter in letters[1:] for title in (letter, f"{letter} - A", ""))]
-    shown = [metric for metric in result.metrics if everything or _is_worth_showing(metric)]
+    shown = result.metrics if everything else _worth_showing(result.metrics)
     print_table(header, map(_metric_row, shown))
     moved = [(pair, one) for pair in result.pairs for one in pair.metrics if everything or _is_clear(one)]
     if moved:
@@ -57,16 +57,26 @@ def _print_runs(result: Comparison, everything: bool) -> None:
         print_table(["By model and scene", *header], ([pair.id, *_metric_row(one)] for pair, one in moved))
     print(f"\n{result.uncertainty}")
     if hidden := len(result.metrics) - len(shown):
-        print(f"--all shows {counted(hidden, 'more metric')}, with no clear change.")
+        print(f"--all shows {counted(hidden, 'more metric')}, with no clear change or with unknown noise.")
 
 
 def _is_clear(metric: ComparedMetric) -> bool:
     return any(change and change.verdict not in ("same", "unknown") for change in metric.differences)
 
 
-def _is_worth_showing(metric: ComparedMetric) -> bool:
-    unknown = all(change and change.verdict == "unknown" for change in metric.differences[1:])
-    return _is_clear(metric) or metric.id in FOLLOWED or (metric.headline and not unknown)
+def _has_unknown_noise(metric: ComparedMetric) -> bool:
+    return all(change and change.verdict == "unknown" for change in metric.differences[1:])
+
+
+def _worth_showing(metrics: list[ComparedMetric]) -> list[ComparedMetric]:
+    """A difference whose noise is unknown is shown only if no followed metric could be judged, as in short runs."""
+    followed = [metric for metric in metrics if metric.id in FOLLOWED]
+    fallback = followed if all(map(_has_unknown_noise, followed)) else []
+    return [
+        metric
+        for metric in metrics
+        if _is_clear(metric) or metric in fallback or (metric.headline and not _has_unknown_noise(metric))
+    ]
 
 
 def _metric_row(metric: ComparedMetric) -> list[object]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, print_json, print_table
 from heatsoak.commands._files import add_reading_flags, progress_bar, reading_options
-from heatsoak.core.wording import duration, printable
+from heatsoak.core.wording import counted, duration, printable
 
 if TYPE_CHECKING:
     from heatsoak.results.imports import Contents, SeriesContents
@@ -38,8 +38,8 @@ def _print_contents(path: Path, found: Contents) -> None:
     from heatsoak.results.imports import NxContents
 
     series, markers = found.series, found.markers
-    held = f"{len(series)} series, {len(markers)} markers, {found.spans} spans"
-    print(printable(f"{path}: {found.kind}, {duration(found.duration_s)}, {held}"))
+    events = [counted(count, noun) for count, noun in ((len(markers), "marker"), (found.spans, "span")) if count]
+    print(printable(", ".join([f"{path}: {found.kind}", duration(found.duration_s), f"{len(series)} series", *events])))
     if series:
         print()
         print_table(
@@ -60,5 +60,9 @@ def _print_contents(path: Path, found: Contents) -> None:
 
 
 def _series_row(name: str, stats: SeriesContents) -> list[object]:
-    figures = (stats.min, stats.sum / stats.count, stats.max)
-    return [name, stats.count, *(f"{figure:.6g}" for figure in figures)]
+    return [name, stats.count, *map(_in_full, (stats.min, stats.sum / stats.count, stats.max))]
+
+
+def _in_full(value: float) -> str:
+    """With enough digits to be found in the file."""
+    return f"{value:.0f}" if abs(value) >= 1e5 else f"{value:.6g}"

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from heatsoak.store import open_store
 from heatsoak_agent.model import Adviser, Goal
@@ -47,3 +48,32 @@ def test_inspect_stores_nothing_and_says_what_it_assumed(capsys, tmp_path):
     assert "in tenths of a degree" in outcome.out
     assert "\x07" not in outcome.out
     assert not (tmp_path / "default-store").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "unit"),
+    [
+        ("tok/s", [], "tokens/s"),
+        ("imagesPerSecond", [], "images/s"),
+        ("tps", ["--column", "throughput=tps:GB/s"], "GB/s"),
+        ("tps", [], None),
+    ],
+)
+def test_a_rate_keeps_the_unit_that_its_name_or_the_user_gives(capsys, tmp_path, name, flags, unit):
+    (tmp_path / "log.csv").write_text(LOG.replace("fps", name), encoding="utf-8")
+    imported = command(capsys, "import", tmp_path / "log.csv", *flags).out
+    assert command(capsys, "report", "latest", "--json").json["throughput_unit"] == unit
+    assert (f"60 {unit}" if unit else "--column throughput=COLUMN:tokens/s") in imported
+
+
+def test_a_time_is_no_unit_of_throughput(capsys, tmp_path):
+    (tmp_path / "log.csv").write_text(LOG, encoding="utf-8")
+    outcome = command(capsys, "import", tmp_path / "log.csv", "--column", "throughput=fps:ms")
+    assert outcome.code == 2 and "'ms' is not a unit of throughput" in outcome.err
+
+
+def test_two_real_runs_are_compared_without_the_rows_whose_noise_is_unknown(capsys):
+    names = [f"pixel7-3d-stock-amb{room}" for room in (10, 30)]
+    command(capsys, "import", *(shared(f"corpus/traces/{name}.csv") for name in names))
+    assert "noise unknown" not in command(capsys, "compare", *names).out
+    assert "noise unknown" in command(capsys, "compare", *names, "--all").out
