@@ -113,7 +113,7 @@ def _sentence(name: str, cells: Sequence[BuildCell]) -> str:
             if cell.outcome == outcome:
                 models[f"{cell.scene} {cell.variant}".strip()].append(cell.model or "an unknown model")
         found = {scene: counted(len(each), "model") if each[2:] else listed(each) for scene, each in models.items()}
-        return listed([f"{scene} ({on})" if scene else f"the runs of {on}" for scene, on in found.items()], most=3)
+        return listed([f"{scene} ({on})" if scene else f"its runs on {on}" for scene, on in found.items()], most=3)
 
     verbs: dict[CellOutcome, str] = {
         "failed": "failed in",

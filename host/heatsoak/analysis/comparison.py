@@ -51,6 +51,7 @@ def compare(store: Store, chosen: Sequence[Chosen]) -> Comparison:
         warnings += [warning for side in sides for warning in mixtures(side)]
     warnings += [warning for side in sides[1:] for warning in unfairness(sides[0], side)]
     metrics = _rows(list(METRICS), list(pairs.values()) or [sides])
+    _weigh_power_by_work(metrics)
     shown_pairs = [
         ComparedPair(
             id=kin.title,
@@ -159,6 +160,16 @@ def _rows(names: list[str], pairs: list[Pair], one_of_many: bool = False) -> lis
     return [row for one in metrics if (row := _row(one, pairs, one.tolerance if one_of_many else NEGLIGIBLE))]
 
 
+def _weigh_power_by_work(rows: list[ComparedMetric]) -> None:
+    """Less power is no gain where less work was done, nor more a loss where more was. Energy per frame tells that."""
+    rates = [row for row in rows if row.id in ("sustained_fps", "sustained_throughput")]
+    for row in (row for row in rows if row.id == "power_w"):
+        for n, power in enumerate(row.differences):
+            verdicts = {change.verdict for change in (power, *(rate.differences[n] for rate in rates)) if change}
+            if power and {"better", "worse"} <= verdicts:
+                power.verdict = power.verdict_text = "differs"
+
+
 def _row(metric: Metric, pairs: list[Pair], negligible: float) -> ComparedMetric | None:
     """Over the pairs in which every side has the metric, if there are several."""
     if len(pairs) > 1:
@@ -216,8 +227,8 @@ def _difference(metric: Metric, pairs: list[tuple[Side, Side]], negligible: floa
     each = {change_between(new, old, metric.better, metric.tolerance).verdict for new, old in known}
     if each in ({"worse"}, {"better"}):  # By different amounts, which a few pairs would take for noise.
         change = replace(change, verdict=each.pop())
-    if metric.id in FAILURES and change.amount.value:
-        change = replace(change, verdict="worse" if change.amount.value > 0 else "better")
+    if metric.id in FAILURES and (more := change.amount.value):  # They are counted, so there is no noise to allow for.
+        change = replace(change, amount=Estimate.around(more), verdict="worse" if more > 0 else "better")
     return _shown(metric, change)
 
 

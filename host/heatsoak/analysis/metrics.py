@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from heatsoak.core.estimate import Estimate
-from heatsoak.core.wording import duration, figure
+from heatsoak.core.wording import UNITS_A_SECOND, duration, figure
 
 if TYPE_CHECKING:
     from heatsoak.core.change import Better
@@ -22,6 +22,23 @@ NOT_REACHED = "not reached"
 def estimate_of(interval: Interval) -> Estimate:
     value, low, high = interval.value, interval.low, interval.high
     return Estimate.around(value) if low is None or high is None else Estimate(value, low, high)
+
+
+def value_text(value: float, unit: str) -> str:
+    if unit == SHARE:
+        return f"{figure(100 * value) if abs(value) < 0.1 else round(100 * value)}%"
+    if unit == CYCLES:
+        return f"{figure(value / 1e6)} Mcycles"
+    if unit == "s":
+        return "-" * (value < 0) + duration(abs(value))
+    return f"{figure(value)} {UNITS_A_SECOND if unit == '/s' else unit}".strip()
+
+
+def interval_text(low: float | None, high: float | None, unit: str) -> str:
+    """Nothing if an end is unknown, or the two would read the same."""
+    if low is None or high is None or (first := value_text(low, unit)) == (last := value_text(high, unit)):
+        return ""
+    return f"{first if unit == 's' else first.partition(' ')[0]} to {last}"
 
 
 def in_sentence(label: str) -> str:
@@ -98,19 +115,10 @@ class Metric:
         return in_sentence(self.label)
 
     def text(self, value: float) -> str:
-        if self.unit == SHARE:
-            return f"{figure(100 * value) if abs(value) < 0.1 else round(100 * value)}%"
-        if self.unit == CYCLES:
-            return f"{figure(value / 1e6)} Mcycles"
-        if self.unit == "s":
-            return "-" * (value < 0) + duration(abs(value))
-        return f"{figure(value)} {self.unit}".strip()
+        return value_text(value, self.unit)
 
     def interval_text(self, estimate: Estimate) -> str:
-        if self.text(estimate.low) == self.text(estimate.high):
-            return ""
-        low = self.text(estimate.low)
-        return f"{low if self.unit == 's' else low.partition(' ')[0]} to {self.text(estimate.high)}"
+        return interval_text(estimate.low, estimate.high, self.unit)
 
     def described(self) -> Described:
         return {"id": self.id, "label": self.label, "unit": self.unit, "better": self.better}

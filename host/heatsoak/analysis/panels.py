@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from heatsoak.core.wording import UNITS_A_SECOND
 from heatsoak.results.panels import Line, Panel
 
 _FORECAST_S = 60
@@ -80,7 +81,7 @@ def _heat_and_speed(throughput_unit: str | None) -> list[Panel]:
         ),
         _panel(
             "Throughput",
-            throughput_unit or "per second",
+            throughput_unit or UNITS_A_SECOND,
             Line(name="throughput", label="Work", colour="blue", spikes=True),
             _reference("advice.settles_throughput", "Settles at", "green"),
             tall=True,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from heatsoak.analysis.recording import Recording, has_expired, is_long
 from heatsoak.analysis.throttling import PROCESSORS, Throttling
-from heatsoak.core.wording import counted, duration, figure, listed
+from heatsoak.core.wording import UNITS_A_SECOND, counted, duration, figure, listed
 from heatsoak.results.summary import Failure, Summary
 from heatsoak_agent.catalogue import describe
 from heatsoak_agent.model.play import SHORT
@@ -90,7 +90,7 @@ def _amount(series: str, value: float, throughput_unit: str | None = None) -> st
         return f"{value:.0f} MHz" + (" on the CPU" if series == "cpu_mhz" else "")
     if series == "fps":
         return f"{value:.0f} fps" if value >= 20 else f"{figure(value)} fps"
-    return f"{figure(value)} {throughput_unit or 'a second'}"
+    return f"{figure(value)} {throughput_unit or UNITS_A_SECOND}"
 
 
 def caveats(summary: Summary, recording: Recording, throttling: Throttling, unsettled: str | None) -> list[str]:

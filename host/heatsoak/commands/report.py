@@ -12,7 +12,7 @@ from heatsoak.commands import add_json_option, add_store_option
 from heatsoak.commands._files import print_written
 from heatsoak.commands._gate import add_gate_flags, has_gate_flags, rules_of
 from heatsoak.core.records import Run
-from heatsoak.core.wording import counted, printable
+from heatsoak.core.wording import printable
 from heatsoak.exports import REPORTS, format_of, whole_file
 from heatsoak_agent.errors import CheckFailed, InvalidRun
 
@@ -56,7 +56,7 @@ def _report_build(store: Store, args: argparse.Namespace, kind: str) -> int:
         outcomes = Counter(cell.outcome.replace("_", " ") for cell in report.cells)
         totals = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
         error = CheckFailed if report.exit_code == CheckFailed.exit_code else InvalidRun
-        raise error(printable(report.sentence) if args.output else f"{counted(len(report.cells), 'cell')}: {totals}")
+        raise error(printable(report.sentence) if args.output else totals)
     return 0
 
 

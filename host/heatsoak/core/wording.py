@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+#: The unit of a throughput whose workload named none.
+UNITS_A_SECOND = "units/s"
+
 
 def change_verdict(verdict: str) -> str:
     """A difference that is lost in the noise can still be large, so it is never called "the same"."""

@@ -41,7 +41,7 @@ def test_every_outcome_worst_first_and_the_route_says_the_same(store, capsys):
         "build=2 failed in city (F), regressed in city (E), cannot be judged in city (D), and is missing city (C)."
     )
     assert (outcome.code, outcome.json["sentence"], outcome.json["baseline_text"]) == (1, sentence, "build 1")
-    assert outcome.err.startswith("heatsoak: 7 cells: 1 failed, 1 regressed, 1 invalid, 1 missing")
+    assert outcome.err.startswith("heatsoak: 1 failed, 1 regressed, 1 invalid, 1 missing")
     client = api_client(store)
     for kind in REPORTS:
         reply = client.get("/v1/builds/report", params={"runs": "build=2", "baseline": "build=1", "format": kind})

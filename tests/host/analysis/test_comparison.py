@@ -114,3 +114,11 @@ def test_warnings_call_runs_what_the_columns_do_and_an_unsettled_run_has_sustain
     assert "Sustained frame rate" in [
         row["label"] for row in compare(store, [whole.id, put_build(store, 3).id])["metrics"]
     ]
+
+
+def test_less_power_for_fewer_frames_is_not_better(store):
+    fast, slow, frugal = (steady(fps, seed) for seed, fps in enumerate((60, 25, 60)))
+    for columns in (slow, frugal):
+        columns["power_w"].values[:] = columns["fps"].values / columns["fps"].values.mean()
+    base, *others = (put_run(store, columns).id for columns in (fast, slow, frugal))
+    assert [change_in("power_w", compare(store, [base, one]))["verdict"] for one in others] == ["differs", "better"]

@@ -116,6 +116,8 @@ def test_serial_queues_show_as_bubbles(store):
         ({"fps": 47, "gpu_util": 0.55}, "cpu"),
         ({"throughput": 12, "gpu_util": 0.3, "cpu_util": 0.6}, "cpu"),
         ({"throughput": 12, "gpu_util": 0.3}, "unknown"),
+        ({"throughput": 0}, "unknown"),
+        ({"throughput": 0, "gpu_util": 0.01}, "idle"),
         ({"gpu_util": 0.99}, "gpu"),
         ({"gpu_util": 0.01}, "idle"),
         ({"gpu_util": 0.5}, "unknown"),
@@ -128,6 +130,17 @@ def test_the_bound_without_counters(store, row, bound):
     explanation = explain(store, store_rows(store, [row] * 10))
     assert explanation["bound"] == bound
     assert finding(explanation, "counters")["title"] == "No GPU counters"
+
+
+def test_work_reported_in_bursts_is_a_rate_over_its_pauses_too(store):
+    rows = [
+        {"throughput": burst * (second % 10 == 9), "cpu_mhz": mhz}
+        for burst, mhz in ((80, 1800), (50, 1200))
+        for second in range(500)
+    ]
+    slowdown = finding(explain(store, store_rows(store, rows)), "slowdown")
+    assert slowdown["title"] == "Slower, with a lower CPU clock"
+    assert [numbers(slowdown)[f"Rate {when}"] for when in ("before", "now")] == pytest.approx([8, 5], rel=0.1)
 
 
 def test_a_mixed_run_says_so_and_each_part_can_be_asked_about(store):

@@ -11,8 +11,9 @@ from heatsoak.analysis.explain.findings import THRESHOLDS
 from heatsoak.analysis.explain.selection import around, widened_note
 from heatsoak.analysis.explain.slowdown import find_slowdown
 from heatsoak.analysis.explain.windows import Windows, load_windows
+from heatsoak.analysis.recording import throughput_unit
 from heatsoak.core.records import Run
-from heatsoak.core.wording import duration
+from heatsoak.core.wording import UNITS_A_SECOND, duration
 from heatsoak.counters import derived
 from heatsoak.results.explain import Bound, Explanation, Finding
 from heatsoak_agent.errors import HeatsoakError
@@ -43,7 +44,8 @@ def explain(store: Store, run: Run, from_s: float | None = None, to_s: float | N
     if recorded := gpu.cycles_as_recorded(store, run, totals, start_s, end_s):
         details = [*(one for one in details if one and one.id != "counters"), recorded]
     earlier = load_windows(store, run, None, start_s) if start_s is not None else None
-    findings = [finding for finding in (headline, find_slowdown(windows, earlier), *details) if finding]
+    slowdown = find_slowdown(windows, earlier, throughput_unit(run) or UNITS_A_SECOND)
+    findings = [finding for finding in (headline, slowdown, *details) if finding]
     return _explanation(run, windows, bound, findings, unit, widened=wider is not None)
 
 

@@ -45,7 +45,9 @@ def find_bound(windows: Windows, target_fps: float | None, queue: Queue | None) 
 
 def _classify(window: Window, target_fps: float | None) -> Bound:
     """By the rule that the live advice applies to each second."""
-    bound = _BOUNDS.get(Sense(target_fps).take(0.0, window.means).bound, "unknown")
+    # A job that reports its work in bursts is at work between them too.
+    means = {name: mean for name, mean in window.means.items() if mean or name != "throughput"}
+    bound = _BOUNDS.get(Sense(target_fps).take(0.0, means).bound, "unknown")
     return "idle" if bound == "unknown" and window.means.get("gpu.active_mhz") == 0 else bound
 
 

@@ -12,8 +12,8 @@ from heatsoak.analysis.explain.windows import Window, Windows, mean_of
 from heatsoak.core.wording import figure
 from heatsoak.results.explain import Finding, Number
 
-# Each measure of pace: its unit, and what one piece of its work is called.
-_PACES = {"fps": ("fps", "frame"), "throughput": ("a second", "unit of work")}
+#: What one piece of work is called, for each measure of pace.
+_WORK = {"fps": "frame", "throughput": "unit of work"}
 _FEWEST_EARLIER_WINDOWS = 3
 _LAST_PART = 5
 _FASTEST_PART = 10
@@ -25,36 +25,53 @@ class _Stretch:
     mhz: float | None
     busy: float | None
     cycles: float | None
+    cpu_mhz: float | None
 
     @classmethod
     def of(cls, windows: list[Window], pace_series: str) -> _Stretch:
         pace = mean_of(windows, pace_series) or 0.0
         active_mhz = mean_of(windows, "gpu.active_mhz")
         cycles = active_mhz * 1e6 / pace if active_mhz else None
-        return cls(pace, mean_of(windows, "gpu_mhz"), mean_of(windows, "gpu_util"), cycles)
+        return cls(pace, mean_of(windows, "gpu_mhz"), mean_of(windows, "gpu_util"), cycles, mean_of(windows, "cpu_mhz"))
 
 
-def find_slowdown(interval: Windows, before: Windows | None) -> Finding | None:
+def find_slowdown(interval: Windows, before: Windows | None, throughput_unit: str) -> Finding | None:
     """The interval against the fastest tenth of what came before; if nothing did, its own last fifth stands for it."""
-    series = next((name for name in _PACES if mean_of(interval.each, name)), None)
+    series = next((name for name in _WORK if mean_of(interval.each, name)), None)
     if series is None:
         return None
-    later, earlier = ([w for w in part.each if w.means.get(series)] if part else [] for part in (interval, before))
+    later, earlier = (_at_work(part.each, series) if part else [] for part in (interval, before))
     subject = "This interval"
     if len(earlier) < _FEWEST_EARLIER_WINDOWS:
         split = len(later) - max(len(later) // _LAST_PART, 1)
         earlier, later, subject = earlier + later[:split], later[split:], "The end of the interval"
     if not earlier:
         return None
-    fastest = sorted(earlier, key=lambda window: -window.means[series])[: max(len(earlier) // _FASTEST_PART, 1)]
-    then, now = _Stretch.of(fastest, series), _Stretch.of(later, series)
-    unit, work = _PACES[series]
+    then, now = _Stretch.of(_fastest(earlier, series), series), _Stretch.of(later, series)
+    unit, work = "fps" if series == "fps" else throughput_unit, _WORK[series]
     text = f"{subject} runs at {figure(now.pace)} {unit}, against {figure(then.pace)} at best before it."
     numbers = _numbers(then, now, unit, work, "gpu_mhz" in interval.estimated)
     if 1 - now.pace / then.pace < THRESHOLDS.change:
         return Finding("slowdown", "No slowdown", text, numbers)
     title, cause = _cause(then, now, work)
     return Finding("slowdown", title, f"{text} {cause}", numbers)
+
+
+def _at_work(windows: list[Window], series: str) -> list[Window]:
+    """No frames is a pause. But a job may report its work in bursts, and the time between those counts."""
+    working = [index for index, window in enumerate(windows) if window.means.get(series)]
+    if series == "fps" or not working:
+        return [windows[index] for index in working]
+    return [window for window in windows[working[0] : working[-1] + 1] if series in window.means]
+
+
+def _fastest(windows: list[Window], series: str) -> list[Window]:
+    count, paces = max(len(windows) // _FASTEST_PART, 1), [window.means[series] for window in windows]
+    if all(paces):
+        return sorted(windows, key=lambda window: -window.means[series])[:count]
+    # Bursts picked from between their pauses would give a rate that was never held.
+    first = max(range(len(paces) - count + 1), key=lambda start: sum(paces[start : start + count]))
+    return windows[first : first + count]
 
 
 def _cause(then: _Stretch, now: _Stretch, work: str) -> tuple[str, str]:
@@ -85,6 +102,10 @@ def _cause(then: _Stretch, now: _Stretch, work: str) -> tuple[str, str]:
     elif waiting:
         title = "Slower, but not because of the GPU"
         sentences.append("It is being given less to do: look at the CPU and its clock, or for a new frame cap.")
+    elif not now.mhz and then.cpu_mhz and now.cpu_mhz and 1 - now.cpu_mhz / then.cpu_mhz >= THRESHOLDS.change:
+        title = "Slower, with a lower CPU clock"
+        moved = _moved(then.cpu_mhz, now.cpu_mhz, figure(then.cpu_mhz), figure(now.cpu_mhz) + " MHz")
+        sentences.append(f"The CPU clock {moved}. The GPU's is unknown.")
     else:
         title = "Slower, for a cause that cannot be told"
         if not now.mhz:

@@ -137,7 +137,7 @@ class Watch:
         now_s = self._timeline.now_s()
         if self.began_s is not None and now_s - self._progress_s >= _PROGRESS_S:
             self._progress_s = now_s
-            unit = throughput_unit(self._timeline.run) or "a second"
+            unit = throughput_unit(self._timeline.run) or wording.UNITS_A_SECOND
             figures = [form.format(latest[name], unit=unit) for name, form in _SHOWN if name in latest]
             left = wording.duration(max(0.0, self.began_s + self._recipe.duration_s - now_s))
             self._timeline.say(", ".join([f"{left} to go", *figures]))
