@@ -69,6 +69,11 @@ class Evidence:
         return dict(self.learned["apps"][self.app]["load"])
 
     @property
+    def steps(self) -> Steps:
+        """The stretches, end to end."""
+        return {name: np.concatenate([one[name] for one in self.stretches]) for name in self.stretches[0]}
+
+    @property
     def seconds(self) -> float:
         return self.step_s * sum(len(steps["temp_c"]) for steps in self.stretches)
 
@@ -108,6 +113,7 @@ def _stamp(store: Store, run: Run) -> str:
     # A live run is read again once a minute, not at every question.
     length = min(run.duration_s, LONGEST_S) // 60 if run.state == "live" else run.samples
     said = [run.meta.get(key) for key in ("package", "ambient_c", "target_fps", "levels")]
+    said.append(run_summary(store, run).throttled)
     return documents.digest([METHOD, length, said, len(store.events(run.id, ["excluded"]))])
 
 

@@ -8,7 +8,7 @@ from statistics import median
 
 from heatsoak.profiles.documents import AgentJson
 from heatsoak_agent.model.curve import Curve, Marks
-from heatsoak_agent.model.demand import UNITS
+from heatsoak_agent.model.demand import UNITS, Clocks
 from heatsoak_agent.model.priors import Sensor
 from heatsoak_agent.model.profile import VERSION, Profile, governor_parts
 
@@ -56,6 +56,10 @@ def curves(sensor: Sensor, seen: AgentJson) -> dict[str, Curve]:
     return _curves(sensor, _read(seen), _read(seen).marks())
 
 
+def clocks(seen: AgentJson) -> Clocks:
+    return _read(seen).clocks()
+
+
 def load(seen: list[AgentJson]) -> AgentJson:
     """The newest build's cost, on the ladder of the run that stepped through it best."""
     if not seen:
@@ -76,8 +80,8 @@ def _read(parts: AgentJson) -> Profile:
 
 
 def _curves(sensor: Sensor, profile: Profile, marks: dict[str, Marks]) -> dict[str, Curve]:
-    clocks = profile.clocks()
-    return {unit: Curve(sensor, clocks.top(unit), marks.get(unit, Marks()), None, *profile.published) for unit in UNITS}
+    top = profile.clocks().top
+    return {unit: Curve(sensor, top(unit), marks.get(unit, Marks()), None, *profile.published) for unit in UNITS}
 
 
 def _with_marks(sensor: Sensor, seen: AgentJson, marks: dict[str, Marks], hold_c: float | None) -> AgentJson:

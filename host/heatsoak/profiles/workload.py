@@ -1,4 +1,4 @@
-"""What one run's content asks of the chip, and what the governor made of it."""
+"""What one run's content asks of the chip."""
 
 from __future__ import annotations
 
@@ -9,17 +9,19 @@ import numpy as np
 
 from heatsoak.core.records import Floats
 from heatsoak.core.spans import Mask
-from heatsoak.profiles.evidence import FEWEST_STEPS, Evidence, Steps
+from heatsoak.profiles.evidence import Evidence, Steps
 from heatsoak_agent.app.bench import LEVELS, is_workload
 from heatsoak_agent.model.content import unit_of
 from heatsoak_agent.model.demand import USUAL_UTIL, Clocks, Demand, Work
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.physics import Load
-from heatsoak_agent.model.play import CPU, GPU, SATURATED
+from heatsoak_agent.model.play import CPU, GPU, SATURATED, SHORT
 from heatsoak_agent.model.profile import Profile
 
-#: The governor is taken to be holding the device if it acts for this share of the closing stretch.
-HOLDING_SHARE = 0.3
+#: What is true of this share of a step, or of a run's steps, is taken to be true of all of it.
+MOSTLY = 0.9
+#: The steps above this quantile of speed are a run's best.
+BEST_STEPS = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,36 +40,29 @@ class Workload:
     """The app at `level`, or else at the one that it played most. Menus and loading screens are left out."""
 
     def __init__(self, evidence: Evidence, clocks: Clocks, level: int | None = None) -> None:
-        steps = {name: np.concatenate([one[name] for one in evidence.stretches]) for name in evidence.stretches[0]}
-        playing = steps.get("playing", np.ones(len(steps["level"]))) > 0.9
+        steps = evidence.steps
         if level is None and is_workload(evidence.app):
             level = LEVELS - 1  # the built-in load is asked about flat out
-        level, chosen = _steps_at(steps["level"], level)
-        place, throttled = np.arange(len(chosen)), steps["throttled"] > 0.5
-        onset = int(throttled.argmax()) if throttled.any() else len(place)
-        #: When it first throttled, if all the heat until then came from this same load.
-        self.onset_s = float(evidence.step_s * (1 - steps["throttled"][: onset + 1]).sum()) if throttled.any() else None
-        if onset >= len(evidence.stretches[0]["level"]) or not (chosen & playing)[: onset + 1].mean() > 0.9:
-            self.onset_s = None
-        chosen = chosen & playing if (chosen & playing).sum() >= 2 else chosen
-        free, closing = chosen & (place < onset), chosen & (place >= (onset + len(place)) / 2)
+        level, self.at_level = _steps_at(steps["level"], level)
+        playing = self.at_level & (steps["playing"] > MOSTLY)
+        self.playing = playing if playing.sum() >= 2 else self.at_level
+        free = self.playing & ~np.logical_or.accumulate(steps["throttled"] > 0.5)
         #: False if the run was throttled all along, so that its best steps stand in for the unthrottled content.
         self.seen_free = bool(free.sum() >= 2)
-        #: When it first throttled under whatever load, if it did.
-        self.first_throttled_s = evidence.step_s * onset if throttled.any() else None
         learned = Profile(evidence.learned).demand(evidence.app)
         rate_name = learned.rate_name if learned and np.nansum(steps["rate"]) > 0 else None
         speed = np.nan_to_num(steps["rate"]) if rate_name else steps["busy_mhz"] + steps["cpu"]
-        self.free = _point(steps, free if self.seen_free else chosen & (speed >= np.quantile(speed[chosen], 0.8)))
-        holding = closing.sum() >= FEWEST_STEPS and throttled[closing].mean() >= HOLDING_SHARE
-        self.held = _point(steps, closing) if holding else None
+        # Heat never speeds a load up, so one that was faster later on had not reached its full pace before.
+        if not self.seen_free or speed[free].mean() < SHORT * speed[self.playing].mean():
+            free = self.playing & (speed >= np.quantile(speed[self.playing], BEST_STEPS))
+        self.free = point_of(steps, free)
         clocks.gpu_floor_mhz = evidence.lowest_mhz or clocks.gpu_floor_mhz
         clocks.gpu_lowest_mhz = evidence.lowest_mhz or clocks.gpu_lowest_mhz
         self.demand = Demand(clocks, learned.ladder if learned else Ladder(1), level, rate_name, self.free.rate)
         self._fill(self.demand, learned)
         if learned:
             self.demand.settings, self.demand.seen_levels = learned.settings, learned.seen_levels
-        self._most_rate = (self.demand.settings.fps(level) or evidence.target_fps) if rate_name == "fps" else None
+        self.most_rate = (self.demand.settings.fps(level) or evidence.target_fps) if rate_name == "fps" else None
 
     def _fill(self, demand: Demand, learned: Demand | None) -> None:
         free, load = self.free, self.free.load
@@ -86,8 +81,8 @@ class Workload:
         demand, load = self.demand, self.free.load
         gpu_bound = demand.unit == GPU and load.busy_mhz >= SATURATED * load.gpu_mhz
         rate = demand.rate
-        if gpu_bound and (self._most_rate or not demand.paced):
-            rate = min(rate / scale, max(rate, self._most_rate or math.inf))
+        if gpu_bound and (self.most_rate or not demand.paced):
+            rate = min(rate / scale, max(rate, self.most_rate or math.inf))
         elif load.busy_mhz:
             rate = min(rate, rate * demand.clocks.top(GPU) / (scale * load.busy_mhz))
         return demand.work(demand.level, rate, scale)
@@ -112,7 +107,7 @@ def _steps_at(levels: Floats, level: int | None) -> tuple[int | None, Mask]:
     return None, np.ones(len(levels), bool)
 
 
-def _point(steps: Steps, chosen: Mask) -> Point:
+def point_of(steps: Steps, chosen: Mask) -> Point:
     def mean(name: str) -> float:
         values = steps[name][chosen]
         return float(np.nanmean(values)) if np.isfinite(values).any() else math.nan

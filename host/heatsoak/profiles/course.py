@@ -1,0 +1,61 @@
+"""What the governor made of one run: when it first cut in, and where the run closed. A what-if starts from these."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from heatsoak.analysis.sustained import LAST_SHARE
+from heatsoak.profiles.evidence import FEWEST_STEPS, Evidence
+from heatsoak.profiles.workload import MOSTLY, Workload, point_of
+from heatsoak.results.summary import Summary
+from heatsoak_agent.rules import INTERVAL_SDS
+
+#: The governor is taken to be holding the device if it acts for this share of the closing stretch.
+HOLDING_SHARE = 0.3
+
+
+class Course:
+    """The figures are the verdict's, if there is one and the run kept to the workload's level."""
+
+    def __init__(self, evidence: Evidence, workload: Workload, summary: Summary | None) -> None:
+        steps = evidence.steps
+        throttled, place = steps["throttled"] > 0.5, np.arange(len(steps["throttled"]))
+        self.verdict = verdict = summary if workload.at_level.mean() > MOSTLY else None
+        onset = int(throttled.argmax()) if throttled.any() else len(place)
+        #: When it first throttled, if it had kept to the level until then.
+        self.onset_s = None
+        if summary and summary.throttled and (verdict or workload.at_level[: onset + 1].mean() > MOSTLY):
+            self.onset_s = summary.time_to_throttle_s
+        self.start_c = float(steps["temp_c"][0])
+        self.onset_c = float(np.interp(self.onset_s or 0.0, steps["t_s"], steps["temp_c"]))
+
+        first = min((1 - LAST_SHARE) * len(place), len(place) - 1) if verdict else (onset + len(place)) / 2
+        closing = place >= first
+        if not verdict or (closing & workload.playing).any():
+            closing &= workload.playing
+        #: Whether the governor was holding the device as the run closed.
+        self.held = bool(onset < first and closing.sum() >= (1 if verdict else FEWEST_STEPS)) and bool(
+            throttled[closing].mean() >= HOLDING_SHARE
+        )
+        #: Where the run closed, and when. Without a verdict it is known only if the device was held.
+        self.closing = point_of(steps, closing) if verdict or self.held else None
+        self.closing_s = float(steps["t_s"][closing].mean()) if self.closing else 0.0
+        if verdict and self.closing:
+            series = {
+                "rate": workload.demand.rate_name,
+                "mean_mhz": "gpu_mhz",
+                "temp_c": "temp_c",
+                "power_w": "power_w",
+            }
+            sustained = {field: verdict.sustained.get(name or "") for field, name in series.items()}
+            figures = {field: one.value for field, one in sustained.items() if one and one.value > 0}
+            self.closing = replace(self.closing, load=self.closing.load, **figures)
+
+    def sd(self, series: str | None) -> float:
+        """Of what the run sustained, as a share of it. 0 if the verdict does not say."""
+        one = self.verdict.sustained.get(series or "") if self.verdict else None
+        if one is None or one.low is None or one.high is None or one.value <= 0:
+            return 0.0
+        return (one.high - one.low) / (2 * INTERVAL_SDS * one.value)
