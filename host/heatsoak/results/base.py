@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Result(BaseModel):
@@ -27,3 +27,11 @@ class Interval(Result):
     value: float
     low: float | None
     high: float | None
+
+
+class Worded(Result):
+    """A figure to show as it is, so that every page and command words it alike."""
+
+    label: str
+    text: str
+    interval: str = Field(default="", description="The 90% interval; empty where there is none.")

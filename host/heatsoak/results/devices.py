@@ -55,6 +55,17 @@ class Trouble(Result):
     rank: int = Field(description="The device's place in the fleet, from 0 for the one in most trouble.")
 
 
+class LiveTexts(Result):
+    """`latest` and `advice` as a page shows them. What is not known is null."""
+
+    temperature: str | None
+    headroom: str | None = None
+    clock: str | None
+    sustainable_clock: str | None = None
+    rate: str | None
+    throttles: str
+
+
 class Device(Result):
     id: str
     name: str
@@ -71,6 +82,7 @@ class Device(Result):
         description="The age in words, once `latest` and `advice` no longer describe the present."
     )
     trouble: Trouble
+    texts: LiveTexts
     advice: Advice | None
     health: AsSent[dict[str, SourceHealth] | None] = Field(description="The state of each of the agent's sources.")
 

@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 from heatsoak.core import limits
 from heatsoak.core.records import RunMeta
 from heatsoak.results.advice import Advice
-from heatsoak.results.base import Result
+from heatsoak.results.base import Result, Worded
 from heatsoak.results.summary import Summary
 
 _T = TypeVar("_T")
@@ -88,6 +88,7 @@ class RunView(Result):
 
 class RunDetail(RunView):
     advice: Advice | None
+    advice_figures: list[Worded]
     health: AsSent[dict[str, SourceHealth] | None]
     missing: AsSent[dict[str, str] | None] = Field(description="Why each absent series is absent.")
 

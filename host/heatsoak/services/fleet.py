@@ -10,6 +10,7 @@ from typing import get_args
 from heatsoak.core.wording import counted, duration, figure
 from heatsoak.results.devices import Device, DeviceAdvice, DeviceDetail, Level, NewToken, Token, Trouble
 from heatsoak.services import runs
+from heatsoak.services.advice_wording import live_texts
 from heatsoak.store import Conflict, NotFound, RunQuery, Store
 from heatsoak.store.dating import TOLERANCE_S
 from heatsoak.store.devices import DeviceStatus
@@ -74,7 +75,8 @@ def _device(status: DeviceStatus, everything: bool) -> Device:
         latest_age_s = round(now - status.read_at, 3) if now - status.read_at > age_s + 2 * TOLERANCE_S else age_s
     is_stale = latest_age_s is not None and latest_age_s > longest_step(_SENDS_EVERY_S * max(1.0, status.step_s))
     stale = f"{duration(latest_age_s)} ago" if latest_age_s is not None and is_stale else None
-    level, text = _trouble(status, stale, age_s or 0.0)
+    level, text = _trouble(status, stale, age_s)
+    advice = runs.readable_advice(status.advice)
     return Device(
         id=record.id,
         name=record.name,
@@ -93,19 +95,22 @@ def _device(status: DeviceStatus, everything: bool) -> Device:
         latest_age_s=latest_age_s,
         stale=stale,
         trouble=Trouble(level=level, text=text, rank=0),
-        advice=runs.readable_advice(status.advice),
+        texts=live_texts(status.latest, advice if level in ("throttling", "warming", "fine") else None),
+        advice=advice,
         health=status.health,
     )
 
 
-def _trouble(status: DeviceStatus, stale: str | None, age_s: float) -> tuple[Level, str]:
+def _trouble(status: DeviceStatus, stale: str | None, age_s: float | None) -> tuple[Level, str]:
     latest = status.latest
     if status.refused:
         return "not_recording", "Its run was deleted, so nothing is recorded; restart its agent."
+    if age_s is None:
+        return "idle", "No agent has reported from it."
     if status.state == "lost" and age_s < _LOST_MATTERS_S:
         return "lost", f"Its agent was lost {duration(age_s)} ago."
     if status.state != "live":
-        return "idle", "No run is live."
+        return "idle", f"Last heard from {duration(max(1, round(age_s)))} ago."
     if stale:
         return "silent", f"Its newest reading is from {stale}."
     if latest.get("advice.throttling") or (status.advice or {}).get("throttling") is True:

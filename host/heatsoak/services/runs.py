@@ -13,6 +13,7 @@ from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event, Note, Run
 from heatsoak.results.advice import Advice
 from heatsoak.results.runs import Deleted, NewEvent, NoteChange, Ranking, RunChange, RunDetail, RunView
+from heatsoak.services.advice_wording import advice_figures
 from heatsoak.store import NotFound, RunQuery, Store, devices
 from heatsoak_agent.errors import HeatsoakError
 
@@ -36,8 +37,10 @@ def find(
 
 def describe(store: Store, run: Run) -> RunDetail:
     [view] = run_views(store, [run], fresh=run.state != "live")
-    advice, health, missing = (store.document(f"run:{run.id}", name) for name in ("advice", "health", "missing"))
-    return RunDetail(**vars(view), advice=readable_advice(advice), health=health, missing=missing)
+    sent, health, missing = (store.document(f"run:{run.id}", name) for name in ("advice", "health", "missing"))
+    advice = readable_advice(sent)
+    figures = advice_figures(advice) if advice else []
+    return RunDetail(**vars(view), advice=advice, advice_figures=figures, health=health, missing=missing)
 
 
 def readable_advice(sent: object) -> Advice | None:

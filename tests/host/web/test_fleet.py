@@ -38,7 +38,7 @@ def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_
     names = page.locator(".fleet td.name strong")
     expect(names).to_have_text(["Deleted", "Quiet", "Zulu", "Alpha", "Blind", "Close"])
     expect(row(page, "Deleted")).to_contain_text("nothing is recorded")
-    expect(row(page, "Quiet").locator("[data-title=Temperature]")).to_have_text("40.0 °C1 h ago")
+    expect(row(page, "Quiet").locator("[data-title=Temperature]")).to_have_text("40 °C1 h ago")
     for device in ("Quiet", "Blind"):
         expect(row(page, device)).to_contain_text("cannot tell")
         expect(row(page, device)).not_to_contain_text("stays under")
@@ -118,9 +118,9 @@ def test_the_device_page_follows_a_live_run_during_its_first_fit_and_gives_no_st
     page = tab_on(empty_host).page
     page.route("**/profile", lambda _: None)
     page.goto(f"{empty_host.url}/#/devices/board")
-    expect(page.locator(".now")).to_contain_text("40.0 °C")
+    expect(page.locator(".now")).to_contain_text("40 °C")
     send(empty_host, "board", 1, values={"temp_c": 41.0})
-    expect(page.locator(".now")).to_contain_text("41.0 °C")
+    expect(page.locator(".now")).to_contain_text("41 °C")
     expect(page.locator("main")).to_contain_text("Fitting…")
     page.unroute("**/profile")
     page.reload()

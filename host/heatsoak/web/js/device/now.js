@@ -1,7 +1,6 @@
 // How a device is doing now, for the fleet's rows and the top of its own page.
 import { h } from "../dom.js";
-import { duration, figure, UNKNOWN } from "../format.js";
-import { throttleText } from "../run/verdict.js";
+import { UNKNOWN } from "../format.js";
 import { badge, meter, tiles } from "../widgets.js";
 
 /**
@@ -16,6 +15,7 @@ import { badge, meter, tiles } from "../widgets.js";
  * @property {string | null} stale The age of `latest` and `advice`, once they no longer describe the present.
  * @property {Record<string, number | undefined>} latest
  * @property {{level: string, text: string}} trouble
+ * @property {Record<"temperature" | "headroom" | "clock" | "sustainable_clock" | "rate" | "throttles", string | null>} texts
  * @property {Advice | null} advice
  */
 
@@ -47,36 +47,32 @@ const reading = (text, detail) => (device) => {
 };
 
 const temperature = reading(
-  ({ latest }) => (latest.temp_c == null ? null : figure(latest.temp_c, "°C")),
-  ({ latest: { temp_c = 0 }, advice }) => {
+  ({ texts }) => texts.temperature,
+  ({ latest: { temp_c = 0 }, advice, texts }) => {
     if (advice?.limit_c == null) return h("small", "limit not known yet");
     const room = advice.limit_c - temp_c;
-    const headroom = room > 0 ? `${figure(room, "°C")} of headroom` : "no headroom";
-    return [h("small", headroom), meter(1 - room / HEADROOM_SCALE_C, { hot: room < 1 })];
+    return [h("small", texts.headroom), meter(1 - room / HEADROOM_SCALE_C, { hot: room < 1 })];
   },
 );
 
 const clock = reading(
-  ({ latest }) => (latest.gpu_mhz == null ? null : figure(latest.gpu_mhz, "MHz")),
-  ({ latest: { gpu_mhz: now = 0, gpu_max_mhz: top, temp_c }, advice }) => {
-    const holds = temp_c == null ? undefined : advice?.sustainable?.gpu_mhz?.value;
-    if (holds == null) return top ? meter(now / top) : null;
+  ({ texts }) => texts.clock,
+  ({ latest: { gpu_mhz: now = 0, gpu_max_mhz: top }, advice, texts }) => {
+    const holds = texts.sustainable_clock && advice?.sustainable?.gpu_mhz?.value;
+    if (typeof holds !== "number") return top ? meter(now / top) : null;
     /** @type {object} */
     const marked = { mark: top && holds / top, hot: now > holds * 1.05 };
-    return [h("small", `${figure(holds, "MHz")} sustainable (estimated)`), top ? meter(now / top, marked) : null];
+    return [h("small", `${texts.sustainable_clock} sustainable (estimated)`), top ? meter(now / top, marked) : null];
   },
 );
 
-const rate = reading(({ latest: { fps, throughput } }) =>
-  fps == null ? figure(throughput, "/s") : figure(fps, "fps"),
-);
+const rate = reading(({ texts }) => texts.rate);
 
 /** @param {Device} device */
-function throttles({ live_run, trouble: { level }, advice }) {
+function throttles({ live_run, trouble: { level }, texts }) {
   if (!live_run) return UNKNOWN;
   if (level === "throttling") return badge("▲ now", "bad");
-  if (level === "warming") return badge(throttleText(advice), "warn");
-  return level === "fine" ? throttleText(advice) : h("span.quiet", "cannot tell");
+  return level === "warming" ? badge(texts.throttles, "warn") : h("span.quiet", texts.throttles);
 }
 
 /** @type {[string, (device: Device) => unknown][]} */
@@ -91,8 +87,7 @@ export const READINGS = [
  * The model's advice, unless some trouble leaves it without ground.
  * @param {Device} device
  */
-export function adviceOrTrouble({ trouble: { level, text }, advice, age_s, latest }) {
-  if (level === "idle") return h("span.quiet", `Last heard from ${duration(Math.max(1, Math.round(age_s ?? 0)))} ago.`);
+export function adviceOrTrouble({ trouble: { level, text }, advice, latest }) {
   if (!["throttling", "warming", "fine"].includes(level) || latest.temp_c == null) {
     return h(`span.${TROUBLES[level]?.[1] ?? "quiet"}`, text);
   }

@@ -130,7 +130,7 @@ class RunPage {
     const { run, timeline } = this;
     this.page.title = runName(run);
     refill(this.heading, heading(run, this.stale));
-    this.showCard("advice", run.state === "live" && run.advice && adviceNow(run.advice, this.stale));
+    this.showCard("advice", run.state === "live" && run.advice && adviceNow(run, this.stale));
     const absent = Object.entries(run.missing ?? {}).filter(([name]) => !name.includes("."));
     const reasons = table([["", ([name]) => h("code", name), "whole"], ["", ([, reason]) => reason]], absent, "compact");
     this.showCard("missing", absent.length > 0 && disclosure("missing", `Not measured (${absent.length})`, reasons));

@@ -1,7 +1,6 @@
 // What the run showed, and for a live one what the model advises now.
 import { disclosure } from "../controls.js";
 import { h } from "../dom.js";
-import { UNKNOWN, duration, figure, interval } from "../format.js";
 import { badge, bullets, tiles } from "../widgets.js";
 
 /** A live run is not judged yet. */
@@ -26,29 +25,14 @@ export function verdict(summary, scenes, modelled) {
   ];
 }
 
-export function throttleText(advice) {
-  if (advice?.throttling) return "now";
-  if (advice?.time_to_throttle_s != null) return advice.time_to_throttle_s < 1 ? "at any moment" : `in ${duration(advice.time_to_throttle_s)}`;
-  return advice?.limit_c != null && advice.basis !== "insufficient" ? "not expected" : UNKNOWN;
-}
-
 /** `stale` says how old the advice is, once the agent has fallen silent. */
-export function adviceNow(advice, stale) {
-  const estimate = (label, found, unit) => found && { label, text: figure(found.value, unit), detail: interval(found, unit) };
+export function adviceNow({ advice, advice_figures: figures }, stale) {
   const { budget, sustainable } = advice;
-  const items = [
-    { label: "Throttling", text: throttleText(advice) },
-    estimate("In 5 minutes", advice.forecast_c?.[300], "°C"),
-    estimate("Sustainable clock", sustainable?.gpu_mhz, "MHz"),
-    estimate("Sustainable rate", sustainable?.fps, "fps"),
-    budget.level != null && { label: "Quality level", text: String(budget.level) },
-    budget.gpu_cycles_per_frame != null && { label: "GPU cycles a frame", text: figure(budget.gpu_cycles_per_frame) },
-  ];
   return [
     h(".row", h("h2.grow", stale ? "The last advice" : "Advice now"), badge(`estimated · ${advice.basis}`), budget.calibrating && badge("calibrating", "warn")),
     stale && h("p.warn", `The last reading came ${stale}.`),
     h("p", budget.reason),
-    tiles(items.filter(Boolean)),
+    figureTiles(figures),
     sustainable?.gpu_mhz && h("p.quiet.small", "The sustainable clock is what a fully busy GPU could hold. With less work, a higher clock can last."),
   ];
 }
