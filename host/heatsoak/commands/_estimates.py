@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from heatsoak.core.wording import duration, figure
+from heatsoak.core.wording import figure
 
 if TYPE_CHECKING:
-    from heatsoak.results.base import Interval
-    from heatsoak.results.profiles import ProfileFigure, TimeInterval
+    from heatsoak.results.base import Interval, Worded
 
 
-def estimate_text(estimate: Interval | TimeInterval | ProfileFigure | None, unit: str) -> str | None:
-    """`41.2 fps (39 to 43.5)`. A time with no value is one that never comes."""
+def worded_text(one: Worded | None) -> str | None:
+    """`41.2 fps (39 to 43.5 fps)`."""
+    return one.text + f" ({one.interval})" * bool(one.interval) if one and one.text else None
+
+
+def estimate_text(estimate: Interval | None, unit: str) -> str | None:
     if estimate is None:
         return None
-
-    def text(value: float | None) -> str:
-        return "never" if value is None else duration(value) if unit == "s" else figure(value)
-
-    value, low, high = map(text, (estimate.value, estimate.low, estimate.high))
-    return (value if unit == "s" else f"{value} {unit}".strip()) + (f" ({low} to {high})" if low != high else "")
+    low, high = (None if end is None else figure(end) for end in (estimate.low, estimate.high))
+    return f"{figure(estimate.value)} {unit}" + f" ({low} to {high})" * (low != high)

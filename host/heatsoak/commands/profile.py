@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json, print_table, printable
-from heatsoak.commands._estimates import estimate_text
+from heatsoak.commands._estimates import worded_text
 from heatsoak.commands._options import add_action, add_run_argument
 from heatsoak.core.wording import counted
 from heatsoak.exports import whole_file
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from heatsoak.exports.budgets import Tier
     from heatsoak.results.profiles import AppProfile, DeviceProfile, ProfileRun
     from heatsoak.store import Store
-
-_SUSTAINABLE = {"gpu_mhz": ("GPU clock", "MHz"), "fps": ("frame rate", "fps"), "throughput": ("throughput", "a second")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,7 +103,7 @@ def _show(profile: DeviceProfile, as_json: bool) -> None:
     print(printable(f"{profile.name}: {profile.sentence}"))
     if profile.figures:
         print()
-        rows = [[one.label, estimate_text(one, one.unit)] for one in profile.figures]
+        rows = [[one.label, worded_text(one)] for one in profile.figures]
         print_table([profile.provenance, "value (90% interval)"], rows)
     for app in profile.apps:
         _show_app(app)
@@ -115,24 +113,13 @@ def _show(profile: DeviceProfile, as_json: bool) -> None:
 
 
 def _show_app(app: AppProfile) -> None:
-    budgets = [budget for budget in app.sustainable if budget.ambient_c % 5 == 0]
-    if known := {name: shown for name, shown in _SUSTAINABLE.items() if any(getattr(one, name) for one in budgets)}:
+    if app.rooms:
         print(f"\nWhat {printable(app.name)} can hold:")
-        rows = [
-            [
-                f"{one.ambient_c} °C",
-                one.level,
-                *(estimate_text(getattr(one, n), unit) for n, (_, unit) in known.items()),
-            ]
-            for one in budgets
-        ]
-        print_table(["room", "level", *(label for label, _ in known.values())], rows)
-    if too_hot := [budget.ambient_c for budget in app.sustainable if budget.too_hot]:
-        print(f"From {too_hot[0]} °C up, less GPU work is not enough: the rest of the load makes too much heat.")
+        rows = [[row.room, *map(worded_text, row.cells)] for row in app.rooms]
+        print_table(["Room", *(cell.label for cell in app.rooms[0].cells)], rows)
+    for note in app.notes:
+        print(note)
 
 
 def _use(run: ProfileRun) -> str:
-    if not run.used:
-        return f"no: {run.reason}"
-    room = f"room {run.room_c:.1f} °C{'' if run.ambient_stated else ' (estimated)'}"
-    return f"yes: {room}, followed within {run.error_c:.2f} °C"
+    return f"{'yes' if run.used else 'no'}: {run.note}"

@@ -5,19 +5,9 @@ from __future__ import annotations
 import argparse
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table, printable
-from heatsoak.commands._estimates import estimate_text
+from heatsoak.commands._estimates import worded_text
 from heatsoak.commands._options import add_run_argument, finite_number
 from heatsoak.core.wording import counted
-
-_ROWS = (
-    ("time_to_throttle_s", "Throttles after", "s"),
-    ("fps", "Frame rate", "fps"),
-    ("throughput", "Throughput", "a second"),
-    ("gpu_mhz", "GPU clock", "MHz"),
-    ("temp_c", "Temperature", "°C"),
-    ("power_w", "Power", "W"),
-    ("load_scale", "GPU work that would last", "times"),
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +31,10 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(result.model_dump(mode="json"))
         return 0
-    columns = {"What if": result.answer} | ({} if question == Question() else {"As run, endless": result.as_run})
     print(result.sentence, end="\n\n")
-    shown = [(name, label, unit) for name, label, unit in _ROWS if getattr(result.answer, name)]
-    rows = [
-        [label, *(estimate_text(getattr(one, name), unit) for one in columns.values())] for name, label, unit in shown
-    ]
-    print_table(["", *columns], rows)
+    rows = [[one.label, worded_text(one), worded_text(one.unchanged)] for one in result.figures]
+    columns = 3 if any(one.unchanged for one in result.figures) else 2
+    print_table(["", "What if", "As run, endless"][:columns], [row[:columns] for row in rows])
     runs = counted(result.runs, "simulated run" if result.provenance == "simulated" else "run")
     print(f"\nEstimated from {runs}, with 90% intervals.", *map(printable, result.caveats), sep="\n")
     return 0

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heatsoak.profiles.wording import crossing
 from heatsoak.results.profiles import CurvePoint, GovernorChart
 from heatsoak_agent import rules
 from heatsoak_agent.model import solve
@@ -36,14 +37,17 @@ def governor_chart(state: State) -> GovernorChart | None:
 
     share = solve.most_work(state, work_at, None)
     label, speed_unit = _AXES[unit]
+    ambient_c = round(state.heat.body.ambient_c, 1)
+    meets_at = on_heat_line(work_at(share)) if solve.LEAST_SHARE < share < 1 else None
     return GovernorChart(
+        sentence=crossing(ambient_c, meets_at, speed_unit, holds_top=share >= 1),
         label=label,
         unit=speed_unit,
         source=curve.source,
-        ambient_c=round(state.heat.body.ambient_c, 1),
+        ambient_c=ambient_c,
         curve=list(map(on_curve, works)),
         heat_line=list(map(on_heat_line, works)),
-        meets_at=on_heat_line(work_at(share)) if solve.LEAST_SHARE < share < 1 else None,
+        meets_at=meets_at,
         allowed=[_point(*mark) for mark in sorted(curve.marks.allowed)],
         denied=[_point(*mark) for mark in sorted(curve.marks.denied)],
     )

@@ -9,14 +9,16 @@ from statistics import fmean
 
 import numpy as np
 
+from heatsoak.analysis.recording import throughput_unit
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import Run
-from heatsoak.core.wording import duration, figure
+from heatsoak.core.wording import UNITS_A_SECOND, duration, figure
 from heatsoak.profiles import device_fit, observed, refit
 from heatsoak.profiles.evidence import Evidence, Unusable, evidence_of
 from heatsoak.profiles.pools import Pool
 from heatsoak.profiles.posterior import Belief
 from heatsoak.profiles.prediction import Outcome, Predictor, Setting
+from heatsoak.profiles.wording import what_if_figures
 from heatsoak.results.base import Interval
 from heatsoak.results.profiles import Conditions, Prediction, TimeInterval, WhatIf
 from heatsoak.results.summary import Summary
@@ -78,13 +80,15 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
         minutes=question.minutes,
         gpu_work=work,
     )
+    work_unit = throughput_unit(run) or UNITS_A_SECOND
     return WhatIf(
         run=run.id,
         provenance="simulated" if run.simulated else "estimated",
-        sentence=_sentence(answer, question, overheats),
+        sentence=_sentence(answer, question, overheats, work_unit),
         question=conditions,
         answer=answer,
         as_run=as_run,
+        figures=what_if_figures(conditions, answer, as_run, work_unit),
         runs=runs,
         caveats=list(_caveats(predictor, conditions, overheats, run_summary(store, run))),
     )
@@ -166,7 +170,7 @@ def summed_up(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence)
     )
 
 
-def _sentence(answer: Prediction, question: Question, overheats: bool) -> str:
+def _sentence(answer: Prediction, question: Question, overheats: bool, work_unit: str) -> str:
     warmer_c, work = question.warmer_c, question.gpu_work or 1.0
     if question.ambient_c is not None:
         setting = f"In a room at {question.ambient_c:g} °C"
@@ -177,7 +181,7 @@ def _sentence(answer: Prediction, question: Question, overheats: bool) -> str:
     if work != 1:
         setting += f", with {abs(work - 1):.0%} {'more' if work > 1 else 'less'} GPU work"
     length = duration(60 * question.minutes) if question.minutes else None
-    rate = _quoted(answer.fps, "fps") or _quoted(answer.throughput, "a second")
+    rate = _quoted(answer.fps, "fps") or _quoted(answer.throughput, work_unit)
     until_s, chance = answer.time_to_throttle_s.value, answer.throttle_chance
     doubt = f" The chance that it throttles is about {chance:.0%}." if 0.05 < chance < 0.95 else ""
     if until_s is None:

@@ -7,16 +7,15 @@ from typing import Literal
 from pydantic import Field
 
 from heatsoak.results.advice import Advice
-from heatsoak.results.base import Interval, Result
+from heatsoak.results.base import Interval, Result, Worded
 from heatsoak.results.budgets import BudgetRow
 from heatsoak.results.budgets import Provenance as Provenance
 
 Choice = Literal["excluded", "included", "reset"]
 
 
-class ProfileFigure(Result):
+class ProfileFigure(Worded):
     id: str
-    label: str
     unit: str
     value: float
     low: float | None = None
@@ -33,6 +32,7 @@ class CurvePoint(Result):
 class GovernorChart(Result):
     """The speed that can be sustained is where the two lines meet. Both are estimated; the marks were observed."""
 
+    sentence: str
     label: str = Field(description="What `speed` is.")
     unit: str
     source: str = Field(description="Of the curve: learned, published or assumed.")
@@ -44,6 +44,11 @@ class GovernorChart(Result):
     denied: list[CurvePoint] = Field(description="The coolest at which a cap was seen.")
 
 
+class RoomRow(Result):
+    room: str
+    cells: list[Worded] = Field(description="The same columns in every row. What is not known has no text.")
+
+
 class AppProfile(Result):
     id: str
     name: str = Field(description="The id, or words for an app that was not named.")
@@ -51,6 +56,8 @@ class AppProfile(Result):
     target_fps: float | None
     gpu_cycles_per_frame: int | None
     sustainable: list[BudgetRow]
+    rooms: list[RoomRow] = Field(description="Some of `sustainable`, as a table to show.")
+    notes: list[str]
     governor: GovernorChart | None = Field(description="Null if nothing shows the speed.")
 
 
@@ -65,6 +72,7 @@ class ProfileRun(Result):
     seconds: float | None
     room_c: float | None
     error_c: float | None = Field(description="How closely the fitted equations follow its temperature.")
+    note: str = Field(description="Its room and error in words, or else the reason.")
 
 
 class DeviceProfile(Result):
@@ -110,6 +118,10 @@ class Conditions(Result):
     gpu_work: float
 
 
+class WhatIfFigure(Worded):
+    unchanged: Worded | None = Field(description="The same of `as_run`, if the question changes anything.")
+
+
 class WhatIf(Result):
     run: str
     provenance: Provenance
@@ -117,6 +129,7 @@ class WhatIf(Result):
     question: Conditions
     answer: Prediction
     as_run: Prediction = Field(description="The same content in the same room, from rest and without end.")
+    figures: list[WhatIfFigure]
     runs: int = Field(description="How many runs stand behind it.")
     caveats: list[str]
 

@@ -50,8 +50,11 @@ def test_the_what_if_controls_ask_the_host_and_survive_a_reload(tab):
     page.get_by_role("slider", name="Room").fill("10")
     page.get_by_role("slider", name="GPU work").fill("0.8")
     asked = f"{tab.url}/v1/runs/demo-nightly-1043/what-if?warmer_c=10&gpu_work=0.8&minutes=20"
-    sentence = page.request.get(asked).json()["sentence"]
+    sentence = (reply := page.request.get(asked).json())["sentence"]
     expect(page.locator(".what-if .verdict")).to_contain_text(sentence)
+    expect(page.locator(".what-if dd")).to_have_text(
+        [f"{one['text']}{one['interval']}unchanged: {one['unchanged']['text']}" for one in reply["figures"]]
+    )
     page.reload()
     expect(page.locator(".what-if .verdict")).to_contain_text(sentence)
 

@@ -15,19 +15,6 @@ export function number(value) {
 
 export const percent = (share) => (share == null ? UNKNOWN : `${number(+(share * 100).toFixed(1))}%`);
 
-export function figure(value, unit) {
-  if (value == null) return UNKNOWN;
-  if (unit === "share") return percent(value);
-  if (unit === "s") return duration(value);
-  if (unit === "°C") return `${value.toFixed(1)} °C`;
-  return ["%", "percent"].includes(unit) ? `${number(value)}%` : `${number(value)} ${unit ?? ""}`.trim();
-}
-
-/** Nothing if the ends are unknown, or would read the same. */
-export function interval({ low, high }, unit, text = (value) => figure(value, unit)) {
-  return low == null || high == null || text(low) === text(high) ? "" : `${text(low)} to ${text(high)}`;
-}
-
 export function duration(seconds) {
   if (seconds == null) return UNKNOWN;
   if (seconds < 0) return `−${duration(-seconds)}`;

@@ -1,6 +1,6 @@
 // What can be read on the device, what cannot, and what to do about it.
 import { h } from "../dom.js";
-import { UNKNOWN, figure } from "../format.js";
+import { UNKNOWN, number } from "../format.js";
 import { badge, bullets, card, sourceBadge, table } from "../widgets.js";
 import { absences, signalsCard } from "./signals.js";
 
@@ -25,7 +25,7 @@ export function doctor(device) {
     card(
       "Sources",
       table(
-        [["Source", (one) => one.id, "whole"], ["State", (one) => sourceBadge(one.state)], ["Cost", (one) => (one.cost_ms ? figure(one.cost_ms, "ms") : UNKNOWN), "number"], ["Why, and what to do", explained, "prose"]],
+        [["Source", (one) => one.id, "whole"], ["State", (one) => sourceBadge(one.state)], ["Cost", (one) => (one.cost_ms ? `${number(one.cost_ms)} ms` : UNKNOWN), "number"], ["Why, and what to do", explained, "prose"]],
         sources.length ? sources : report.sources,
         "compact.cards",
       ),

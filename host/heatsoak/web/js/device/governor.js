@@ -1,7 +1,6 @@
 // The governor's curve against the heat line. They cross at the speed that the device can sustain.
 import { plot } from "../charts/plot.js";
 import { h } from "../dom.js";
-import { figure, percent } from "../format.js";
 import { badge } from "../widgets.js";
 
 /**
@@ -11,7 +10,7 @@ import { badge } from "../widgets.js";
  * @property {string} label
  * @property {string} unit
  * @property {string} source
- * @property {number} ambient_c
+ * @property {string} sentence
  * @property {Point[]} curve
  * @property {Point[]} heat_line
  * @property {Point | null} meets_at
@@ -27,7 +26,7 @@ const MARGIN_C = 5;
  * @param {import("../lists/replies.js").Page} page
  */
 export function governorChart(governor, page) {
-  const { label, unit, source, curve, heat_line: heat, meets_at: meeting, allowed, denied } = governor;
+  const { sentence, label, unit, source, curve, heat_line: heat, meets_at: meeting, allowed, denied } = governor;
   /** @param {Point[]} points */
   const line = (points) => ({ x: points.map((one) => one.speed), y: points.map((one) => one.temp_c) });
   const temperatures = [...curve, ...allowed, ...denied, heat[0]].map((one) => one.temp_c);
@@ -56,10 +55,10 @@ export function governorChart(governor, page) {
   return h(
     ".stack.tight.governor",
     h("h3", "The governor against the heat ", h("span.quiet", "°C"), " ", badge(`curve ${source}`)),
-    h("p", crossing(governor)),
+    h("p", sentence),
     plot(
       page,
-      { label: crossing(governor), tall: true },
+      { label: sentence, tall: true },
       {
         marks,
         x: { range: [slowest - room, fastest + room], suffix: ` ${unit}` },
@@ -75,23 +74,4 @@ export function governorChart(governor, page) {
       denied.length > 0 && key("✕", "red", "Seen capped"),
     ),
   );
-}
-
-/**
- * For lines that do not cross. They may touch at either end, so their middles are compared.
- * @param {Governor} governor
- */
-const canHoldTop = ({ curve, heat_line: heat }) => heat[heat.length >> 1].temp_c < curve[curve.length >> 1].temp_c;
-
-/** @param {Governor} governor */
-function crossing(governor) {
-  const { meets_at: meeting, unit, ambient_c } = governor;
-  const room = `In a room at ${figure(ambient_c, "°C")}`;
-  if (meeting) {
-    const speed = unit ? figure(meeting.speed, unit) : `${percent(meeting.speed)} of the full work`;
-    const place = `${speed} and ${figure(meeting.temp_c, "°C")}`;
-    return `${room} the lines cross at ${place}, which is what it can sustain (estimated).`;
-  }
-  const outcome = canHoldTop(governor) ? "it can sustain its top speed" : "it cannot sustain even its lowest speed";
-  return `${room} the lines do not cross: ${outcome} (estimated).`;
 }

@@ -2,13 +2,13 @@
 import { plot } from "../charts/plot.js";
 import { disclosure } from "../controls.js";
 import { h } from "../dom.js";
-import { UNKNOWN, date, figure, interval, number } from "../format.js";
-import { badge, table, tiles } from "../widgets.js";
+import { UNKNOWN, date } from "../format.js";
+import { figureTiles } from "../run/verdict.js";
+import { badge, table } from "../widgets.js";
 import { governorChart } from "./governor.js";
 
 // The first that the device shows is drawn: many phones hide their clock.
-const SERIES = [["gpu_mhz", "GPU clock", "MHz"], ["fps", "Frame rate", "fps"], ["throughput", "Throughput", "/s"], ["power_w", "Power", "W"]];
-const TABLE_STEP_C = 5;
+const SERIES = [["gpu_mhz", "GPU clock", "MHz"], ["fps", "Frame rate", "fps"], ["throughput", "Throughput", "units/s"], ["power_w", "Power", "W"]];
 
 export const provenanceBadge = ({ provenance }) => badge(provenance, provenance === "simulated" ? "warn" : "quiet");
 
@@ -18,7 +18,7 @@ export function profileCard(profile, page, onreset) {
     "section.card.stack.profile",
     h(".row", h("h2", "Profile"), profile.source && provenanceBadge(profile), h(".grow"), resettable && h("button", { onclick: onreset }, "Reset…")),
     h("p", profile.sentence, profile.fitted_at && h("span.quiet", ` Last fitted ${date(profile.fitted_at)}.`)),
-    profile.figures.length > 0 && tiles(profile.figures.map((one) => ({ label: one.label, text: figure(one.value, one.unit), detail: interval(one, one.unit) }))),
+    profile.figures.length > 0 && figureTiles(profile.figures),
     profile.apps.map((app) => [(app.governor || app.sustainable.length > 0) && h("h2.app", `With ${app.name}`), app.governor && governorChart(app.governor, page), appSection(app, page)]),
   );
 }
@@ -27,23 +27,16 @@ function appSection(app, page) {
   const rows = app.sustainable;
   const known = SERIES.filter(([name]) => rows.filter((row) => row[name]).length > 1);
   if (!known.length) return null;
-  const tooHot = rows.find((row) => row.too_hot);
-  const cost = app.gpu_cycles_per_frame && ` A frame costs ${number(app.gpu_cycles_per_frame)} GPU cycles${app.level == null ? "" : ` at level ${app.level}`}.`;
-  const estimate = ([name, label, unit]) => [label, (row) => [figure(row[name]?.value, unit), row[name] && h("small", interval(row[name], unit, number))], "number"];
-  const columns = [
-    ["Room", (row) => `${row.ambient_c} °C`, "whole"],
-    ...known.map(estimate),
-    ["Cycles a frame", (row) => number(row.gpu_cycles_per_frame), "number"],
-    ["Level", (row) => row.level ?? UNKNOWN, "number"],
-  ];
+  const cell = ({ label }, index) => [label, ({ cells }) => [cells[index].text || UNKNOWN, h("small", cells[index].interval)], "number"];
+  const columns = [["Room", (row) => row.room, "whole"], ...(app.rooms[0]?.cells ?? []).map(cell)];
   const [, label, unit] = known[0];
   return h(
     ".stack.tight",
     h("h3", `Sustainable ${label.replace(/^.[a-z]/, (start) => start.toLowerCase())} by room temperature `, h("span.quiet", unit)),
-    h("p.quiet", "The band is the 90% interval.", cost),
+    h("p.quiet", "The band is the 90% interval."),
     curve(rows, known[0], page),
-    tooHot && h("p.quiet", `From ${tooHot.ambient_c} °C up, less GPU work is not enough: the CPU's has to fall too.`),
-    disclosure(`rooms ${app.id}`, "As a table", table(columns, rows.filter((row) => row.ambient_c % TABLE_STEP_C === 0), "compact")),
+    app.notes.length > 0 && h("p.quiet", app.notes.join(" ")),
+    disclosure(`rooms ${app.id}`, "As a table", table(columns, app.rooms, "compact")),
   );
 }
 

@@ -1,6 +1,5 @@
 // The device's runs, each with its part in the profile and the button that changes it.
 import { h } from "../dom.js";
-import { figure } from "../format.js";
 import { runTable } from "../run-table.js";
 import { badge } from "../widgets.js";
 
@@ -14,8 +13,7 @@ export function runsCard(runs, profile, choose) {
     const action = part.used ? "Exclude" : "Include";
     const possible = part.used || (part.choice !== "included" && run.simulated === (profile.provenance === "simulated"));
     const button = h("button", { "aria-label": `${action} ${run.label}`, value: run.id, onclick: () => choose(run, !part.used) }, action);
-    const detail = part.used ? `room ${figure(part.room_c, "°C")}, followed within ${part.error_c.toFixed(2)} °C` : run.state === "live" && !part.choice ? "it is live, and is looked at again as it grows" : part.reason;
-    return [h(".row", part.used ? badge("✓ used", "good") : badge("left out"), possible && button), h("small", detail)];
+    return [h(".row", part.used ? badge("✓ used", "good") : badge("left out"), possible && button), h("small", part.note)];
   }
 
   return [h("h2", "Runs"), h(".card.flush", runTable(runs, ["In the profile", cell, "name"]))];

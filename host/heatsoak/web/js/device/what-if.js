@@ -1,22 +1,13 @@
 // One run's content in another room, for less time, or with other GPU work. The question lives in the URL.
 import { path } from "../api.js";
 import { fill, h } from "../dom.js";
-import { figure, interval, number } from "../format.js";
+import { number } from "../format.js";
 import { choice } from "../lists/choice.js";
 import { current, remember } from "../location.js";
 import { bullets, tiles } from "../widgets.js";
 import { provenanceBadge } from "./profile.js";
 
 const LENGTHS = [["", "endless"], ...[5, 10, 20, 30, 60].map((minutes) => [String(minutes), `${minutes} min`])];
-const FIGURES = [
-  ["time_to_throttle_s", "Throttles after", "s"],
-  ["fps", "Frame rate", "fps"],
-  ["throughput", "Throughput", "/s"],
-  ["gpu_mhz", "GPU clock", "MHz"],
-  ["temp_c", "Temperature", "°C"],
-  ["power_w", "Power", "W"],
-  ["load_scale", "GPU work that would last", "share"],
-];
 
 /** `runs` are the device's, newest first, and `used` the ids of those in its profile. */
 export function whatIfCard(runs, used, page) {
@@ -66,19 +57,11 @@ function slider(name, min, max, step, value) {
 }
 
 function shown(result, run) {
-  const { answer, as_run: asRun, question } = result;
-  const changed = question.warmer_c !== 0 || question.gpu_work !== 1 || question.minutes != null;
-  const notReached = question.minutes == null ? "never" : `not within ${question.minutes} min`;
-  const tile = ([name, label, unit]) => {
-    const text = (value, never = notReached) => (value == null ? never : unit === "share" ? `${Math.round(100 * value)}%` : figure(value, unit));
-    const { low, high, value } = answer[name];
-    const range = low != null && high == null ? `${text(low)} or later` : interval(answer[name], unit, text);
-    return { label, text: text(value), detail: [range, changed && h("div", `unchanged: ${text(asRun[name].value, "never")}`)] };
-  };
+  const tile = ({ label, text, interval, unchanged }) => ({ label, text, detail: [interval, unchanged && h("div", `unchanged: ${unchanged.text}`)] });
   return [
     h("p.verdict", result.sentence, " ", provenanceBadge(result)),
-    tiles(FIGURES.filter(([name]) => answer[name]).map(tile)),
-    h("p.quiet", "These are estimates for a device that starts at rest under a steady load, so even unchanged they can differ from the run.", run.summary && ` The run itself: ${run.summary.verdict}`),
+    tiles(result.figures.map(tile)),
+    run.summary && h("p.quiet", `The run itself: ${run.summary.verdict}`),
     h(".quiet", bullets(result.caveats)),
   ];
 }
