@@ -142,8 +142,8 @@ class _Term:
             of_power.append(((watts - drawn_w) / np.maximum(drawn_w, 0.5))[measured])
             slow_c = start_c + ahead_c - constants["fast_share"] * apart_c
             source_c = room_c + constants["resistance_k_per_w"] * np.where(measured, drawn_w, watts)
-            body_c = stretch.body_c(constants, source_c, slow_c + apart_c, slow_c)
-            of_temp.append(stretch.follow(body_c, constants["lag_s"], start_c) - stretch.steps["temp_c"])
+            sensed_c = stretch.sensed_c(constants, source_c, slow_c + apart_c, slow_c, start_c)
+            of_temp.append(sensed_c - stretch.steps["temp_c"])
         return of_temp, of_power
 
     def _news(self, errors: list[Floats]) -> Floats:

@@ -29,17 +29,25 @@ class Stretch:
         watts += constants["gpu_w"] * at_voltage(self._activity, steps["gpu_mhz"] / 1000)
         return watts + constants["hidden_w"] * at_voltage(hidden, hidden)
 
-    def body_c(self, constants: Mapping[str, float], source_c: Floats, fast_c: float, slow_c: float) -> Floats:
-        """Each step's mean temperature. `source_c` is where each step's heat would end; the masses start as given."""
-        fast = self.follow(source_c, constants["fast_s"], fast_c)
-        slow = self.follow(fast, constants["slow_s"], slow_c)
-        return slow + constants["fast_share"] * (fast - slow)
+    def sensed_c(
+        self, constants: Mapping[str, float], source_c: Floats, fast_c: float, slow_c: float, sensor_c: float
+    ) -> Floats:
+        """Each step's mean reading. `source_c` is where each step's heat would end; the rest start as given."""
+        fast = self._follow(np.array([source_c, np.zeros_like(source_c)]), constants["fast_s"], fast_c)
+        slow = self._follow(fast, constants["slow_s"], slow_c)
+        means: Floats = self._follow(slow + constants["fast_share"] * (fast - slow), constants["lag_s"], sensor_c)[0]
+        return means
 
-    def follow(self, source: Floats, time_constant_s: float, start: float) -> Floats:
-        """Each step's mean of a first-order lag behind `source`."""
-        lapse = self.step_s / time_constant_s
+    def _follow(self, source: Floats, time_constant_s: float, start: float) -> Floats:
+        """A first-order lag behind `source`. Both have two rows: each step's mean, and the rise during the step.
+
+        Without the rise, a lag behind a lag is wrong after each change of load, and the fit bends to hide that.
+        """
+        (means, rises), lapse = source, self.step_s / time_constant_s
         kept = math.exp(-lapse)
-        # What is left at each step's start of the first value, and of every step's source since.
-        left = kept ** np.arange(len(source))
-        at_start: Floats = start * left + np.convolve(source, np.append(0, (1 - kept) * left))[: len(source)]
-        return source + (at_start - source) * (1 - kept) / lapse
+        gained = (1 - kept) * means + ((1 + kept) / 2 - (1 - kept) / lapse) * rises
+        # What is left at each step's edge of the first value, and of what every step has brought since.
+        left = kept ** np.arange(len(means) + 1)
+        edges = np.convolve(np.append(start, gained), left)[: len(left)]
+        own_rises = edges[1:] - edges[:-1]
+        return np.array([means - own_rises / lapse, own_rises])

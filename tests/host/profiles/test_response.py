@@ -27,4 +27,13 @@ def test_the_heat_is_the_agent_s(constants):
 def test_the_temperature_is_the_agent_s(constants):
     source_c = np.full(600, 21 + 3.5 * constants["resistance_k_per_w"])
     expected = [Body(constants, 21, 33, 27).temp_c(3.5, t_s + 0.5) for t_s in range(600)]
-    assert stretch_of([Load()] * 600, 1).body_c(constants, source_c, 33, 27) == pytest.approx(expected, abs=0.02)
+    found = stretch_of([Load()] * 600, 1).sensed_c(constants | {"lag_s": 1e-3}, source_c, 33, 27, 30)
+    assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_long_steps_follow_a_change_of_load_as_short_ones_do():
+    constants = {"fast_s": 28, "slow_s": 500, "fast_share": 0.25, "lag_s": 12}
+    source_c = np.repeat([28.0, 60, 28], 6)
+    fine = stretch_of([Load()] * 900, 0.2).sensed_c(constants, np.repeat(source_c, 50), 25, 25, 25)
+    coarse = stretch_of([Load()] * 18, 10).sensed_c(constants, source_c, 25, 25, 25)
+    assert coarse == pytest.approx(fine.reshape(-1, 50).mean(axis=1), abs=0.02)
