@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from heatsoak.core import wording
-from heatsoak.phones import assignments, pushed, tethered, wireless
+from heatsoak.phones import assignments, journal, pushed, tethered, wireless
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import Bundle, cache_file, cached_bundle
-from heatsoak.phones.phone import HOME, NotRestored, Phone, PhoneError, PhoneGone
+from heatsoak.phones.phone import HOME, Phone, PhoneError, PhoneGone
 from heatsoak.phones.rescue import rescue_readings
 from heatsoak.results.phones import Mode
 from heatsoak.store import Store
@@ -81,9 +81,10 @@ class Deployer:
         retire(phone)
         try:
             notes = [
-                f"Restored {one}, which an earlier run left changed." for one in phone.restore(only_abandoned=True)
+                f"Restored {one}, which an earlier run left changed."
+                for one in journal.restore(phone, only_abandoned=True)
             ]
-        except NotRestored as error:
+        except journal.NotRestored as error:
             notes = [f"An earlier run's change remains: {error}."]
         if over_wifi:
             phone = wireless.over_wifi(self._adb, phone)
@@ -158,7 +159,7 @@ def _note_frame_statistics(phone: Phone) -> None:
     found = phone.run(frame_counts.DUMP)
     if not (found.stdout + found.stderr).strip():
         try:
-            with phone.change(_FRAME_STATISTICS, ["true"], frame_counts.SWITCH_OFF, lasting=True):
+            with journal.change(phone, _FRAME_STATISTICS, ["true"], frame_counts.SWITCH_OFF, lasting=True):
                 pass
         except PhoneGone:
             raise
@@ -173,8 +174,8 @@ def retire(phone: Phone) -> None:
     pushed.stop(phone, drain=supervised)  # first, while its route to the host is still open
     release(phone.id)
     pushed.discard_open_code(phone)
-    with suppress(NotRestored):  # It stays in the journal, and `stop` reports it.
-        phone.undo(_FRAME_STATISTICS)
+    with suppress(journal.NotRestored):  # It stays in the journal, and `stop` reports it.
+        journal.undo(phone, _FRAME_STATISTICS)
 
 
 def release(device_id: str) -> None:
@@ -214,7 +215,7 @@ def _stopped(adb: Adb, phone: Phone) -> Iterator[list[str]]:
         if running or assignment:
             phone.unreverse(pushed.UPLINK_PORT)  # in case its host was killed
         done = ["stopped the agent" if running else "no agent was running"]
-        done += [f"restored {name}" for name in phone.restore()]
+        done += [f"restored {name}" for name in journal.restore(phone)]
         on_wifi = wireless.opened_by_heatsoak(phone)
         yield done
         if on_wifi:

@@ -9,6 +9,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
+from heatsoak.phones import journal
 from heatsoak.phones.phone import HOME, Phone, PhoneError
 from heatsoak_agent.errors import HeatsoakError
 
@@ -43,9 +44,9 @@ class Layer:
         phone.push(self._library, staged := f"{HOME}/{LIBRARY}")
         copy, delete = (["sh", "-c", script, "sh", package, LIBRARY, staged] for script in (_COPY, _DELETE))
         # Changes are undone in the order of their names, so the settings go before the file that they name.
-        with phone.change(f"vulkan-layer.{package}", copy, delete, lasting=True):
+        with journal.change(phone, f"vulkan-layer.{package}", copy, delete, lasting=True):
             for key, value in self._settings(phone).items():
-                with phone.setting("global", key, value, lasting=True):
+                with journal.setting(phone, "global", key, value, lasting=True):
                     pass
         said = f"The Vulkan layer loads when {package} next starts."
         details = phone.run(["dumpsys", "package", package]).stdout

@@ -1,8 +1,7 @@
 """One phone over adb.
 
-Every value reaches the phone's shell as one quoted word. Every change to the phone is written to a journal on the
-phone before it is made, so that it can be undone after the host has crashed. docs/phones.md lists the programs that
-may be run on a phone.
+Every value reaches the phone's shell as one quoted word. Whatever must be put back afterwards goes through `journal`.
+docs/phones.md lists the programs that may be run on a phone.
 """
 
 from __future__ import annotations
@@ -13,22 +12,19 @@ import re
 import shlex
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 
 import adbutils
-import psutil
 
 from heatsoak.phones import transfer
 from heatsoak_agent.errors import HeatsoakError
 
 #: Everything that heatsoak puts on a phone is under this folder.
 HOME = "/data/local/tmp/heatsoak"
-_JOURNAL = f"{HOME}/undo"
-_JOURNAL_HEADER = "# heatsoak undo 1 "
 _INCOMING = f"{HOME}/incoming"
 # adbd's own umask is 0, which would let any app write to what a command creates.
 _UMASK = "umask 022; "
@@ -44,11 +40,6 @@ for entry in "$1"/*; do
     [ -z "$foreign" ] || mv "$entry" "$entry.untrusted$$" || exit
 done
 """
-# Some phones let `settings put` fail without a word. Android may round the value, so any other than ours will do.
-_UNDO_SETTING = """
-held=$1; shift
-settings "$@" && [ "$(settings get "$2" "$3")" != "$held" ] || { echo "Android did not take it back" >&2; exit 1; }
-"""
 _PROPERTY = re.compile(r"^\[(.+?)\]: \[(.*)\]\r?$", re.MULTILINE)
 _PLACEHOLDER_SERIALS = {"", "unknown", "0123456789ABCDEF", "0123456789abcdef", "0000000000000000"}
 
@@ -59,10 +50,6 @@ class PhoneError(HeatsoakError):
 
 class PhoneGone(PhoneError):
     """The connection dropped or stalled; the phone may come back."""
-
-
-class NotRestored(PhoneError):
-    """Some of the journal's changes could not be undone. They stay in it, for another try."""
 
 
 @dataclass(frozen=True)
@@ -239,80 +226,6 @@ class Phone:
             connection.check_okay()
             return bool(connection.read_until_close().startswith("restarting"))
 
-    def setting(self, table: str, key: str, value: str, *, lasting: bool = False) -> AbstractContextManager[None]:
-        """Hold one of Android's `system`, `secure` or `global` settings at `value`."""
-        undo = self.setting_as_now(table, key)
-        if undo[1:] != ["put", table, key, value]:
-            undo = ["sh", "-c", _UNDO_SETTING, "sh", value, *undo[1:]]
-        return self.change(f"{table}.{key}", ["settings", "put", table, key, value], undo, lasting=lasting)
-
-    def setting_as_now(self, table: str, key: str) -> list[str]:
-        """The command that gives a setting the value that it has now."""
-        now = self.shell("settings", "get", table, key).rstrip("\r\n")
-        return ["settings", "delete", table, key] if now == "null" else ["settings", "put", table, key, now]
-
-    def prop(self, name: str, value: str, *, lasting: bool = False) -> AbstractContextManager[None]:
-        """Hold a system property at `value`."""
-        before = self.shell("getprop", name).rstrip("\r\n")
-        return self.change(f"prop.{name}", ["setprop", name, value], ["setprop", name, before], lasting=lasting)
-
-    @contextmanager
-    def change(self, name: str, do: Sequence[str], undo: Sequence[str], *, lasting: bool = False) -> Iterator[None]:
-        """Run `do` now and `undo` when the block ends, or with `lasting` only at `heatsoak deploy --stop`.
-
-        If an earlier change of that `name` was never undone, its `undo` is kept, since it alone knows the original.
-        """
-        entry = _entry(name)
-        owner = "lasting" if lasting else f"{socket.gethostname()} {os.getpid()}"
-        self.make_private_folder(_JOURNAL)
-        self.script(
-            '{ printf "%s\\n" "$2"; if [ -s "$1" ]; then tail -n +2 "$1"; else printf "%s\\n" "$3"; fi; } >"$1~" && '
-            'mv "$1~" "$1"',
-            entry,
-            _JOURNAL_HEADER + owner,
-            shlex.join(undo),
-        )
-        try:
-            self.shell(*do)
-        except BaseException:
-            with suppress(PhoneError):  # A phone that refused the change may refuse its undoing too.
-                self.script('sh "$1"; rm -f "$1"', entry)
-            raise
-        try:
-            yield
-        finally:
-            if not lasting:
-                self.undo(name)
-
-    def restore(self, *, only_abandoned: bool = False) -> list[str]:
-        """Undo the journal's changes, or only those of a dead process of this machine. Returns their names."""
-        self.secure_home()
-        listing = self.script(
-            'for f in "$1"/*[!~]; do [ -f "$f" ] && read -r header <"$f" && echo "${f##*/} $header"; done; true',
-            _JOURNAL,
-        )
-        undone, failures = [], []
-        for name, _, header in (line.partition(" ") for line in listing.splitlines()):
-            if not header.startswith(_JOURNAL_HEADER):
-                raise PhoneError(f"{self.serial}: a newer heatsoak changed {name}; use that release to restore it")
-            machine, _, pid = header.removeprefix(_JOURNAL_HEADER).rpartition(" ")
-            if not only_abandoned or (machine == socket.gethostname() and not psutil.pid_exists(int(pid))):
-                try:
-                    self.undo(name)
-                    undone.append(name)
-                except NotRestored as error:
-                    failures.append(str(error))
-        if failures:
-            raise NotRestored("; ".join(failures))
-        return undone
-
-    def undo(self, name: str) -> None:
-        """Undo one change, if the journal has it."""
-        self.secure_home()
-        result = self.run(["sh", "-c", '[ ! -f "$1" ] || { sh "$1" && rm "$1"; }', "sh", _entry(name)])
-        if result.status:
-            raise NotRestored(f"{self.serial}: cannot restore {name} ({result.complaint})")
-
     @contextmanager
     def _file_service(self) -> Iterator[socket.socket]:
         with self._connected(), self._device.open_transport(timeout=60) as connection:
@@ -326,7 +239,3 @@ class Phone:
             yield
         except (adbutils.AdbError, EOFError, ConnectionError, TimeoutError) as error:
             raise PhoneGone(f"{self.serial}: lost the phone ({error}); check its cable or Wi-Fi") from error
-
-
-def _entry(name: str) -> str:
-    return _JOURNAL + "/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)

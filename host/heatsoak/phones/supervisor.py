@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from filelock import BaseFileLock
 
-from heatsoak.phones import assignments, pushed, tethered
+from heatsoak.phones import assignments, journal, pushed, tethered
 from heatsoak.phones.adb import Adb
 from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import cached_bundle
@@ -116,7 +116,7 @@ class Supervisor(threading.Thread):
                 pushed.restart(phone, self.assignment)
                 self._say(f"{self.assignment.device_name}: its agent was killed; restarted it in the same run")
             elif status == "ended":
-                phone.restore(only_abandoned=True)
+                journal.restore(phone, only_abandoned=True)
                 assignments.forget(phone.id)
             return status != "ended"
 
@@ -140,7 +140,7 @@ class Supervisor(threading.Thread):
         # Nobody assigns the phone anew until this supervisor has let go.
         if self._is_assigned():
             assignments.forget(phone.id)
-        phone.restore(only_abandoned=True)
+        journal.restore(phone, only_abandoned=True)
         return False
 
     def _is_assigned(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from heatsoak.cli import main
-from heatsoak.phones import deploy, handover, pushed, selftest, supervisor, transfer
+from heatsoak.phones import deploy, handover, journal, pushed, selftest, supervisor, transfer
 from heatsoak.phones.adb import Adb, one_phone
 from heatsoak.phones.assignments import Assignment, host_key
 from heatsoak.phones.files import synchronise
@@ -69,7 +69,7 @@ def test_nobody_else_can_reach_a_file_even_while_it_arrives(lab, phone, handset)
 
     phone.push(CONTENT * 30, f"{HOME}/new/folder/file", progress=look)
     synchronise(phone, f"{HOME}/code", {"a/b": CONTENT * 30}, look)
-    with phone.setting("system", "brightness", "1"):
+    with journal.setting(phone, "system", "brightness", "1"):
         assert (exposed, handset.open_to_others()) == (set(), [])
 
 
@@ -95,7 +95,7 @@ def test_a_journal_that_another_user_put_there_is_not_run(phone, handset):
     install_as_the_first_release_did(phone)
     handset.write(f"{HOME}/undo/entry", "# heatsoak undo 1 lasting\necho >/data/apps/ran\n")
     os.chown(handset.path(f"{HOME}/undo"), APP_UID, APP_UID)
-    assert phone.restore() == []
+    assert journal.restore(phone) == []
     assert not handset.path("/data/apps/ran").exists()
     assert handset.path(HOME).stat().st_mode & 0o777 == 0o755
 

@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from heatsoak.phones import journal
 from heatsoak.phones.adb import Adb, one_phone
 from heatsoak.phones.files import synchronise
-from heatsoak.phones.phone import HOME, NotRestored, PhoneError, PhoneGone
+from heatsoak.phones.phone import HOME, PhoneError, PhoneGone
 from heatsoak.phones.shell import ShellDevice
 from heatsoak.phones.soak.app import screen_held
 from support.needs import ROOT, shared
@@ -62,11 +63,15 @@ def test_failures_say_whether_to_try_again(lab, tmp_path):
 
 def test_changes_undo_themselves(phone, handset):
     handset.write("/data/settings/system.kept", AWKWARD + "\n")
-    with pytest.raises(KeyboardInterrupt), phone.setting("system", "kept", "1"), phone.setting("global", "new", "2"):
+    with (
+        pytest.raises(KeyboardInterrupt),
+        journal.setting(phone, "system", "kept", "1"),
+        journal.setting(phone, "global", "new", "2"),
+    ):
         assert handset.settings() == {"system.kept": "1", "global.new": "2"}
         raise KeyboardInterrupt
     assert handset.settings() == {"system.kept": AWKWARD}
-    assert phone.restore() == []
+    assert journal.restore(phone) == []
 
 
 def test_a_phone_that_forbids_settings_gets_a_remedy_and_no_journal(phone, handset):
@@ -75,21 +80,21 @@ def test_a_phone_that_forbids_settings_gets_a_remedy_and_no_journal(phone, hands
     handset.path("/system/bin/settings").chmod(0o755)
     with pytest.raises(PhoneError, match=r"Permission denial\. .*Security settings"), screen_held(phone, 100):
         pass
-    assert phone.restore() == []
+    assert journal.restore(phone) == []
 
 
 def test_a_crashed_host_leaves_enough_to_restore_the_original(phone, handset):
     handset.write("/data/settings/system.brightness", "40\n")
-    crash = "import os; from heatsoak.phones.adb import one_phone\n"
-    crash += "with one_phone().setting('system', 'brightness', '{}'): os._exit(1)"
+    crash = "import os; from heatsoak.phones import journal; from heatsoak.phones.adb import one_phone\n"
+    crash += "with journal.setting(one_phone(), 'system', 'brightness', '{}'): os._exit(1)"
     for value in (200, 250):
         subprocess.run([sys.executable, "-c", crash.format(value)])
-    with phone.setting("system", "in_use", "1"), phone.prop("debug.layer", "on", lasting=True):
+    with journal.setting(phone, "system", "in_use", "1"), journal.prop(phone, "debug.layer", "on", lasting=True):
         assert handset.settings()["system.brightness"] == "250"
-        assert phone.restore(only_abandoned=True) == ["system.brightness"]
+        assert journal.restore(phone, only_abandoned=True) == ["system.brightness"]
         assert handset.settings() == {"system.brightness": "40", "system.in_use": "1"}
     assert phone.shell("getprop", "debug.layer") == "on\n"
-    assert phone.restore() == ["prop.debug.layer"]
+    assert journal.restore(phone) == ["prop.debug.layer"]
     assert phone.shell("getprop", "debug.layer") == "\n"
 
 
@@ -97,19 +102,19 @@ def test_the_first_releases_journal_is_restored(phone, handset):
     phone.shell("mkdir", "-p", f"{HOME}/undo")
     sample = ROOT / "tests/released/1de2286/undo-system.brightness"
     handset.write(f"{HOME}/undo/system.brightness", sample.read_text(encoding="utf-8"))
-    assert phone.restore() == ["system.brightness"]
+    assert journal.restore(phone) == ["system.brightness"]
     assert handset.settings() == {"system.brightness": "40"}
 
 
 def test_a_setting_that_is_not_taken_back_is_reported_and_the_others_are_restored(phone, handset):
     for key in ("a_stuck", "b_free"):
-        with phone.setting("system", key, "1", lasting=True):
+        with journal.setting(phone, "system", key, "1", lasting=True):
             pass
     handset.path("/system/bin/settings").rename(handset.path("/system/bin/obedient"))
     handset.add_command("settings", '[ "$1 $3" = "delete a_stuck" ] || obedient "$@"')
     for _ in range(2):
-        with pytest.raises(NotRestored, match=r"cannot restore system\.a_stuck"):
-            phone.restore()
+        with pytest.raises(journal.NotRestored, match=r"cannot restore system\.a_stuck"):
+            journal.restore(phone)
     assert handset.settings() == {"system.a_stuck": "1"}
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from heatsoak.phones import processes
+from heatsoak.phones import journal, processes
 from heatsoak.phones.gatord.configuration import TIMELINE, choose, configuration_xml, read_offer
 from heatsoak.phones.gatord.plan import CapturePlan
 from heatsoak.phones.phone import HOME, Phone, PhoneError
@@ -58,7 +58,7 @@ class Gatord:
             raise HeatsoakError(f"{cause}; Arm Performance Studio has one in streamline/bin/android, for --gatord")
         self._require_debuggable()
         afresh = ["sh", "-c", 'rm -rf "$1" && mkdir "$1"', "sh", _FOLDER]  # one that was left may be open to all
-        with self._phone.change("capture.files", afresh, ["rm", "-rf", _FOLDER]):
+        with journal.change(self._phone, "capture.files", afresh, ["rm", "-rf", _FOLDER]):
             self._phone.push(program, _PROGRAM, 0o755)
             self._require_version(program)
             self._phone.push(configuration_xml(counters := self._counters()), _CONFIGURATION)
@@ -121,15 +121,15 @@ class Gatord:
     @contextmanager
     def _profiling(self) -> Iterator[None]:
         with ExitStack() as held:
-            held.enter_context(self._phone.prop("security.perf_harden", "0"))
+            held.enter_context(journal.prop(self._phone, "security.perf_harden", "0"))
             for name in _PROPERTIES:
                 before = self._phone.shell("getprop", name).rstrip("\r\n")
                 # Where the shell may not set a property, gatord could not either.
                 undo = ["sh", "-c", 'setprop "$1" "$2" || true', "sh", name, before]
-                held.enter_context(self._phone.change(f"prop.{name}", ["true"], undo))
+                held.enter_context(journal.change(self._phone, f"prop.{name}", ["true"], undo))
             for key in _SETTINGS:
-                undo = self._phone.setting_as_now("global", key)
-                held.enter_context(self._phone.change(f"capture.global.{key}", ["true"], undo))
+                undo = journal.setting_as_now(self._phone, "global", key)
+                held.enter_context(journal.change(self._phone, f"capture.global.{key}", ["true"], undo))
             yield
 
     @contextmanager
@@ -138,8 +138,8 @@ class Gatord:
         stop = processes.ending(processes.pattern(_PROGRAM, "--android-pkg"), ("INT",), 4)
         delete = ["sh", "-c", _DELETE_COPIES, "sh", self._package, _TIMELINE_LAYER]
         with (
-            self._phone.change(f"capture.daemon_copies.{self._package}", ["true"], delete),
-            self._phone.change("capture.daemon", ["true"], stop),
+            journal.change(self._phone, f"capture.daemon_copies.{self._package}", ["true"], delete),
+            journal.change(self._phone, "capture.daemon", ["true"], stop),
         ):
             yield
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from heatsoak.phones import journal
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
 
 _LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
@@ -23,7 +24,7 @@ def screen_held(phone: Phone, brightness: int) -> Iterator[None]:
     with ExitStack() as held:
         try:
             for key, value in wanted.items():
-                held.enter_context(phone.setting("system", key, value))
+                held.enter_context(journal.setting(phone, "system", key, value))
             phone.shell("input", "keyevent", "KEYCODE_WAKEUP")
         except PhoneGone:
             raise
