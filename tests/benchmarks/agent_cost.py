@@ -11,14 +11,12 @@ import argparse
 import itertools
 import json
 import math
-import os
 import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from contextlib import ExitStack
 from http.client import HTTPConnection
@@ -30,6 +28,7 @@ import psutil
 
 from heatsoak.store import open_store
 from support.agents import eventually, write_zones
+from support.costs import confined_arguments, cpu_s, every, start
 from support.host import HostProcess, free_port
 
 ZONES = 60
@@ -61,30 +60,6 @@ while True:
         client.recv(4096)
         client.sendall(b'"budget"'.ljust(1000))
 """
-
-
-def cpu_s(process):
-    children = psutil.Process(process.pid).cpu_times()
-    own_clock = ~process.pid << 3 | 2  # what clock_getcpuclockid returns
-    return time.clock_gettime(own_clock) + children.children_user + children.children_system
-
-
-def every(stack, period_s, job):
-    def repeat():
-        due_s = time.monotonic()
-        while not stop.wait(max(0, (due_s := due_s + period_s) - time.monotonic())):
-            job()
-
-    stop, thread = threading.Event(), threading.Thread(target=repeat)
-    thread.start()
-    stack.callback(thread.join)
-    stack.callback(stop.set)
-
-
-def start(stack, *command):
-    process = stack.enter_context(subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL))
-    stack.callback(process.terminate)
-    return process
 
 
 def start_agent(stack, state, host, hz, python=sys.executable):
@@ -184,20 +159,12 @@ def report(cpu, rss, latencies, missed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--node-exporter", default=shutil.which("prometheus-node-exporter"), metavar="PATH")
-    parser.add_argument("--baseline", metavar="PYTHON")
-    parser.add_argument("--window-s", type=float, default=20)
-    parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if not args.confined:
-        os.execvp(
-            "unshare", ["unshare", "--map-root-user", "--mount", "--net", sys.executable, *sys.argv, "--confined"]
-        )
+    args = confined_arguments(parser, window_s=20)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_zones(folder / "zones", ZONES, 30_000)
         for zone in (folder / "zones").iterdir():
             (zone / "policy").write_bytes(b"step_wise\n")
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         subprocess.run(["mount", "--bind", folder / "zones", "/sys/class/thermal"], check=True)
         report(*measure(folder, args))
 

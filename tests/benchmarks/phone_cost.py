@@ -20,8 +20,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import psutil
-from agent_cost import cpu_s, every, start
 
+from support.costs import confined_arguments, cpu_s, every, start
 from support.host import HostProcess
 from support.phone import GAME, GAME_LAYER, PIXEL_GPU, battery, real, write_snapshot
 
@@ -120,17 +120,8 @@ def measure(folder, pythons, window_s):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--baseline", metavar="PYTHON")
-    parser.add_argument("--window-s", type=float, default=180)
-    parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if not args.confined:
-        os.execvp(
-            "unshare", ["unshare", "--map-root-user", "--mount", "--net", sys.executable, *sys.argv, "--confined"]
-        )
+    args = confined_arguments(argparse.ArgumentParser(description=__doc__.splitlines()[0]), window_s=180)
     with tempfile.TemporaryDirectory() as name:
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         write_phone(Path(name))
         pythons = {"agent": sys.executable} | ({"baseline": args.baseline} if args.baseline else {})
         measure(Path(name), pythons, args.window_s)
