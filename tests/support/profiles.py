@@ -7,6 +7,7 @@ import numpy as np
 from heatsoak.core.records import Column, DeviceRecord, Run
 from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Design, Handset
+from heatsoak_agent.model.calibration import Calibration
 
 HEAVY = Game(frame_mcycles=14.0)
 
@@ -46,3 +47,24 @@ def add_run(store, device="a", design=None, game=HEAVY, ambient_c=24.0, seconds=
     with store.new_run(run) as writer:
         writer.append({name: Column(t_s, np.array([row[name] for row in rows], float)) for name in names}, len(rows))
     return store.run(run.id)
+
+
+def add_played(
+    store, device="a", design=None, game=HEAVY, level_at=lambda _: 9, tags=(), events=(), alter=dict, **options
+):
+    """A run in a stated room, whose level at each time is `level_at` of it."""
+
+    class Stepped(Game):
+        def mcycles(self, level, t_s):
+            return game.mcycles(level_at(t_s), t_s)
+
+    options["alter"] = lambda reading: alter(reading) | {"level": level_at(reading["t_s"])}
+    run = add_run(store, device, design, Stepped(**vars(game)), stated=True, **options)
+    store.update_run(run.id, tags=dict(tags))
+    store.add_events(run.id, events)
+
+
+def calibrated(t_s):
+    calibration = Calibration()
+    calibration.advance(t_s, False)
+    return calibration.level(10) if calibration.left_s > 0 else 9

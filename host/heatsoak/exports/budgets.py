@@ -52,18 +52,23 @@ class Tier:
 
 
 def tiers(table: BudgetTable, ambient_c: float, minutes: float | None) -> Iterator[Tier]:
-    """Every model, and then every chip. An app's heaviest scene is its first."""
+    """Every model, and then every chip. An app's first scene is its heaviest in that room."""
     by_id = {model.id: model for model in table.models}
     apps = [(model, False, app) for model in table.models for app in model.apps]
     apps += [(by_id[one.model], True, app) for one in table.chips for app in by_id[one.model].apps if app.id == one.app]
     for model, by_chip, app in apps:
-        for scene in app.scenes:
-            rows: dict[float | None, BudgetRow] = {
-                row.horizon_s: row for row in scene.budgets if row.ambient_c == ambient_c
-            }
-            if (row := rows.get(None if minutes is None else 60 * minutes)) is None:
-                raise HeatsoakError("the table has rooms of 15, 20, 25, 30 and 35 °C, and sessions of 10 or 20 minutes")
-            yield Tier(model, by_chip, app.id, scene, scene is app.scenes[0], row)
+        scenes = [(scene, _row(scene, ambient_c, minutes)) for scene in app.scenes]
+        if (level := scenes[0][1].level_to_play) is not None:
+            # A scene that leans on the CPU may be the heaviest only in a warm room.
+            scenes.sort(key=lambda pair: level if pair[1].level_to_play is None else min(level, pair[1].level_to_play))
+        yield from (Tier(model, by_chip, app.id, scene, scene is scenes[0][0], row) for scene, row in scenes)
+
+
+def _row(scene: SceneBudgets, ambient_c: float, minutes: float | None) -> BudgetRow:
+    horizon_s = None if minutes is None else 60 * minutes
+    if row := next((one for one in scene.budgets if (one.ambient_c, one.horizon_s) == (ambient_c, horizon_s)), None):
+        return row
+    raise HeatsoakError("the table has rooms of 15, 20, 25, 30 and 35 °C, and sessions of 10 or 20 minutes")
 
 
 def render(table: BudgetTable, kind: str, ambient_c: float, minutes: float | None) -> str:

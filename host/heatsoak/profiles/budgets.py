@@ -1,4 +1,8 @@
-"""Budgets by room and session length: what the agent would answer to an app's first query, given the profile."""
+"""Budgets by room and session length, from the agent's solver.
+
+A budget is for a typical unit in just that room, and keeps back one margin: for what the runs left unknown. The agent's
+first answer also allows for another unit, grip and room. Here those widen the intervals, and lower no budget.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from heatsoak.profiles.headroom import Headroom
 from heatsoak.profiles.pools import Knowledge
-from heatsoak.profiles.scene_loads import SceneLoad, scene_loads
+from heatsoak.profiles.scene_loads import Played, SceneLoad, scene_loads
 from heatsoak.results.base import Interval
 from heatsoak.results.budgets import (
     NOTHING_LASTS,
@@ -27,12 +31,13 @@ from heatsoak_agent.model.estimate import Estimator
 from heatsoak_agent.model.play import SHORT
 from heatsoak_agent.model.policy import Levels
 from heatsoak_agent.model.profile import Profile
-from heatsoak_agent.model.state import State
+from heatsoak_agent.model.state import HeatLine, State
 
 ROOMS_C = (15, 20, 25, 30, 35)
 HORIZONS_S = (600, 1200, None)
 #: Levels that were never played are named only if changes of level have shown what each costs this well.
 MEASURED_LADDER_SD = 0.3
+NO_CLIENT = "The app reported no level. Add a heatsoak client to it, then run 'heatsoak calibrate'."
 
 
 def state_at_rest(profile: Profile, app: str, room_c: float) -> State:
@@ -40,16 +45,59 @@ def state_at_rest(profile: Profile, app: str, room_c: float) -> State:
     return Estimator(goal, profile, room_c).state(goal)
 
 
-def budget_rows(
-    profile: Profile, app: str, target_fps: float | None, rooms_c: Iterable[int], horizons_s: Iterable[int | None]
-) -> list[BudgetRow]:
-    """For the app's newest run."""
-    states = {room_c: state_at_rest(profile, app, room_c) for room_c in rooms_c}
-    return [
-        _row(app, state, room_c, target_fps, horizon_s, [state.demand] if state.demand else [])
-        for room_c, state in states.items()
-        for horizon_s in horizons_s
-    ]
+class Rooms:
+    """One app on a device at rest, in each of some rooms."""
+
+    def __init__(self, knowledge: Knowledge, profile: Profile, app: str, rooms_c: Iterable[int]) -> None:
+        self.app = app
+        self.states = {room_c: state_at_rest(profile, app, room_c) for room_c in rooms_c}
+        self._measured_sd_c = knowledge.measured(app).end_sd_c(app)
+
+    def rows(self, load: Played, horizons_s: Sequence[int | None]) -> list[BudgetRow]:
+        return [self._row(load, room_c, horizon_s) for room_c in self.states for horizon_s in horizons_s]
+
+    def _row(self, load: Played, room_c: int, horizon_s: int | None) -> BudgetRow:
+        demand, any_unit = load.demand, self.states[room_c]
+        heat = HeatLine(any_unit.heat.constants, any_unit.heat.body, self._measured_sd_c)
+        state = State(any_unit.sensor, heat, any_unit.curves, demand)
+        any_unit.demand, state.knows_watts = demand, any_unit.knows_watts
+        levels = demand.ladder.levels if _is_measured(demand) else None
+        goal = Goal(None, load.target_fps, levels, horizon_s)
+        held = Sustainable(state, goal, demand.level)
+        row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=held.too_hot)
+        if held.too_hot:
+            row.no_level = TOO_HOT
+            return row
+        spreads = Sustainable(any_unit, Goal(None, load.target_fps, None, horizon_s), demand.level).series
+        for name, typical in held.series.items():
+            if typical:
+                ends = (*typical, *(spreads[name] or ()))
+                setattr(row, name, Interval.model_validate(interval((typical[0], min(ends), max(ends)))))
+        if is_workload(self.app):
+            row.throughput, row.no_level = None, "The built-in load sizes itself to the phone. Soak your own app."
+            return row
+        row.load_scale = held.load_scale and round(held.load_scale, 2)
+        row.gpu_cycles_per_frame = held.gpu_cycles_per_frame
+        if levels:
+            row.level = None if held.none_holds else held.steady_level
+        else:
+            row.level = max((level for level, one in load.by_level.items() if _holds(state, one, goal)), default=None)
+        if row.level is None:
+            row.no_level = _why_no_level(load)
+        else:
+            row.target_fps = demand.settings.fps(row.level) or load.target_fps
+        return row
+
+
+def newest_load_rows(knowledge: Knowledge, profile: Profile, app: str, rooms_c: Iterable[int]) -> list[BudgetRow]:
+    """Without end, for the app's newest run."""
+    rooms = Rooms(knowledge, profile, app, rooms_c)
+    if (demand := next(iter(rooms.states.values())).demand) is None:
+        return [
+            BudgetRow(ambient_c=room_c, horizon_s=None, too_hot=False, no_level=NO_CLIENT) for room_c in rooms.states
+        ]
+    by_level = {} if demand.level is None else {demand.level: demand}
+    return rooms.rows(Played(knowledge.target_fps(app), demand, by_level), [None])
 
 
 def model_budgets(store: Store, model: str, knowledge: Knowledge) -> ModelBudgets:
@@ -66,7 +114,7 @@ def model_budgets(store: Store, model: str, knowledge: Knowledge) -> ModelBudget
         limit_learned=any(unit.has_throttled for unit in knowledge.units),
         headroom=headroom.first_loss,
         no_headroom=headroom.reason,
-        apps=[_app(profile, app, loads[app], headroom) for app in sorted(loads)],
+        apps=[_app(Rooms(knowledge, profile, app, ROOMS_C), loads[app], headroom) for app in sorted(loads)],
     )
 
 
@@ -88,15 +136,14 @@ def _weakest(rows_of: dict[str, list[BudgetRow]]) -> str:
     return min(candidates, key=lambda model: (_total_level(rows_of[model]), cycles[model], model))
 
 
-def _app(profile: Profile, app: str, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBudgets:
-    states = {room_c: state_at_rest(profile, app, room_c) for room_c in ROOMS_C}
-    scenes = [_scene(app, name, load, states, headroom) for name, load in loads.items()]
+def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBudgets:
+    scenes = [_scene(rooms, name, load, headroom) for name, load in loads.items()]
     scenes.sort(key=lambda scene: _lightness(scene.budgets, loads[scene.id].demand))
     if all(_is_measured(load.demand) and load.demand.level is not None for load in loads.values()):
         scenes.sort(key=lambda scene: _total_level(scene.budgets))
     heaviest = scenes[0]
     return AppBudgets(
-        id=app,
+        id=rooms.app,
         target_fps=heaviest.target_fps,
         levels=heaviest.levels,
         measured_level=heaviest.measured_level,
@@ -105,14 +152,11 @@ def _app(profile: Profile, app: str, loads: dict[str, SceneLoad], headroom: Head
     )
 
 
-def _scene(app: str, name: str, load: SceneLoad, states: dict[int, State], headroom: Headroom) -> SceneBudgets:
-    demand, rows, level_headroom = load.demand, [], None
-    for room_c, state in states.items():
+def _scene(rooms: Rooms, name: str, load: SceneLoad, headroom: Headroom) -> SceneBudgets:
+    demand, level_headroom = load.demand, None
+    if headroom.first_loss and _is_measured(demand) and not is_workload(rooms.app):
+        state = rooms.states[ROOMS_C[0]]
         state.demand = demand
-        rows += [
-            _row(app, state, room_c, load.target_fps, horizon_s, load.by_level.values()) for horizon_s in HORIZONS_S
-        ]
-    if headroom.first_loss and _is_measured(demand) and not is_workload(app):
         each = Levels(state, demand, Goal(target_fps=load.target_fps))
         limits_c = (solve.limit_c(state, each.work(n), math.exp(demand.scatter)) for n in range(demand.ladder.levels))
         level_headroom = [headroom.at(limit_c) for limit_c in limits_c]
@@ -123,7 +167,7 @@ def _scene(app: str, name: str, load: SceneLoad, states: dict[int, State], headr
         levels=demand.ladder.levels if demand.ladder.levels > 1 else None,
         measured_level=demand.level,
         level_headroom=level_headroom,
-        budgets=rows,
+        budgets=rooms.rows(load, HORIZONS_S),
     )
 
 
@@ -141,37 +185,6 @@ def _is_measured(demand: Demand) -> bool:
     return demand.ladder.span_sd <= MEASURED_LADDER_SD
 
 
-def _row(
-    app: str, state: State, room_c: int, target_fps: float | None, horizon_s: int | None, played: Iterable[Demand]
-) -> BudgetRow:
-    demand = state.demand
-    levels = demand.ladder.levels if demand and _is_measured(demand) else None
-    goal = Goal(None, target_fps, levels, horizon_s)
-    held = Sustainable(state, goal, demand.level if demand else None)
-    row = BudgetRow(ambient_c=room_c, horizon_s=horizon_s, too_hot=held.too_hot)
-    if held.too_hot:
-        row.no_level = TOO_HOT
-        return row
-    for name, estimate in held.series.items():
-        setattr(row, name, Interval(**ends) if (ends := interval(estimate)) else None)
-    if is_workload(app):
-        row.throughput, row.no_level = None, "The built-in load sizes itself to the phone. Soak your own app."
-        return row
-    row.load_scale = held.load_scale and round(held.load_scale, 2)
-    row.gpu_cycles_per_frame = held.gpu_cycles_per_frame
-    if levels:
-        row.level = None if held.none_holds else held.steady_level
-    else:
-        row.level = max(
-            (one.level for one in played if one.level is not None and _holds(state, one, goal)), default=None
-        )
-    if row.level is None:
-        row.no_level = _why_no_level(demand, played)
-    elif demand:
-        row.target_fps = demand.settings.fps(row.level) or target_fps
-    return row
-
-
 def _holds(state: State, demand: Demand, goal: Goal) -> bool:
     """At the level that was played. Where the GPU is not seen, only the frame rate shows that it is fast enough."""
     target_fps = demand.settings.fps(demand.level) or goal.target_fps or 0
@@ -179,12 +192,13 @@ def _holds(state: State, demand: Demand, goal: Goal) -> bool:
     return demand.feels_levels and not too_slow and Levels(state, demand, goal).holds(demand.level or 0)
 
 
-def _why_no_level(demand: Demand | None, played: Iterable[Demand]) -> str:
-    if demand is None or demand.level is None:
-        return "The app reported no level. Add a heatsoak client to it, then run 'heatsoak calibrate'."
+def _why_no_level(load: Played) -> str:
+    demand = load.demand
+    if demand.level is None:
+        return NO_CLIENT
     if not demand.feels_levels:
         return "Neither the GPU nor a frame rate was read. Have the app report its frames."
-    lightest = min([demand.level, *(one.level for one in played if one.level is not None)])
+    lightest = min([demand.level, *load.by_level])
     if _is_measured(demand) or lightest == 0:
         return NOTHING_LASTS
     if demand.megacycles is None:

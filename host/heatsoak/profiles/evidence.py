@@ -70,8 +70,10 @@ class Evidence:
 
     @property
     def steps(self) -> Steps:
-        """The stretches, end to end."""
-        return {name: np.concatenate([one[name] for one in self.stretches]) for name in self.stretches[0]}
+        """The stretches, end to end. The first release kept no times and told no play from a menu."""
+        steps = {name: np.concatenate([one[name] for one in self.stretches]) for name in self.stretches[0]}
+        count = len(steps["temp_c"])
+        return {"t_s": self.step_s * (np.arange(count) + 0.5), "playing": np.ones(count)} | steps
 
     @property
     def seconds(self) -> float:

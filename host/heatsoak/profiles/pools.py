@@ -56,6 +56,10 @@ class Knowledge:
     def belief(self, more_apps: Iterable[str] = ()) -> Belief:
         return pooled(self.own.belief if self.own else None, [unit.belief for unit in self.others], more_apps)
 
+    def measured(self, app: str) -> Belief:
+        """About the first of the units, and so without the doubt of how another unit may differ."""
+        return Knowledge(self.units[0], self.units[1:]).belief([app])
+
     def target_fps(self, app: str) -> float | None:
         return next((unit.fit.target_fps[app] for unit in self.units if app in unit.fit.target_fps), None)
 

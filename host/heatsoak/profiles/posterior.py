@@ -6,13 +6,14 @@ A constant that the agent treats as logarithmic is held as its logarithm.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from heatsoak.core.records import Floats
 from heatsoak.profiles.documents import KeptBelief
+from heatsoak_agent.model.physics import Load, heat_w
 from heatsoak_agent.model.priors import CONSTANTS, SENSORS, Sensor
 
 #: A constant's name, and the app that it belongs to; "" for the device.
@@ -75,6 +76,18 @@ class Belief:
         """A whole set for the agent's equations, from one point of this belief's space."""
         fixed = {name: float(value) for name, (value, _) in self.sensor.constants.items()}
         return fixed | {name: from_scale(name, point[i]) for name, i in places.items()}
+
+    def end_sd_c(self, app: str) -> Callable[[Load], float]:
+        """How well the temperature at which a load of `app` ends is known, in a given room."""
+        places = self.places(app)
+        nudged = self.mean + np.vstack([np.zeros(len(self.mean)), np.linalg.cholesky(self.covariance).T])
+        sets = [self.constants(places, point) for point in nudged.tolist()]
+
+        def sd_c(load: Load) -> float:
+            rise_c, *others = (one["resistance_k_per_w"] * heat_w(one, load, self.sensor.limit_c) for one in sets)
+            return math.hypot(*(other_c - rise_c for other_c in others))
+
+        return sd_c
 
     def moved(self, mean: Floats, covariance: Floats) -> Belief:
         return Belief(self.sensor, self.has_power, self.keys, mean, (covariance + covariance.T) / 2)

@@ -7,7 +7,7 @@ from heatsoak.analysis.recording import throughput_unit
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.core.wording import UNITS_A_SECOND, counted, duration
 from heatsoak.profiles import device_fit, refit
-from heatsoak.profiles.budgets import budget_rows, state_at_rest
+from heatsoak.profiles.budgets import newest_load_rows, state_at_rest
 from heatsoak.profiles.chart import governor_chart
 from heatsoak.profiles.documents import AgentJson, Fit, RunUse
 from heatsoak.profiles.evidence import app_of
@@ -90,7 +90,7 @@ def _app(knowledge: Knowledge, profile: Profile, app: str, runs: list[Run]) -> A
     work_unit = next((throughput_unit(run) for run in runs if app_of(run) == app), None) or UNITS_A_SECOND
     demand, target_fps = profile.demand(app), knowledge.target_fps(app)
     megacycles = demand.megacycles if demand and demand.rate_name == "fps" else None
-    budgets, notes = budget_rows(profile, app, target_fps, CURVE_ROOMS_C, [None]), []
+    budgets, notes = newest_load_rows(knowledge, profile, app, CURVE_ROOMS_C), []
     if demand and megacycles:
         level = "" if demand.level is None else f" at level {demand.level}"
         notes.append(f"A frame costs the GPU {value_text(megacycles * 1e6, CYCLES)}{level}.")

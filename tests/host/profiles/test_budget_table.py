@@ -16,9 +16,8 @@ from heatsoak.simulator.game import MENU, Game, Scene
 from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model.calibration import Calibration
 from support.host import api_client
-from support.profiles import add_run, play
+from support.profiles import add_played, calibrated, play
 
 CITY = Game(frame_mcycles=14.0, scenes=(Scene("city"),))
 GARDEN = Game(frame_mcycles=4.0, scenes=(Scene("garden"),))
@@ -31,25 +30,6 @@ SEVERE_C = 49.0
 
 def with_headroom(reading):
     return reading | {"thermal.headroom": (reading["skin_c"] - (SEVERE_C - 30)) / 30}
-
-
-def add_played(
-    store, device="a", design=None, game=CITY, level_at=lambda _: 9, tags=(), events=(), alter=dict, **options
-):
-    class Stepped(Game):
-        def mcycles(self, level, t_s):
-            return game.mcycles(level_at(t_s), t_s)
-
-    options["alter"] = lambda reading: alter(reading) | {"level": level_at(reading["t_s"])}
-    run = add_run(store, device, design, Stepped(**vars(game)), stated=True, **options)
-    store.update_run(run.id, tags=dict(tags))
-    store.add_events(run.id, events)
-
-
-def calibrated(t_s):
-    calibration = Calibration()
-    calibration.advance(t_s, False)
-    return calibration.level(10) if calibration.left_s > 0 else 9
 
 
 def row_of(scene, room_c=25, horizon_s=None):
@@ -77,7 +57,7 @@ def test_the_heaviest_scene_ships_though_a_lighter_one_ran_last(rack):
     city, garden = app.scenes
     assert [(scene.id, scene.run) for scene in app.scenes] == [("city", "run-0"), ("garden", "run-1")]
     assert app.budgets == city.budgets
-    assert lasts(CITY, row_of(city).level) and not lasts(CITY, row_of(city).level + 3)
+    assert lasts(CITY, row_of(city).level) and not lasts(CITY, row_of(city).level + 2)
     assert row_of(garden).level == 9
 
 
@@ -137,6 +117,13 @@ def test_a_game_is_never_given_the_rows_of_the_bench_or_of_another_app(rack):
         rows_in(table)
 
 
+def test_a_file_ships_the_scene_that_is_heaviest_in_its_room(rack):
+    table = rack[1].model_copy(deep=True)
+    city, garden = table.models[1].apps[0].scenes
+    row_of(garden).level = row_of(city).level - 1
+    assert [row["scene"] for row in rows_in(table) if row["model"] == "Phone"] == ["garden", "city"]
+
+
 def test_a_phone_on_which_nothing_lasts_starts_at_the_lightest_level(rack):
     table = rack[1].model_copy(deep=True)
     without_levels(table.models[0], NOTHING_LASTS)
@@ -162,6 +149,13 @@ def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(st
     assert main(["profile", "export", "--store", str(tmp_path / "store"), "-o", str(tmp_path / "tiers.ini")]) == 0
     assert "heatsoak calibrate" in capsys.readouterr().out
     assert "+MatchProfile" not in (tmp_path / "tiers.ini").read_text(encoding="utf-8")
+
+
+def test_of_two_close_scenes_the_heavier_ships_though_only_the_lighter_was_played_cool(store):
+    game = Game(frame_mcycles=14.0, scenes=(Scene("Docks", 420), Scene("Arena", 300, gpu=1.04)))
+    events = [Event(t_s, "marker", f"scene: {name}") for t_s, name in ((0, "Docks"), (420, "Arena"))]
+    add_played(store, design=Design.retail("power budget", 1), game=game, seconds=720, events=events)
+    assert [scene.id for scene in budget_table(store).models[0].apps[0].scenes] == ["Arena", "Docks"]
 
 
 def test_a_phone_that_hides_its_gpu_gets_the_heaviest_level_that_it_was_seen_to_hold(store):
