@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from heatsoak.analysis.metrics import FOLLOWED
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
 from heatsoak.core.wording import counted, printable
 
 if TYPE_CHECKING:
     from heatsoak.results.captures import CaptureComparison
     from heatsoak.results.comparison import ComparedMetric, Comparison
+
+#: The rate is what was asked about, even where its noise is unknown.
+_ALWAYS_SHOWN = ("sustained_fps", "sustained_throughput")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +51,7 @@ def _print_runs(result: Comparison, everything: bool) -> None:
         print(printable(f"   {side.verdict}"))
     print()
     header = ["", letters[0], *(title for letter in letters[1:] for title in (letter, f"{letter} - A", ""))]
-    shown = result.metrics if everything else _worth_showing(result.metrics)
+    shown = [metric for metric in result.metrics if everything or _is_worth_showing(metric)]
     print_table(header, map(_metric_row, shown))
     moved = [(pair, one) for pair in result.pairs for one in pair.metrics if everything or _is_clear(one)]
     if moved:
@@ -64,19 +66,9 @@ def _is_clear(metric: ComparedMetric) -> bool:
     return any(change and change.verdict not in ("same", "unknown") for change in metric.differences)
 
 
-def _has_unknown_noise(metric: ComparedMetric) -> bool:
-    return all(change and change.verdict == "unknown" for change in metric.differences[1:])
-
-
-def _worth_showing(metrics: list[ComparedMetric]) -> list[ComparedMetric]:
-    """A difference whose noise is unknown is shown only if no followed metric could be judged, as in short runs."""
-    followed = [metric for metric in metrics if metric.id in FOLLOWED]
-    fallback = followed if all(map(_has_unknown_noise, followed)) else []
-    return [
-        metric
-        for metric in metrics
-        if _is_clear(metric) or metric in fallback or (metric.headline and not _has_unknown_noise(metric))
-    ]
+def _is_worth_showing(metric: ComparedMetric) -> bool:
+    unknown = all(change and change.verdict == "unknown" for change in metric.differences[1:])
+    return _is_clear(metric) or metric.id in _ALWAYS_SHOWN or (metric.headline and not unknown)
 
 
 def _metric_row(metric: ComparedMetric) -> list[object]:
