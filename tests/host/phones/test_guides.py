@@ -1,5 +1,6 @@
-"""The commands of the nightly and ML guides, run as they are printed, with each run shortened to seconds."""
+"""The commands of the four guides, run as they are printed, with each run on a phone shortened to seconds."""
 
+import csv
 import re
 import shlex
 
@@ -7,7 +8,9 @@ import pytest
 
 from heatsoak import cli
 from heatsoak.simulator import demo
+from heatsoak.simulator.handset import Design
 from support.adbd import ARM32
+from support.bench import run_bench, with_limit
 from support.needs import ROOT
 from support.rack import GAME, with_game, write_apk
 from support.soaks import command
@@ -22,7 +25,13 @@ def blocks(guide, language):
 
 
 def commands(guide):
-    return [shlex.split(line)[1:] for line in blocks(guide, "sh").splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in blocks(guide, "sh").splitlines()]
+
+
+def wording(text):
+    """Without the figures and ids, which move whenever the model or the simulator does."""
+    text = re.sub(r"\d+ min( \d+ s)?|\d+ s\b|[+-]?\b[0-9a-f]*\d[0-9a-f.]*", "#", text)
+    return [line.split() for line in text.splitlines() if line]
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +67,7 @@ def test_the_nightly_reports_fail_the_demos_bad_build(store, capsys, tmp_path):
 @pytest.mark.parametrize("language", ["yaml", "groovy"])
 def test_the_commands_of_the_ci_examples_are_accepted(language):
     first, second = re.findall(r"(?:run: |script: ')heatsoak ([^'>\n]*)", blocks("nightly.md", language))
-    for words in (first.split(), second.split()):
+    for words in map(shlex.split, (first, second)):
         cli.build_parser(words[0]).parse_args(words)
 
 
@@ -75,3 +84,22 @@ def test_the_ml_guide_tells_two_models_apart(lab, heatsoak, capsys, tmp_path):
     dashes = other.index("--")
     (result,) = heatsoak(*other[:dashes], *BRIEFLY, "--json", *other[dashes:]).json
     assert result["summary"]["throughput_unit"] == "inferences/s"
+
+
+def test_the_bench_guide_shows_what_a_stored_bench_prints(store, capsys):
+    run_bench(store, Design(), alter=with_limit(Design()), device="phone-a")
+    (words,) = [words for words in commands("bench.md") if "--run" in words]
+    printed = wording(command(capsys, *words).out)
+    assert printed[:7] == wording(blocks("bench.md", "text"))[:7]
+
+
+def test_the_shipping_guide_exports_a_level_from_the_demo(store, capsys, tmp_path):
+    for night in demo.FINISHED:
+        if re.fullmatch(r"demo-power-budget-(tour-1044|calibration)", night.id):
+            demo.record_night(store, night)
+    typed, _, *shown = blocks("shipping.md", "console").splitlines()
+    _, *printed = command(capsys, *shlex.split(typed)[2:]).out.splitlines()
+    assert wording("\n".join(printed))[:2] == wording("\n".join(shown))[:2]
+    with (tmp_path / "tiers.csv").open(encoding="utf-8") as table:
+        heaviest = next(csv.DictReader(table))
+    assert heaviest["model"] == "Demo Power-budget" and 0 < int(heaviest["level"]) < int(heaviest["levels"]) - 1
