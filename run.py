@@ -60,6 +60,8 @@ def main(words: list[str]) -> int:
         sys.exit("heatsoak could not be installed; the cause is above")
     if testing:
         os.chdir(ROOT)
+        # The tests start hundreds of processes, each of which would compile heatsoak anew.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         workers = min(4, (os.cpu_count() or 1) + 1)  # one spare, since many tests wait for real processes
         return become("-m", "pytest", f"--numprocesses={workers}", "--dist=loadfile", *words[1:])
     return become("-m", "heatsoak", *words)

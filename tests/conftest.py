@@ -11,6 +11,8 @@ settings.load_profile("seeded")
 
 # Tests start `heatsoak` and `heatsoak-agent` as a user would, from the environment that runs them.
 os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ.get("PATH", "")
+# The workers already fill every core, and numpy's spare threads would spin while they wait for one.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from heatsoak.simulator import demo
 from heatsoak.simulator.session import Session
-from heatsoak.store import open_store
 from support.browser import Tab, chromium
+from support.demo_nights import copy_nightly_runs
 from support.host import running_host
 
 expect.set_options(timeout=30_000)
@@ -21,12 +20,7 @@ def browser():
 @pytest.fixture(scope="session")
 def demo_store(tmp_path_factory):
     """A folder that holds the demo's nightly runs."""
-    folder = tmp_path_factory.mktemp("demo")
-    with open_store(folder) as store:
-        for night in demo.FINISHED:
-            if "nightly" in night.id:
-                demo.record_night(store, night)
-    return folder
+    return copy_nightly_runs(tmp_path_factory, tmp_path_factory.mktemp("demo"))
 
 
 @pytest.fixture(scope="module")
