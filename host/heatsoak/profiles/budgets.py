@@ -28,7 +28,7 @@ from heatsoak_agent.model import Goal, solve
 from heatsoak_agent.model.advice import Sustainable, interval
 from heatsoak_agent.model.demand import Demand
 from heatsoak_agent.model.estimate import Estimator
-from heatsoak_agent.model.play import SHORT
+from heatsoak_agent.model.play import GPU, SHORT
 from heatsoak_agent.model.policy import Levels
 from heatsoak_agent.model.profile import Profile
 from heatsoak_agent.model.state import HeatLine, State
@@ -57,7 +57,7 @@ class Rooms:
         return [self._row(load, room_c, horizon_s) for room_c in self.states for horizon_s in horizons_s]
 
     def _row(self, load: Played, room_c: int, horizon_s: int | None) -> BudgetRow:
-        demand, any_unit = load.demand, self.states[room_c]
+        demand, any_unit = _at_target(load), self.states[room_c]
         heat = HeatLine(any_unit.heat.constants, any_unit.heat.body, self._measured_sd_c)
         state = State(any_unit.sensor, heat, any_unit.curves, demand)
         any_unit.demand, state.knows_watts = demand, any_unit.knows_watts
@@ -183,6 +183,16 @@ def _lightness(rows: Sequence[BudgetRow], demand: Demand) -> tuple[float, float,
 
 def _is_measured(demand: Demand) -> bool:
     return demand.ladder.span_sd <= MEASURED_LADDER_SD
+
+
+def _at_target(load: Played) -> Demand:
+    """A GPU budget is for the target frame rate, so it must leave room for the CPU's work at that rate."""
+    demand = load.demand.on(load.demand.clocks, load.demand.ladder)
+    target_fps = demand.settings.fps(demand.level) or load.target_fps
+    if target_fps and demand.rate_name == "fps" and demand.unit == GPU and demand.rate < target_fps:
+        faster, demand.rate = target_fps / demand.rate, target_fps
+        demand.cpu, demand.nx = faster * demand.cpu, faster * demand.nx
+    return demand
 
 
 def _holds(state: State, demand: Demand, goal: Goal) -> bool:
