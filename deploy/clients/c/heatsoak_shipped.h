@@ -14,11 +14,11 @@ enum { HEATSOAK_SHIPPED_LEVELS = 64, HEATSOAK_SHIPPED_VERSION = 1 };
 /* `level` is the one to play, and `in_table` says whether the table had one for this phone. The rest is private. */
 typedef struct heatsoak_shipped {
     int level, in_table;
-    int levels, steady, limits, frames, raised, undo_level;
+    int levels, steady, limits, frames, moved, tried, undo_level;
     double limit[HEATSOAK_SHIPPED_LEVELS];
     double span_ms, longest_ms, gpu_ms;
     double held_s, patience, headroom, slow_headroom, headroom_age_s;
-    double undo_share, undo_held_s, undo_patience, futile_share, cpu_share, short_s;
+    double last_share, short_s, little_short_s, undo_held_s, futile_share, cpu_share;
 } heatsoak_shipped;
 
 /* The start of a cell of a CSV line, or the line's end. */
@@ -72,7 +72,7 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
     mode.levels = levels;
     mode.level = mode.steady = fallback >= levels ? levels - 1 : fallback;
     if (mode.level < 0) mode.level = 0;
-    mode.patience = 1;
+    mode.patience = mode.last_share = 1;
     mode.headroom_age_s = 1e9;
     /* Models come before chips, and the heaviest scene is first. Another app's rows differ in `levels`. */
     for (at = heatsoak_is_table(table) ? strchr(table, '\n') : NULL; at; at = strchr(line, '\n')) {
@@ -110,64 +110,66 @@ static inline void heatsoak_shipped_headroom(heatsoak_shipped *mode, double head
 
 static inline void heatsoak_shipped_move(heatsoak_shipped *mode, int by) {
     /* A step up that did not last makes the next one wait longer. */
-    if (by < 0 && mode->raised && mode->held_s < 450 * mode->patience && mode->patience < 8) mode->patience *= 2;
+    if (by < 0 && mode->moved > 0 && mode->held_s < 150 && mode->patience < 4) mode->patience *= 2;
     mode->level = mode->level + by < 0 ? 0 : mode->level + by;
-    mode->raised = by > 0;
+    mode->moved = by;
     mode->held_s = 0;
 }
 
 static inline void heatsoak_shipped_rescue(heatsoak_shipped *mode, double share, double busy, int warned) {
-    int level = mode->level, deep = share < 0.85;
-    int futile = mode->futile_share > 0 && share > 0.9 * mode->futile_share;
-    int like_before = share < 1.05 * mode->cpu_share && mode->short_s < 60;
+    int level = mode->level, deep = share < 0.8;
+    int futile = share > 0.9 * mode->futile_share && share < 1.03 * mode->futile_share;
+    /* The table is of the heaviest scene, so a cool GPU is not what loses this much. */
+    int cool = deep && warned && mode->headroom < mode->limit[level] - 0.03;
+    int cpu_scene = (cool || share < 1.05 * mode->cpu_share) && mode->short_s < 60;
+    /* A new loss soon after a fall shows a governor that is still cutting. */
+    int again = mode->short_s < 1.5 && mode->moved < 0 && mode->held_s < 12;
     if (level == 0) return;
-    if (busy > 0 ? busy < 0.96 : futile || like_before) {
+    if (busy > 0 ? busy < 0.96 : futile || cpu_scene) {
         /* The CPU sets the rate. Heat caps it too, little by little, and then only a cooler level helps. */
-        int lasts = mode->short_s >= (share < 0.8 ? 60 : 5) && mode->held_s >= 10;
-        if (lasts && level >= mode->steady) heatsoak_shipped_move(mode, -1);
+        int lasts = (mode->short_s >= 60 || mode->little_short_s >= 5) && mode->held_s >= 10;
+        if (lasts && level >= mode->steady - 2) heatsoak_shipped_move(mode, -1);
         return;
     }
-    if (busy == 0) {
-        mode->undo_share = share;
-        mode->undo_level = level;
-        mode->undo_held_s = mode->held_s;
-        mode->undo_patience = mode->patience;
-    }
+    mode->tried = busy == 0;
+    mode->undo_level = level;
+    mode->undo_held_s = mode->held_s;
     if (warned && (busy > 0 || !deep) && mode->headroom < mode->limit[level]) {
         /* This unit slows sooner than the table says. One heavy scene must not prove too much. */
         double least = mode->limit[level] - 0.03;
         mode->limit[level] = mode->headroom > least ? mode->headroom : least;
     }
-    heatsoak_shipped_move(mode, deep ? -2 : -1);
+    heatsoak_shipped_move(mode, share < 0.7 || again ? -2 : -1);
 }
 
 /* `share` of the target frame rate was reached, with the GPU `busy` for that share of the time; 0 is not known. */
 static inline void heatsoak_shipped_judge(heatsoak_shipped *mode, double span_s, double share, double busy) {
     int level = mode->level, warned = mode->limits == mode->levels && mode->headroom_age_s < 30;
-    int unmoved = mode->undo_share > 0 && share > mode->undo_share - 0.02 && share < mode->undo_share + 0.02;
-    double warming;
-    mode->undo_share = 0;
+    double gain = share - mode->last_share, warming;
+    int unmoved = mode->tried && gain > -0.02 && gain < 0.02, recovering = mode->held_s > 0 && gain > 0.02;
+    mode->tried = 0;
+    mode->last_share = share;
     mode->held_s += span_s;
     mode->headroom_age_s += span_s;
-    mode->short_s += span_s;
-    if (share >= 0.95) mode->short_s = mode->futile_share = 0;
+    mode->short_s = share < 0.95 ? mode->short_s + span_s : 0;
+    mode->little_short_s = share < 0.95 && share >= 0.8 ? mode->little_short_s + span_s : 0;
+    if (share >= 0.95) mode->futile_share = 0;
     mode->slow_headroom += (mode->headroom - mode->slow_headroom) / 20;
     warming = mode->headroom > mode->slow_headroom ? mode->headroom - mode->slow_headroom : 0; /* in about 20 s */
     if (share < 0.95 && unmoved) {
         /* The lighter level won nothing back. A deep and sudden loss is then a scene that is heavy on the CPU. */
         mode->futile_share = share;
-        if (share >= 0.85) return;
+        if (share >= 0.8) return;
         mode->cpu_share = share;
         mode->level = mode->undo_level;
         mode->held_s = mode->undo_held_s;
-        mode->patience = mode->undo_patience;
     } else if (share < 0.95) {
-        heatsoak_shipped_rescue(mode, share, busy, warned);
+        if (!recovering) heatsoak_shipped_rescue(mode, share, busy, warned);
     } else if (warned && level > 0 && warming > 0.001 && mode->headroom + warming >= mode->limit[level] - 0.005) {
-        if (mode->held_s >= 20) heatsoak_shipped_move(mode, -1);
+        if (mode->held_s >= 30) heatsoak_shipped_move(mode, -1);
     } else if (level + 1 < mode->levels && busy < 0.9) {
         int has_room = !warned || mode->headroom + 10 * warming < mode->limit[level + 1] - 0.03;
-        double wait_s = warned || level < mode->steady ? 150 : 450;
+        double wait_s = level < mode->steady ? 150 : warned ? 300 : 450;
         if (has_room && mode->held_s >= wait_s * mode->patience) heatsoak_shipped_move(mode, 1);
     }
 }

@@ -22,11 +22,11 @@ namespace Heatsoak
 
         readonly int levels, steady;
         readonly List<double> limits = new List<double>();
-        int frames, undoLevel;
-        bool raised;
+        int frames, moved, undoLevel;
+        bool tried;
         double spanMs, longestMs, gpuSumMs;
         double heldS, patience = 1, headroom, slowHeadroom, headroomAgeS = 1e9;
-        double undoShare, undoHeldS, undoPatience, futileShare, cpuShare, shortS;
+        double lastShare = 1, shortS, littleShortS, undoHeldS, futileShare, cpuShare;
 
         /// <summary>
         /// <c>model</c> is Build.MODEL and <c>chip</c> Build.SOC_MODEL; any text may be null. Without a row it starts
@@ -95,72 +95,73 @@ namespace Heatsoak
         void Judge(double spanS, double share, double busy)
         {
             bool warned = limits.Count == levels && headroomAgeS < 30;
-            bool unmoved = undoShare > 0 && share > undoShare - 0.02 && share < undoShare + 0.02;
-            undoShare = 0;
+            double gain = share - lastShare;
+            bool unmoved = tried && gain > -0.02 && gain < 0.02, recovering = heldS > 0 && gain > 0.02;
+            tried = false;
+            lastShare = share;
             heldS += spanS;
             headroomAgeS += spanS;
-            shortS += spanS;
-            if (share >= 0.95) shortS = futileShare = 0;
+            shortS = share < 0.95 ? shortS + spanS : 0;
+            littleShortS = share < 0.95 && share >= 0.8 ? littleShortS + spanS : 0;
+            if (share >= 0.95) futileShare = 0;
             slowHeadroom += (headroom - slowHeadroom) / 20;
             double warming = Math.Max(0, headroom - slowHeadroom); // in about 20 s
             if (share < 0.95 && unmoved)
             {
                 // The lighter level won nothing back. A deep and sudden loss is then a scene that is heavy on the CPU.
                 futileShare = share;
-                if (share >= 0.85) return;
+                if (share >= 0.8) return;
                 cpuShare = share;
                 Level = undoLevel;
                 heldS = undoHeldS;
-                patience = undoPatience;
             }
             else if (share < 0.95)
             {
-                Rescue(share, busy, warned);
+                if (!recovering) Rescue(share, busy, warned);
             }
             else if (warned && Level > 0 && warming > 0.001 && headroom + warming >= limits[Level] - 0.005)
             {
-                if (heldS >= 20) Move(-1);
+                if (heldS >= 30) Move(-1);
             }
             else if (Level + 1 < levels && busy < 0.9)
             {
                 bool hasRoom = !warned || headroom + 10 * warming < limits[Level + 1] - 0.03;
-                double waitS = warned || Level < steady ? 150 : 450;
+                double waitS = Level < steady ? 150 : warned ? 300 : 450;
                 if (hasRoom && heldS >= waitS * patience) Move(1);
             }
         }
 
         void Rescue(double share, double busy, bool warned)
         {
-            bool deep = share < 0.85;
-            bool futile = futileShare > 0 && share > 0.9 * futileShare;
-            bool likeBefore = share < 1.05 * cpuShare && shortS < 60;
+            bool deep = share < 0.8, futile = share > 0.9 * futileShare && share < 1.03 * futileShare;
+            // The table is of the heaviest scene, so a cool GPU is not what loses this much.
+            bool cool = deep && warned && headroom < limits[Level] - 0.03;
+            bool cpuScene = (cool || share < 1.05 * cpuShare) && shortS < 60;
+            // A new loss soon after a fall shows a governor that is still cutting.
+            bool again = shortS < 1.5 && moved < 0 && heldS < 12;
             if (Level == 0) return;
-            if (busy > 0 ? busy < 0.96 : futile || likeBefore)
+            if (busy > 0 ? busy < 0.96 : futile || cpuScene)
             {
                 // The CPU sets the rate. Heat caps it too, little by little, and then only a cooler level helps.
-                bool lasts = shortS >= (share < 0.8 ? 60 : 5) && heldS >= 10;
-                if (lasts && Level >= steady) Move(-1);
+                bool lasts = (shortS >= 60 || littleShortS >= 5) && heldS >= 10;
+                if (lasts && Level >= steady - 2) Move(-1);
                 return;
             }
-            if (busy == 0)
-            {
-                undoShare = share;
-                undoLevel = Level;
-                undoHeldS = heldS;
-                undoPatience = patience;
-            }
+            tried = busy == 0;
+            undoLevel = Level;
+            undoHeldS = heldS;
             // This unit slows sooner than the table says. One heavy scene must not prove too much.
             if (warned && (busy > 0 || !deep) && headroom < limits[Level])
                 limits[Level] = Math.Max(headroom, limits[Level] - 0.03);
-            Move(deep ? -2 : -1);
+            Move(share < 0.7 || again ? -2 : -1);
         }
 
         void Move(int by)
         {
             // A step up that did not last makes the next one wait longer.
-            if (by < 0 && raised && heldS < 450 * patience && patience < 8) patience *= 2;
+            if (by < 0 && moved > 0 && heldS < 150 && patience < 4) patience *= 2;
             Level = Math.Max(0, Level + by);
-            raised = by > 0;
+            moved = by;
             heldS = 0;
         }
 
