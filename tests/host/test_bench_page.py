@@ -110,7 +110,7 @@ def test_it_steps_for_three_minutes_and_then_runs_flat_out():
         orders = one.bench.hear({})
     assert [phase for phase, _ in played] == ["stepped"] * 180 + ["full"] * 29
     levels = [level for _, level in played[:180]]
-    assert (levels[0], levels[44], len(set(levels))) == (0, 9, 3) and levels.count(9) >= 60
+    assert levels[:138] == [9] * 138 and levels[142:178] == [0] * 36
     assert (reason, one.bench.failed, one.bench.hear({})["phase"]) == ("its time was up", False, "done")
 
 

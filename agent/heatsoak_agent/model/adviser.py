@@ -112,9 +112,9 @@ class Adviser:
         self._solved.clear()
         self._answers.clear()
 
-    def calibrate(self) -> None:
+    def calibrate(self, steps: Calibration | None = None) -> None:
         """For the next few minutes of readings, step `budget.level` up and down."""
-        self._calibration = self._calibration or Calibration()
+        self._calibration = steps or self._calibration or Calibration()
         self._answers.clear()
 
     def _advice(self, goal: Goal) -> Advice:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.model.advice import Advice
+    from heatsoak_agent.model.calibration import Calibration
     from heatsoak_agent.sampling.sampler import Sampler
 
     class LiveAdvice(Advice):
@@ -216,6 +217,10 @@ class Recorder:
             if report.calibrate and self._calibrations.take(now.t_s):
                 self._model.adviser.calibrate()
         return report.ignored
+
+    def calibrate(self, steps: Calibration) -> None:
+        with self._lock:
+            self._model.adviser.calibrate(steps)
 
     def hold(self, values: dict[str, float], for_s: float) -> None:
         """Put a benchmark's figures in every reading of the next `for_s`."""

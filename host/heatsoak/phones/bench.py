@@ -111,7 +111,7 @@ class PhoneBench:
     def _measure(self, prepared: deploy.Prepared, activity: str) -> None:
         rig, phone, recipe = self._rig, self.phone, self._recipe
         if prepared.tethered_because:
-            raise Failed("unusable", f"the page needs an agent on the phone itself, and {prepared.tethered_because}")
+            raise Failed("unusable", f"the agent that serves the page cannot run on it: {prepared.tethered_because}")
         wait_for_fair_start(lambda: rig.adb.find(phone.id, phone.serial), recipe, rig.stop, self._say)
         with screen_held(phone, round(recipe.brightness)), closing(Presence(phone)) as presence:
             try:

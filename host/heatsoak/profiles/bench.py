@@ -19,7 +19,7 @@ from heatsoak.results.bench import BenchForecast, BenchMeasurement, Cause
 from heatsoak.results.profiles import Prediction
 from heatsoak.results.summary import Summary
 from heatsoak.store import Store
-from heatsoak_agent.app.bench import LEVELS, STEPPED_S
+from heatsoak_agent.app.bench import HEATING_S, LEVELS, STEPPED_S
 from heatsoak_agent.rules import SHORTEST_SETTLED_S
 
 TOP = LEVELS - 1
@@ -71,16 +71,18 @@ def flat_out(store: Store, run: Run, began_s: float, summary: Summary) -> FlatOu
         return FlatOut(0.0, None, None)
     speed = traces["throughput"]
     speed = speed.where(np.all([traces["level"].at(speed.t_s - back) == TOP for back in (0, _RISING)], axis=0))
-    cool = speed.where(speed.t_s < min((from_s for from_s, _ in summary.throttled_spans), default=np.inf))
+    cool = speed.where(speed.t_s < _onset_s(summary))
     if cool.seconds < _LEAST_COOL_S or not cool.mean():
         return FlatOut(speed.seconds, None, None)
     gpu_util = replace(cool, values=traces["gpu_util"].at(cool.t_s)).mean() if "gpu_util" in traces else None
     return FlatOut(speed.seconds, _interval(cool), gpu_util)
 
 
-def forecast(store: Store, run: Run, began_s: float, peak: Interval) -> BenchForecast:
+def forecast(store: Store, run: Run, began_s: float, peak: Interval, summary: Summary) -> BenchForecast:
     """Raises `Unusable` if the temperature shows nothing."""
-    found, limit_source = _predicted(evidence_until(store, run, began_s + STEPPED_S))
+    evidence = evidence_until(store, run, began_s + STEPPED_S)
+    # Throttling under the first step was seen from a cool start. Any later would be hindsight.
+    found, limit_source = _predicted(evidence, summary if _onset_s(summary) < began_s + HEATING_S else None)
     speed = found.throughput and Interval(**{end: min(value, peak.value) for end, value in found.throughput})
     return BenchForecast(
         speed=speed, gpu_mhz=found.gpu_mhz, time_to_throttle_s=found.time_to_throttle_s, limit_source=limit_source
@@ -88,7 +90,7 @@ def forecast(store: Store, run: Run, began_s: float, peak: Interval) -> BenchFor
 
 
 def measurement(store: Store, run: Run, summary: Summary) -> BenchMeasurement:
-    """The steps warmed the device, so the moment at which it throttled is not yet the time from a cool start."""
+    """The light step let the device cool, so the moment at which it throttled is not yet the time flat out."""
     until = None
     with suppress(Unusable):
         until = _predicted(evidence_of(store, run))[0].time_to_throttle_s if summary.throttled else None
@@ -101,8 +103,12 @@ def measurement(store: Store, run: Run, summary: Summary) -> BenchMeasurement:
     )
 
 
-def _predicted(evidence: Evidence) -> tuple[Prediction, str]:
-    predictor = lone_predictor(evidence, TOP)
+def _onset_s(summary: Summary) -> float:
+    return min((from_s for from_s, _ in summary.throttled_spans), default=np.inf)
+
+
+def _predicted(evidence: Evidence, summary: Summary | None = None) -> tuple[Prediction, str]:
+    predictor = lone_predictor(evidence, TOP, summary)
     return summed_up(predictor, predictor.outcomes(Setting()), evidence), predictor.curve.source
 
 

@@ -111,7 +111,7 @@ def _add_figures(result: BenchResult, store: Store, run: Run, began_s: float) ->
     try:
         if faults or top.seconds < bench.LEAST_FLAT_OUT_S:
             raise Unusable(faults[0] if faults else "it throttled too soon to show its heat flat out")
-        result.forecast = bench.forecast(store, run, began_s, top.peak)
+        result.forecast = bench.forecast(store, run, began_s, top.peak, summary)
     except Unusable as reason:
         result.caveats.append(f"What it can sustain cannot be estimated: {reason}.")
     if result.duration_s >= bench.MEASURES_AFTER_S and not result.failure:

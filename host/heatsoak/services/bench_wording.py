@@ -87,7 +87,10 @@ def caveats(result: BenchResult, top: FlatOut, summary: Summary) -> Iterator[str
     if top.gpu_util is not None and top.gpu_util < BUSY:
         yield f"Flat out, the GPU was only {top.gpu_util:.0%} busy, so the browser may have held it back."
     if summary.plug.state in ("charger", "mixed"):
-        yield "It was on a charger, which adds heat and hides its power draw. Use --wireless and pull the cable."
+        yield (
+            "It was plugged in, which hides its power draw, and charging adds heat. On its battery it may hold more: "
+            "use --wireless and pull the cable."
+        )
     if found and found.settled is False:
         yield "It had not settled by the end, so it may go on to hold less."
     if not (found or result.failure) and result.duration_s > 1.1 * STEPPED_S:

@@ -88,7 +88,7 @@ def test_from_the_cable_to_a_page_that_counts_finished_work(bundle, lab, store, 
     run = store.run(result["run"])
     assert (run.state, run.meta["throughput_unit"]) == ("finished", "bench-1-arithmetic-software units/s")
     series = store.read(run.id, ["throughput", "level"])
-    assert series["throughput"].values.max() > 0 and set(series["level"].values) == {0}
+    assert series["throughput"].values.max() > 0 and set(series["level"].values) == {9}
     assert not store.events(run.id, ["marker"])
     assert (handset.settings(), handset.processes("heatsoak")) == ({}, [])
     with zipfile.ZipFile(shared) as file:

@@ -9,7 +9,8 @@ from heatsoak.services.bench import bench_result
 from heatsoak.services.profiles import choose_run, show_profile
 from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
-from support.bench import UNIT_MCYCLES, run_bench, truth, with_limit
+from heatsoak_agent.app.bench import HEATING_S
+from support.bench import UNIT_MCYCLES, player, run_bench, truth, with_limit
 from support.host import api_client
 from support.soaks import command, put_run, steady
 
@@ -31,7 +32,7 @@ def test_three_minutes_foretell_twenty_and_seed_the_profile(store, capsys):
     assert show_profile(store, store.device("first")).source == "own"
 
     early, late = bench_result(store, short), bench_result(store, long)
-    throttle_s, mhz = truth(PHONE)
+    throttle_s, mhz, _ = truth(player(PHONE))
     assert early.forecast == late.forecast and early.measurement is None  # no hindsight
     assert early.peak_speed.value == pytest.approx(0.99 * PHONE.clocks_mhz[-1] / UNIT_MCYCLES)
     assert early.forecast.gpu_mhz.low < mhz < early.forecast.gpu_mhz.high < PHONE.clocks_mhz[-1]
@@ -39,6 +40,13 @@ def test_three_minutes_foretell_twenty_and_seed_the_profile(store, capsys):
     assert late.measurement.time_to_throttle_s.value == pytest.approx(throttle_s, rel=0.15)
     assert {row.basis for row in late.figures} == {"simulated"}
     assert api_client(store).get("/v1/devices/second/benches").json() == [late.model_dump(mode="json")]
+
+
+def test_throttling_under_the_first_step_is_timed_from_the_start_of_the_load(store):
+    hungry = replace(PHONE, gpu_top_w=7)
+    forecast = bench_result(store, run_bench(store, hungry, ambient_c=29, opens_after_s=40)).forecast
+    throttle_s = truth(player(hungry, 29))[0]
+    assert throttle_s < HEATING_S and forecast.time_to_throttle_s.value == pytest.approx(throttle_s, abs=8)
 
 
 def test_the_steps_are_no_slowdown(store, capsys):
@@ -86,7 +94,7 @@ def test_without_a_temperature_there_is_only_a_peak(store):
 def test_a_cool_phone_is_not_said_to_throttle(store):
     frugal = replace(PHONE, gpu_top_w=0.8)
     result = bench_result(store, run_bench(store, frugal, alter=with_limit(frugal)))
-    assert truth(frugal)[0] is None and result.sentence.endswith("should hold that without throttling.")
+    assert truth(player(frugal))[0] is None and result.sentence.endswith("should hold that without throttling.")
 
 
 def test_other_workloads_are_kept_apart(store, capsys):

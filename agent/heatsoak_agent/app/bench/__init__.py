@@ -7,8 +7,9 @@ VERSION = 1
 LOADS = ("arithmetic", "bandwidth", "mixed")
 #: The top level runs flat out, and level N at N + 1 tenths of that speed.
 LEVELS = 10
-#: For this long the page takes the level of the model's calibration. After that it runs flat out.
+#: For this long the page takes the advised level: the top one for `HEATING_S`, then the lowest. Then it runs flat out.
 STEPPED_S = 180.0
+HEATING_S = 140.0
 BATTERY_FLOOR = 0.15
 
 

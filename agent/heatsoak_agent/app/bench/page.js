@@ -72,7 +72,7 @@ async function play(frames, orders) {
   const endMs = performance.now() + 1000 * (orders.left_s + 1);
   let wasHidden = document.hidden;
   let heardMs = performance.now();
-  let [level, advised, peak] = [0, 0, frames.speed];
+  let [level, advised, peak] = [top, top, frames.speed];
   // Said at once, since Android may freeze a hidden page before its next turn.
   addEventListener("pagehide", () => tell({ failure: "page_closed" }).catch(() => {}));
   document.addEventListener("visibilitychange", () => {

@@ -6,9 +6,10 @@ import re
 import threading
 
 from heatsoak_agent.app import fields
-from heatsoak_agent.app.bench import BATTERY_FLOOR, LEVELS, STEPPED_S, VERSION, workload_name
+from heatsoak_agent.app.bench import BATTERY_FLOOR, HEATING_S, LEVELS, STEPPED_S, VERSION, workload_name
 from heatsoak_agent.app.bench.gate import Gate
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.model.calibration import Calibration
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +55,17 @@ _OF_THE_PAGE = ("no_webgl", "hidden_tab", "lost_context", "page_closed")
 _CRITICAL = 4
 _SILENCE_S = 15.0
 _SOFTWARE = re.compile(r"swiftshader|llvmpipe|softpipe|lavapipe|software|basic render", re.IGNORECASE)
+
+
+class _Steps(Calibration):
+    """Heat comes first, since only heat can show the governor. The fall after it shows what heat is not the GPU's."""
+
+    @property
+    def left_s(self) -> float:
+        return STEPPED_S - self._elapsed_s
+
+    def level(self, levels: int) -> int:
+        return levels - 1 if self._elapsed_s < HEATING_S else 0
 
 
 class Bench:
@@ -129,7 +141,7 @@ class Bench:
     def _begin(self, t_s: float) -> None:
         self._state({"began_s": t_s})
         self._recorder.add_event("excluded", "Waiting for the bench's page.", self._recorder.run.start_s, t_s)
-        self._recorder.report_app({"calibrate": True})
+        self._recorder.calibrate(_Steps())
 
     def _end(self, t_s: float, failure: str | None) -> None:
         if "ended_s" in self._record:
