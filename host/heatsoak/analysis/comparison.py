@@ -266,12 +266,17 @@ def _sentence(sides: list[Side], n: int, metrics: list[ComparedMetric], pairs: l
     def clause(row: ComparedMetric) -> str:
         return f"{in_sentence(row.label)} ({row.texts[n]} against {row.texts[0]})"
 
+    def is_large(row: ComparedMetric) -> bool:
+        return bool((change := row.differences[n]) and abs(change.share or 0) > METRICS[row.id].tolerance)
+
     worse, better = (listed([clause(row) for row in moved(metrics, verdict)]) for verdict in ("worse", "better"))
     found = ", and ".join(filter(None, (worse and f"worse in {worse}", better and f"better in {better}")))
     new, old = sides[n].label, sides[0].label
     if not any(row.differences[n] for row in metrics if row.id in FOLLOWED) and not found:
         return f"{new} and {old} have no headline figure in common."
-    sentence = f"Against {old}, {new} is {found}." if found else f"Against {old}, {new} shows no clear change overall."
+    unsure = listed([clause(row) for row in moved(metrics, "unknown") if is_large(row)])
+    clauses = (found and f"is {found}", unsure and f"differs in {unsure}, where the noise is not known")
+    sentence = f"Against {old}, {new} {'; it '.join(filter(None, clauses)) or 'shows no clear change overall'}."
     if behind := [pair.id for pair in pairs if moved(pair.metrics, "worse")]:
         sentence += f" It is worse in {len(behind)} of {counted(len(pairs), 'pair')}: {listed(behind, most=4)}."
     if failed := len(sides[n].failed):  # Their pair may have no valid run, and so be in none of the figures.

@@ -3,7 +3,7 @@ import pytest
 from heatsoak.services.verdicts import compare_runs
 from support.builds import game, put_build
 from support.host import api_client
-from support.soaks import command, put_run, steady
+from support.soaks import columns_of, command, put_run, steady
 
 
 def compare(store, references):
@@ -122,3 +122,15 @@ def test_less_power_for_fewer_frames_is_not_better(store):
         columns["power_w"].values[:] = columns["fps"].values / columns["fps"].values.mean()
     base, *others = (put_run(store, columns).id for columns in (fast, slow, frugal))
     assert [change_in("power_w", compare(store, [base, one]))["verdict"] for one in others] == ["differs", "better"]
+
+
+def test_a_large_difference_with_no_measure_of_its_noise_is_still_told(store):
+    for fps in (60, 60, 30, 30):
+        put_run(store, columns_of(fps=[fps] * 601, temp_c=[30] * 601), tags={"cap": str(fps)})
+    sentence = compare(store, ["cap=60", "cap=30"])["sentence"]
+    assert sentence.endswith("differs in sustained frame rate (30 fps against 60 fps), where the noise is not known.")
+
+
+def test_a_difference_of_rounding_alone_reads_as_none(store):
+    ids = [put_run(store, columns_of(fps=[fps] * 601, temp_c=[30] * 601)).id for fps in (59.3, 59.3 + 7e-15)]
+    assert change_in("sustained_fps", compare(store, ids)).items() >= {"text": "0 fps", "verdict": "same"}.items()

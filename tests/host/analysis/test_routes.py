@@ -1,6 +1,7 @@
 import pytest
 
 from support.host import api_client
+from support.needs import shared
 from support.soaks import columns_of, command, put_run, soak, steady
 
 
@@ -62,3 +63,36 @@ def test_a_runs_report_is_the_same_from_the_command_and_agrees_with_the_page(sto
     drawn = [panel["title"] for panel in client.get("/v1/runs/latest/panels").json() if panel["in_report"]]
     html = client.get("/v1/runs/latest/report").text
     assert [title for title in drawn if f"{title} over the run" not in html] == ["Throughput", "Frame time"]
+
+
+def imported(client, capsys, name):
+    [run] = command(capsys, "import", shared(f"corpus/{name}"), "--json").json
+    return client.get(f"/v1/runs/{run['id']}").json()
+
+
+def test_a_real_phone_that_cooled_under_its_limit_is_not_said_to_throttle(client, capsys):
+    summary = imported(client, capsys, "traces/pixel7-3d-geardvfs-amb10.csv")["summary"]
+    assert not summary["throttled"] and not summary["throttled_spans"]
+
+
+def test_a_real_phone_s_sustainable_clock_agrees_with_what_it_held(client, capsys):
+    """It held 306 MHz at 79% load for 24 minutes, which is 240 MHz of a fully busy GPU."""
+    run = imported(client, capsys, "traces/pixel7-3d-stock-amb10.csv")
+    clock = run["advice"]["sustainable"]["gpu_mhz"]
+    assert 230 < clock["value"] < 400 and clock["low"] < clock["high"]
+
+
+def test_a_verdict_and_the_figures_under_it_give_one_number(client, capsys):
+    run = imported(client, capsys, "traces/pixel8pro-onnx-1280-a.csv")
+    assert run["texts"]["sustained_throughput"] in run["summary"]["verdict"]
+
+
+def test_a_verdict_does_not_set_a_brief_cap_beside_a_share_of_peak_that_denies_it(client, capsys):
+    verdict = imported(client, capsys, "logs/galaxys25-zones.json")["summary"]["verdict"]
+    assert "in all" in verdict and "of peak" not in verdict
+
+
+def test_what_if_with_nothing_changed_is_what_a_real_run_did(client, capsys):
+    run = imported(client, capsys, "logs/pixel8pro-minutes.csv")
+    onset = client.get(f"/v1/runs/{run['id']}/what-if").json()["answer"]["time_to_throttle_s"]
+    assert onset["value"] == pytest.approx(run["summary"]["time_to_throttle_s"], abs=20)
