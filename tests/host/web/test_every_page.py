@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from heatsoak.api.bundle import bundle
 from support.browser import store_plain_run
 from support.host import api_client, running_host
 
@@ -32,14 +31,16 @@ def test_a_zoom_made_while_the_host_is_away_is_true_and_then_completed(tab, stor
     tab.forgive("ERR_INTERNET_DISCONNECTED")
 
 
-def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store):
-    route = store_plain_run(store, "late", name="Late")
+@pytest.mark.parametrize(("route", "title"), [("/runs/late", "Late"), ("/trends", "Trends")])
+def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store, route, title):
+    """The run page lacks only its data. Trends lacks its modules too."""
+    store_plain_run(store, route.rpartition("/")[2], name="Late")
     page = tab.open("/nowhere")
     tab.context.set_offline(True)
     page.evaluate("route => location.hash = route", route)
     expect(page.locator("#offline")).to_be_visible()
     tab.context.set_offline(False)
-    expect(page.locator("h1")).to_have_text("Late")
+    expect(page.locator("h1")).to_have_text(title)
     expect(page.locator("#offline")).to_be_hidden()
     tab.forgive("ERR_INTERNET_DISCONNECTED")
 
@@ -102,10 +103,3 @@ def test_the_chart_library_is_served_by_the_host_and_sent_only_once(store):
     reply = api.get("/static/uplot.js")
     assert "var uPlot" in reply.text
     assert api.get("/static/uplot.js", headers={"If-None-Match": reply.headers["ETag"]}).status_code == 304
-
-
-@pytest.mark.parametrize("line", ["export default 1;", "export let count = 0;", 'import * as all from "./b.js";'])
-def test_a_module_that_cannot_be_bundled_is_named(tmp_path, line):
-    (tmp_path / "a.js").write_text(line)
-    with pytest.raises(ValueError, match=r"a\.js cannot be bundled"):
-        bundle(tmp_path, "a.js")

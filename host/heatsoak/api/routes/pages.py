@@ -10,7 +10,6 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from starlette.responses import HTMLResponse, Response
 
-from heatsoak.api.bundle import bundle
 from heatsoak.store import NotFound
 
 router = APIRouter(include_in_schema=False)
@@ -20,6 +19,10 @@ _WEB = Path(__file__).parents[2] / "web"
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_WEB).as_posix(): path for path in _WEB.rglob("*") if path.suffix in _MEDIA_TYPES}
 _STYLES = [_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists")]
+#: Every page's modules and the run page's, which are too many to be found one import at a time. Preloading the other
+#: pages' too would hold up a run's first charts.
+_PRELOADED = ("js/*.js", "js/charts/*.js", "js/run/*.js", "js/pages/run.js")
+_NEVER_IMPORTED = ("sign-in.js", "replies.js")
 
 
 def sign_in_page() -> Response:
@@ -28,7 +31,7 @@ def sign_in_page() -> Response:
 
 @router.get("/")
 async def dashboard(request: Request) -> Response:
-    page = (_WEB / "index.html").read_bytes()
+    page = _index()
     has_token = request.app.state.access.agent_token is not None
     return HTMLResponse(page.replace(b'id="sign-out" hidden', b'id="sign-out"') if has_token else page)
 
@@ -46,11 +49,16 @@ async def static_file(name: str, request: Request) -> Response:
 
 
 @cache
+def _index() -> bytes:
+    paths = [path for pattern in _PRELOADED for path in sorted(_WEB.glob(pattern)) if path.name not in _NEVER_IMPORTED]
+    links = [f'  <link rel="modulepreload" href="static/{path.relative_to(_WEB).as_posix()}">\n' for path in paths]
+    return (_WEB / "index.html").read_bytes().replace(b"</head>", "".join([*links, "</head>"]).encode())
+
+
+@cache
 def _static(name: str) -> tuple[bytes, str]:
     """The content and its ETag."""
-    if name == "dashboard.js":
-        content = bundle(_WEB / "js", "main.js").encode()
-    elif name == "dashboard.css":
+    if name == "dashboard.css":
         content = b"\n".join(path.read_bytes() for path in (files("heatsoak_data") / "uPlot.min.css", *_STYLES))
     elif name == "uplot.js":
         content = (files("heatsoak_data") / "uPlot.iife.js").read_bytes()

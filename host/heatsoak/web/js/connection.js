@@ -19,6 +19,17 @@ export function hostReturns() {
   return waiting;
 }
 
+/**
+ * A browser never asks again for a module that it failed to fetch, so the page is reloaded when the host is back.
+ * @param {Error} error Why an `import()` failed.
+ */
+export async function reloadOnReturn(error) {
+  if (await hostAnswers()) throw error;
+  await hostReturns();
+  location.reload();
+  return new Promise(() => {});
+}
+
 async function keepTrying() {
   const banner = /** @type {HTMLElement} */ (document.getElementById("offline"));
   banner.hidden = false;

@@ -1,8 +1,9 @@
 // Files dropped on the page, or chosen with the Import button.
+import { reloadOnReturn } from "./connection.js";
 import { h } from "./dom.js";
 import { toast } from "./widgets.js";
 
-const importFiles = async (files) => (await import("./imports/panel.js")).importFiles(files);
+const importFiles = async (files) => (await import("./imports/panel.js").catch(reloadOnReturn)).importFiles(files);
 
 function dropped(event) {
   event.preventDefault();
