@@ -18,8 +18,10 @@ def missing(reason):
 
 
 def shared(relative):
-    path = ROOT.parent / "shared" / relative
-    if not path.exists():
+    folder = ROOT.parent / "shared"
+    if not folder.exists():
+        missing("it reads other people's data from ../shared, which is not part of this repository")
+    if not (path := folder / relative).exists():
         missing(f"../shared/{relative} is not here")
     return path
 
