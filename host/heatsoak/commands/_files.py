@@ -64,10 +64,10 @@ def print_import(source: object, run: ImportedRun) -> None:
     kind = "capture" if run.kind == "capture" else "run"
     done = "attached to" if run.attached else "stored as"
     print(printable(f"{source}: {done} {kind} {run.id} ({duration(run.duration_s)}{place})"))
-    for warning in run.warnings:
-        print("  note:", printable(warning))
     if run.summary:
         print(" ", printable(run.summary.verdict))
+    for warning in run.warnings:
+        print("  note:", printable(warning))
 
 
 def print_written(run: Run, kind: str, path: Path, as_json: bool) -> None:

@@ -13,7 +13,7 @@ LOG = "t_s,temp_c,fps\n" + "".join(",".join(map(str, reading.values())) + "\n" f
 
 def test_a_real_trace_shows_its_throttling_and_what_it_sustained(capsys):
     imported = command(capsys, "import", shared("corpus/traces/pixel7-3d-stock-amb30.csv"))
-    assert "Throttled from the start; holds 22 fps at 241 MHz" in imported.out
+    assert "Throttled from the start; holds 22 fps at 241 MHz" in imported.out.splitlines()[1]
     fps = command(capsys, "report", "pixel7-3d-stock-amb30", "--json").json["sustained"]["fps"]
     assert fps["low"] < 21.69 < fps["high"]
 
