@@ -129,4 +129,9 @@ def _sentence(name: str, cells: Sequence[BuildCell]) -> str:
         return f"{name}{simulated} ran with no failure, and has no baseline to be compared with."
     rest = [f"it improved in {where('improved')}"] * ("improved" in outcomes)
     rest += [f"{where('no_baseline')} had no baseline"] * ("no_baseline" in outcomes)
-    return "; ".join([f"{name}{simulated} passed, with no regression in {counted(compared, 'cell')}", *rest]) + "."
+    return (
+        "; ".join(
+            [f"{name}{simulated} passed, with no regression in {counted(compared, 'pair')} of model and scene", *rest]
+        )
+        + "."
+    )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, unfairness
+from heatsoak.analysis.figures import ESTIMATED, label_of
 from heatsoak.analysis.listing import labels
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric, in_sentence
 from heatsoak.analysis.selection import Judged, Kin, judged, select
@@ -187,7 +188,7 @@ def _row(metric: Metric, pairs: list[Pair], negligible: float) -> ComparedMetric
     values = [value_of(own, one) if one else None for own, one in zip(own_units, estimates, strict=True)]
     changes = [_difference(metric, [(pair[n], pair[0]) for pair in pairs], negligible) for n in range(1, len(wholes))]
     return ComparedMetric(
-        **metric.as_held(all(one.summary.settled for one in runs)).described(),
+        **replace(metric, label=label_of(metric, *(one.summary for one in runs))).described(),
         values=values,
         texts=[
             one.text if one else NOT_REACHED * side.never_reached(metric)
@@ -264,7 +265,8 @@ def _sentence(sides: list[Side], n: int, metrics: list[ComparedMetric], pairs: l
         return [row for row in judged_by if (change := row.differences[n]) and change.verdict == verdict]
 
     def clause(row: ComparedMetric) -> str:
-        return f"{in_sentence(row.label)} ({row.texts[n]} against {row.texts[0]})"
+        name, estimated, _ = in_sentence(row.label).partition(ESTIMATED)
+        return f"{name} ({'an estimated ' * bool(estimated)}{row.texts[n]} against {row.texts[0]})"
 
     def is_large(row: ComparedMetric) -> bool:
         return bool((change := row.differences[n]) and abs(change.share or 0) > METRICS[row.id].tolerance)

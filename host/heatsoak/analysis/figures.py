@@ -6,6 +6,7 @@ from heatsoak.analysis.metrics import FAILURES, HEADLINES, METRICS, NOT_REACHED,
 from heatsoak.core.estimate import Estimate
 from heatsoak.results.summary import Figure, Findings, SceneRow, Text
 
+ESTIMATED = " (estimated)"
 _SCENE_COLUMNS = (
     Metric("duration_s", "Time", "s", None, "duration_s"),
     Metric("fps", "Frame rate", "fps", "higher", "fps"),
@@ -22,7 +23,7 @@ _SCENE_COLUMNS = (
 def figures(summary: Findings) -> list[Figure]:
     """The metrics that this run has."""
     return [
-        figure_of(metric.in_unit_of(summary), estimate, _label(metric, summary))
+        figure_of(metric.in_unit_of(summary), estimate, label_of(metric, summary))
         for metric in METRICS.values()
         if (estimate := metric.of(summary)) or metric.is_beyond_run(summary)
     ]
@@ -45,12 +46,16 @@ def figure_of(metric: Metric, estimate: Estimate | None, label: str | None = Non
     )
 
 
-def _label(metric: Metric, summary: Findings) -> str:
-    label = metric.as_held(bool(summary.settled)).label
-    estimated = metric.path.rpartition(".")[2] in summary.estimated
+def label_of(metric: Metric, *summaries: Findings) -> str:
+    """A run that never settled has sustained nothing yet."""
+    label = metric.label if all(one.settled for one in summaries) else metric.label.replace("Sustained", "Latest")
+    return label + ESTIMATED * any(_is_estimated(metric, one) for one in summaries)
+
+
+def _is_estimated(metric: Metric, summary: Findings) -> bool:
     if metric.id == "frame_gpu_cycles" and summary.work:
-        estimated = summary.work.gpu_cycles_from != "counters"
-    return f"{label} (estimated)" if estimated else label
+        return summary.work.gpu_cycles_from != "counters"
+    return metric.path.rpartition(".")[2] in summary.estimated
 
 
 def scene_rows(summary: Findings) -> list[SceneRow]:

@@ -40,7 +40,7 @@ def run_view(store: Store, run: Run) -> RunView:
 
 def title(run: Run, device_name: str) -> str:
     return run.name or (
-        f"{run.workload} on {device_name}" if run.workload else f"{device_name}, {started(run.started_at)}"
+        f"{run.workload} on {device_name}" if run.workload else f"{device_name} at {started(run.started_at)}"
     )
 
 

@@ -106,10 +106,6 @@ class Metric:
         """With the run's own unit of work, such as tokens/s."""
         return replace(self, unit=summary.throughput_unit) if self.unit == "/s" and summary.throughput_unit else self
 
-    def as_held(self, settled: bool) -> Metric:
-        """A run that never settled has sustained nothing yet."""
-        return self if settled else replace(self, label=self.label.replace("Sustained", "Latest"))
-
     @property
     def name(self) -> str:
         return in_sentence(self.label)

@@ -126,6 +126,7 @@ def _between(counts: Column, edges: Floats) -> Floats:
 def _row(name: str, a: _Figure, b: _Figure) -> CaptureRow:
     change = change_between(b.amount, a.amount, negligible=_LEAST_CHANGE)
     share = change.share
+    low, high = (signed_percent(share.low), signed_percent(share.high)) if share else ("", "")
     return CaptureRow(
         name=name,
         kind=a.kind,
@@ -140,7 +141,7 @@ def _row(name: str, a: _Figure, b: _Figure) -> CaptureRow:
         a_text=_amount(a.amount.value),
         b_text=_amount(b.amount.value),
         change_text=signed_percent(share.value) if share else "",
-        interval_text=f"{signed_percent(share.low)} to {signed_percent(share.high)}" if share else "",
+        interval_text=f"{low} to {high}" if low != high else "",
     )
 
 

@@ -56,7 +56,9 @@ def live_texts(latest: Mapping[str, float], advice: Advice | None) -> LiveTexts:
         texts.throttles = throttles(advice)
         if advice.limit_c is not None:
             room_c = round(advice.limit_c - latest["temp_c"], 1)
-            texts.headroom = f"{value_text(room_c, '°C')} of headroom" if room_c > 0 else "no headroom"
+            texts.headroom = (
+                f"{value_text(room_c, '°C')} of headroom" if room_c > 0 and not advice.throttling else "no headroom"
+            )
         if held := advice.sustainable.get("gpu_mhz"):
             texts.sustainable_clock = value_text(held.value, "MHz")
     return texts

@@ -125,7 +125,7 @@ def _trouble(status: DeviceStatus, stale: str | None, age_s: float | None) -> tu
 def _severity(device: Device) -> tuple[float, ...]:
     """Within a level: by Android's thermal status, then the time left before throttling, then the temperature."""
     level = device.trouble.level
-    latest = {} if level == "idle" else device.latest
+    latest = device.latest if device.live_run and not device.stale else {}
     left_s = 0.0 if level == "throttling" else latest.get("advice.time_to_throttle_s", math.inf)
     # In whole minutes and degrees, so that rows do not swap places at every reading.
     minutes, degrees = round(min(left_s, 1e9) / 60), round(latest.get("temp_c", 0))

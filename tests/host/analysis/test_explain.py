@@ -143,6 +143,12 @@ def test_work_reported_in_bursts_is_a_rate_over_its_pauses_too(store):
     assert [numbers(slowdown)[f"Rate {when}"] for when in ("before", "now")] == pytest.approx([8, 5], rel=0.1)
 
 
+def test_a_real_rate_that_only_swings_has_not_slowed(store):
+    path = shared("corpus/traces/pixel7-3d-stock-amb30.csv")
+    run = importer_for(path).load(path, store, ImportOptions()).run
+    assert finding(explain(store, run), "slowdown")["title"] in ("No slowdown", "No clear slowdown")
+
+
 def test_a_mixed_run_says_so_and_each_part_can_be_asked_about(store):
     run = simulated_run(store, [VSYNCED] * 40 + [THROTTLED] * 61)
     assert "60% GPU-bound and 40% waiting for vsync" in finding(explain(store, run), "bound")["text"]

@@ -49,6 +49,10 @@ def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_
         const names = [...document.querySelectorAll(".fleet td.name strong")].map((one) => one.textContent);
         return names.length === 6 && names.indexOf("Alpha") < names.indexOf("Zulu");
     }""")
+    page.get_by_label("Find a phone").fill("throttling zu")
+    expect(names).to_have_text(["Zulu"])
+    page.reload()
+    expect(names).to_have_text(["Zulu"])
 
 
 def test_the_device_page_follows_its_agent_and_explains_what_is_missing(tab_on, empty_host):

@@ -57,7 +57,7 @@ def test_does_it_pay_shows_only_for_runs_that_differ_in_nx_use(nx_tab, live_sess
     live_session(demo.FINISHED[0].scenario, 70, "no-nx").finish()
     page = nx_tab.open("/compare?run=demo-nfru-on&run=demo-nfru-off")
     expect(page.locator(".payoff .verdict")).to_contain_text("It pays so far")
-    expect(page.locator(".payoff th").nth(1)).to_have_text("On: NFRU on")
+    expect(page.locator(".payoff th").nth(2)).to_have_text("On: NFRU on")
     nx_tab.open("/runs/demo-nfru-on")
     expect(page.locator(".nx-operations")).to_contain_text("No statistics capture is attached")
     nx_tab.press("Against")

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from heatsoak.analysis.explain.findings import THRESHOLDS, amount, large, percent, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of
 from heatsoak.core.wording import figure
@@ -17,6 +19,8 @@ _WORK = {"fps": "frame", "throughput": "unit of work"}
 _FEWEST_EARLIER_WINDOWS = 3
 _LAST_PART = 5
 _FASTEST_PART = 10
+#: The best of ten stretches of a steady rate is seldom this many standard errors above another.
+_CLEAR_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,15 @@ def find_slowdown(interval: Windows, before: Windows | None, throughput_unit: st
         earlier, later, subject = earlier + later[:split], later[split:], "The end of the interval"
     if not earlier:
         return None
-    then, now = _Stretch.of(_fastest(earlier, series), series), _Stretch.of(later, series)
+    fastest = _fastest(earlier, series)
+    then, now = _Stretch.of(fastest, series), _Stretch.of(later, series)
     unit, work = "fps" if series == "fps" else throughput_unit, _WORK[series]
     text = f"{subject} runs at {figure(now.pace)} {unit}, against {figure(then.pace)} at best before it."
     numbers = _numbers(then, now, unit, work, "gpu_mhz" in interval.estimated)
     if 1 - now.pace / then.pace < THRESHOLDS.change:
         return Finding("slowdown", "No slowdown", text, numbers)
+    if _is_noise(fastest, later, series):
+        return Finding("slowdown", "No clear slowdown", f"{text} The rate swings by as much all along.", numbers)
     title, cause = _cause(then, now, work)
     return Finding("slowdown", title, f"{text} {cause}", numbers)
 
@@ -66,12 +73,18 @@ def _at_work(windows: list[Window], series: str) -> list[Window]:
 
 
 def _fastest(windows: list[Window], series: str) -> list[Window]:
-    count, paces = max(len(windows) // _FASTEST_PART, 1), [window.means[series] for window in windows]
-    if all(paces):
-        return sorted(windows, key=lambda window: -window.means[series])[:count]
-    # Bursts picked from between their pauses would give a rate that was never held.
-    first = max(range(len(paces) - count + 1), key=lambda start: sum(paces[start : start + count]))
+    """One unbroken stretch: the best windows of an uneven rate, picked out, would give one that was never held."""
+    count = max(len(windows) // _FASTEST_PART, 1)
+    first = int(np.convolve([window.means[series] for window in windows], np.ones(count), "valid").argmax())
     return windows[first : first + count]
+
+
+def _is_noise(then: list[Window], now: list[Window], series: str) -> bool:
+    before, after = (np.array([window.means[series] for window in part]) for part in (then, now))
+    if not (before.all() and after.all()):  # Bursts scatter widely about a rate that may be quite steady.
+        return False
+    error = np.sqrt(before.var() / len(before) + after.var() / len(after))
+    return bool(before.mean() - after.mean() < _CLEAR_ERRORS * error)
 
 
 def _cause(then: _Stretch, now: _Stretch, work: str) -> tuple[str, str]:

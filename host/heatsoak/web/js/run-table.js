@@ -4,19 +4,19 @@ import { UNKNOWN, clock, date, duration, runName } from "./format.js";
 import { deviceLink, runLink } from "./location.js";
 import { badge, simulatedBadge, stateBadge, table, tagBadges } from "./widgets.js";
 
-export function runTable(runs, ...firstColumns) {
+export function runTable(runs, { first, ofOneDevice } = {}) {
   return table(
     [
-      ...firstColumns,
+      first,
       ["Run", name, "name"],
-      ["Device", (run) => (run.kind === "capture" && !run.parent ? run.device_name : h("a", { href: deviceLink(run.device) }, run.device_name)), "name"],
+      !ofOneDevice && ["Device", (run) => (run.kind === "capture" && !run.parent ? run.device_name : h("a", { href: deviceLink(run.device) }, run.device_name)), "name"],
       ["Length", (run) => duration(run.duration_s), "number"],
       ["Throttled after", throttled, "number"],
       ["Sustained", ({ summary, texts }) => [texts[`sustained_${summary?.headline}`] ?? UNKNOWN, summary?.settled === false && h("small", "not settled")], "number"],
       ["Of peak", (run) => run.texts.sustained_over_peak ?? UNKNOWN, "number"],
       ["1% low", (run) => run.texts.low_1pct_fps ?? UNKNOWN, "number"],
       ["Data", (run) => run.texts.completeness ?? UNKNOWN, "number"],
-    ],
+    ].filter(Boolean),
     runs,
   );
 }
@@ -30,5 +30,5 @@ function name(run) {
 
 function throttled({ summary, state, texts }) {
   if (summary?.throttled) return summary.time_to_throttle_s ? texts.time_to_throttle_s : "from the start";
-  return { held: state === "live" ? "not yet" : "not reached", dropped: "cause unknown" }[summary?.outcome] ?? UNKNOWN;
+  return { held: state === "live" ? "not yet" : "not reached", dropped: ["slowed", h("small", "cause unknown")] }[summary?.outcome] ?? UNKNOWN;
 }

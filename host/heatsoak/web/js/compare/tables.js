@@ -10,7 +10,7 @@ import { badge, differenceBadge, table } from "../widgets.js";
  * @property {({interval: string} | null)[]} values
  * @property {({verdict: string, verdict_text: string, text: string} | null)[]} differences
  *
- * @typedef {Record<"name" | "a_text" | "b_text" | "change_text" | "interval_text" | "verdict", string>} CaptureRow
+ * @typedef {Record<"name" | "unit" | "a_text" | "b_text" | "change_text" | "interval_text" | "verdict", string>} CaptureRow
  */
 
 /** @type {Record<string, string>} */
@@ -41,7 +41,7 @@ export function captureTable(rows) {
   const change = (row) => [differenceBadge(row.verdict), " ", row.change_text, h("small", row.interval_text)];
   /** @type {[string, (row: CaptureRow) => unknown, string][]} */
   const columns = [
-    ["", (row) => row.name, "name"],
+    ["", (row) => [row.name, " ", h("span.quiet", row.unit)], "name"],
     ["Baseline", (row) => row.a_text, "number"],
     ["Other", (row) => row.b_text, "number"],
     ["Change", change, "number.difference"],

@@ -1,4 +1,5 @@
 // What can be read on the device, what cannot, and what to do about it.
+import { disclosure } from "../controls.js";
 import { h } from "../dom.js";
 import { UNKNOWN, number } from "../format.js";
 import { badge, bullets, card, sourceBadge, table } from "../widgets.js";
@@ -14,6 +15,8 @@ export function doctor(device) {
   if (!report && !sources.length) return [signalsCard(absent), noReport];
   const answer = ({ supported }) => (!supported ? badge("✕ no", "warn") : stopped.length ? badge("at the start") : badge("✓ yes", "good"));
   const explained = (source) => [source.reason, source.remedy && h("small", source.remedy)];
+  const listed = sources.length ? sources : report.sources;
+  const counts = [...Map.groupBy(listed, ({ state }) => state)].map(([state, alike]) => `${alike.length} ${state}`).join(", ");
   return [signalsCard(absent), h(
     ".columns",
     !report ? noReport : card(
@@ -24,11 +27,11 @@ export function doctor(device) {
     ),
     card(
       "Sources",
-      table(
+      disclosure("sources", counts, table(
         [["Source", (one) => one.id, "whole"], ["State", (one) => sourceBadge(one.state)], ["Cost", (one) => (one.cost_ms ? `${number(one.cost_ms)} ms` : UNKNOWN), "number"], ["Why, and what to do", explained, "prose"]],
-        sources.length ? sources : report.sources,
+        listed,
         "compact.cards",
-      ),
+      ), listed.some(({ state }) => !["working", "absent"].includes(state))),
     ),
   )];
 }

@@ -6,6 +6,7 @@ import { badge, meter, tiles } from "../widgets.js";
 /**
  * @typedef {object} Advice
  * @property {number | null} [limit_c]
+ * @property {boolean} [throttling]
  * @property {{gpu_mhz?: {value: number} | null}} [sustainable]
  * @property {{level?: number | null, reason?: string}} [budget]
  *
@@ -31,6 +32,7 @@ export const TROUBLES = {
   warming: ["about to throttle", "warn"],
 };
 
+const notLive = () => h("span.not-live", UNKNOWN);
 const notReadable = () => h("span.quiet", "not readable");
 
 /**
@@ -40,7 +42,7 @@ const notReadable = () => h("span.quiet", "not readable");
  * @returns {(device: Device) => unknown}
  */
 const reading = (text, detail) => (device) => {
-  if (!device.live_run) return UNKNOWN;
+  if (!device.live_run) return notLive();
   const value = text(device);
   if (value == null) return notReadable();
   return device.stale ? [h("span.quiet", value), h("small", device.stale)] : [value, detail?.(device)];
@@ -51,7 +53,7 @@ const temperature = reading(
   ({ latest: { temp_c = 0 }, advice, texts }) => {
     if (advice?.limit_c == null) return h("small", "limit not known yet");
     const room = advice.limit_c - temp_c;
-    return [h("small", texts.headroom), meter(1 - room / HEADROOM_SCALE_C, { hot: room < 1 })];
+    return [h("small", texts.headroom), meter(1 - room / HEADROOM_SCALE_C, { hot: room < 1 || advice.throttling })];
   },
 );
 
@@ -70,7 +72,7 @@ const rate = reading(({ texts }) => texts.rate);
 
 /** @param {Device} device */
 function throttles({ live_run, trouble: { level }, texts }) {
-  if (!live_run) return UNKNOWN;
+  if (!live_run) return notLive();
   if (level === "throttling") return badge("▲ now", "bad");
   return level === "warming" ? badge(texts.throttles, "warn") : h("span.quiet", texts.throttles);
 }

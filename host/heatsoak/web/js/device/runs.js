@@ -16,5 +16,5 @@ export function runsCard(runs, profile, choose) {
     return [h(".row", part.used ? badge("✓ used", "good") : badge("left out"), possible && button), h("small", part.note)];
   }
 
-  return [h("h2", "Runs"), h(".card.flush", runTable(runs, ["In the profile", cell, "name"]))];
+  return [h("h2", "Runs"), h(".card.flush", runTable(runs, { first: ["In the profile", cell, "name"], ofOneDevice: true }))];
 }

@@ -51,7 +51,7 @@ export async function render(root, page) {
   fill(
     root, top(names, comparison.captures?.map((capture) => capture.thermal.sentence)),
     h(".card.stack.tight.answer", h("p.verdict", comparison.sentence), comparison.uncertainty && h("p.quiet", comparison.uncertainty)),
-    notice("This comparison may be unfair", comparison.warnings),
+    notice(captures ? "Bear in mind" : "This comparison may be unfair", comparison.warnings),
     payoff,
     h(".card.flush.differences", captures ? captureTable(comparison.rows) : metricTable(names, first)),
     ofCaptures,

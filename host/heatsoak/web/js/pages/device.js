@@ -85,7 +85,7 @@ export async function render(root, page, id) {
 
 function heading(device, remove) {
   const { maker, soc, gpu, android, route } = device.facts;
-  const about = [maker, device.model, soc, gpu, android && `Android ${android}`, route !== "other" && route].filter(Boolean).join(" · ");
+  const about = [maker, device.model !== device.name && device.model, soc, gpu, android && `Android ${android}`, route !== "other" && route].filter(Boolean).join(" · ");
   return h(
     ".row",
     h(".grow.stack.tight", h(".row", h("h1", device.name), !(device.live_run && device.stale) && stateBadge(device.state), simulatedBadge(device)), h("p.quiet", about)),

@@ -1,19 +1,20 @@
 // Every device, worst first.
-import { disclosure } from "../controls.js";
+import { disclosure, matching } from "../controls.js";
 import { READINGS, TROUBLES, adviceOrTrouble } from "../device/now.js";
 import { fill, h, refill } from "../dom.js";
 import { counted } from "../format.js";
 import { Rows } from "../lists/rows.js";
-import { deviceLink, runLink } from "../location.js";
+import { deviceLink, remember, runLink } from "../location.js";
 import { runTable } from "../run-table.js";
 import { badge, emptyState, healthBadge, simulatedBadge, stateBadge } from "../widgets.js";
 
 const EVERY_S = 2;
 const RECENT_RUNS = 8;
+const SEARCHED_FROM_PHONES = 6;
 
 export async function render(root, page) {
   page.title = "Fleet";
-  const [top, recent] = [h(".stack"), h(".stack")];
+  const [top, recent] = [h(".stack.grow"), h(".stack")];
   const rows = new Rows([
     ["Device", identity, "name"],
     ...READINGS.map((column) => [...column, "reading"]),
@@ -21,13 +22,25 @@ export async function render(root, page) {
     ["Sources", (device) => h("a", { href: deviceLink(device.id) }, (device.live_run && !device.stale && healthBadge(device.health)) || "Details"), "whole"],
   ]);
   const fleet = h(".card.flush.fleet", { hidden: true }, rows.element);
+  let [phones, showing] = [[], Promise.resolve()];
+  const search = h("input", { type: "search", placeholder: "Name, model or trouble", "aria-label": "Find a phone", value: page.query.get("q"), hidden: true });
+  const none = h("p.quiet", { hidden: true }, "No phone matches.");
+  const showRows = () => (showing = showing.then(() => {
+    const options = phones.map((device) => ({ device, text: device.name, detail: `${device.model} ${TROUBLES[device.trouble.level]?.[0] ?? device.trouble.level}` }));
+    const found = matching(options, search.value).map(({ device }) => device);
+    fleet.hidden = !found.length;
+    none.hidden = found.length > 0 || !phones.length;
+    return rows.show(found);
+  }));
+  search.addEventListener("input", () => (remember({ q: search.value }), showRows()));
   const refresh = async () => {
     const [devices, runs] = await Promise.all([page.get("devices", { order: "trouble" }), page.get("runs", { limit: RECENT_RUNS, state: "finished" })]);
-    const { true: phones = [], false: imported = [] } = Object.groupBy(devices, (device) => device.last_seen != null);
+    const { true: reporting = [], false: imported = [] } = Object.groupBy(devices, (device) => device.last_seen != null);
+    phones = reporting;
+    search.hidden = phones.length < SEARCHED_FROM_PHONES && !search.value;
     refill(top, phones.length ? heading(phones) : howToAddPhones(imported.length ? "No agent has reported yet" : "No phones yet"));
-    fleet.hidden = !phones.length;
-    if (!fleet.parentNode) fill(root, top, fleet, recent);
-    await rows.show(phones);
+    if (!fleet.parentNode) fill(root, h(".row", top, search), fleet, none, recent);
+    await showRows();
     refill(recent, importedPhones(imported), runs.length > 0 && [h(".row", h("h2.grow", "Latest finished runs"), h("a", { href: "#/runs" }, "All runs")), h(".card.flush", runTable(runs))]);
   };
   await refresh();

@@ -49,7 +49,7 @@ export async function render(root, page) {
       : emptyState("No runs yet", h("p", "Start one with ", h("code", "heatsoak soak --package APP --minutes 30"), ", or drop a log on this page."));
     const others = captures > 0 && [", and ", h("button.link", { name: "captures", onclick: () => filter({ show: "captures" }) }, counted(captures, "capture"))];
     refill(count, counted(found.total, values().show === "captures" ? "capture" : "run"), others, filtered && [" · ", clear]);
-    refill(list, found.total ? [h(".card.flush", runTable(found.runs, ["", (run) => ticks.box(run), "tick"])), found.total > PAGE_SIZE && pager()] : none);
+    refill(list, found.total ? [h(".card.flush", runTable(found.runs, { first: ["", (run) => ticks.box(run), "tick"] })), found.total > PAGE_SIZE && pager()] : none);
   }
 
   async function refresh() {

@@ -20,7 +20,7 @@ export const captureItems = (captures, open) =>
 export const captureVerdict = ({ thermal, warnings }, run) => [
   h("p.verdict", thermal.sentence),
   !run.parent && h("p", "Use “Place in a run…” to see it against the phone's temperature and clock."),
-  h(".quiet.small", bullets(warnings)),
+  warnings.length > 0 && h(".quiet.small", bullets(warnings)),
 ];
 
 export function captureList(captures, opened, open, move) {

@@ -171,7 +171,7 @@ export async function payoffCard(page, runs, catalogues) {
     h("h2", "Does it pay?"),
     h("p.verdict", found.sentence),
     h("p", found.details.join(" ")),
-    table([["", (row) => row.label, "name"], side("on"), side("off"), ["Difference", change, "number"], ["From", from]], found.metrics),
+    table([["", (row) => row.label, "name"], side("off"), side("on"), ["Difference", change, "number.difference"], ["From", from]], found.metrics),
     h(".quiet.small", bullets(found.notes)),
   );
 }

@@ -25,7 +25,7 @@ export async function describeSelection(page, run, catalogue, zoomed, subject) {
     page.get(path`runs/${subject.id}/explain`, between(subject.offset_s)).catch(orReason),
   ]);
   return [
-    h(".row", h("h2.grow", zoomed ? "Selection" : "Whole run"), !zoomed && h("span.quiet.small", "Drag on a chart to select")),
+    h(".row", h("h2.grow", zoomed ? "Selection" : run.kind === "capture" ? "Whole capture" : "Whole run"), !zoomed && h("span.quiet.small", "Drag on a chart to select")),
     stats.reason ? h("p.quiet", stats.reason) : statistics(stats, catalogue),
     h(".row", h("h2.grow", "What bounds it"), subject.id !== run.id && badge("from the capture"), explanation.provenance && badge(explanation.provenance)),
     explanation.reason ? h("p.quiet", explanation.reason) : explanation.findings.map(finding),
