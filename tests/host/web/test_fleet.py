@@ -44,7 +44,11 @@ def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_
         expect(row(page, device)).not_to_contain_text("stays under")
     expect(row(page, "Close")).to_contain_text("482 MHz sustainable")
     expect(row(page, "Close")).to_contain_text("at any moment")
+    page.get_by_role("link", name="Zulu").hover()
     send(empty_host, "Alpha", 1, values={"temp_c": 60.0, "thermal_status": 6}, **hot)
+    expect(row(page, "Alpha")).to_contain_text("60 °C")
+    expect(page.locator(".fleet a:hover")).to_have_text("Zulu")
+    page.mouse.move(0, 0)
     page.wait_for_function("""() => {
         const names = [...document.querySelectorAll(".fleet td.name strong")].map((one) => one.textContent);
         return names.length === 6 && names.indexOf("Alpha") < names.indexOf("Zulu");

@@ -87,7 +87,7 @@ def test_an_ambiguous_log_shows_its_rows_and_asks(tab, shared_host):
     assert stored(shared_host, "clock.csv")[0].duration_s == 29 * 60
 
     drop(page, {f"untimed-{start_c}.csv": log(start_c, "fps,temp_c", lambda _: 60) for start_c in (24, 25)})
-    expect(page.locator(".imports [role=status]")).to_contain_text("2 needs an answer")
+    expect(page.locator(".imports [role=status]")).to_contain_text("2 to answer")
     page.get_by_role("button", name="Answer…").first.click()
     page.get_by_role("spinbutton").fill("2")
     page.get_by_label("Also for 1 other file").check()

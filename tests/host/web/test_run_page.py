@@ -107,6 +107,7 @@ def test_a_pinned_run_is_not_deleted_however_late_it_was_pinned(tab, store):
     pin(False)
     tab.press("Delete")
     expect(dialog).to_contain_text("gone for good")
+    expect(dialog.get_by_role("button", name="Cancel")).to_be_focused()
     pin(True)
     tab.press("Delete")
     expect(dialog).to_contain_text("is pinned")

@@ -63,10 +63,12 @@ export function menu(label, items, onOpen) {
     if (list.matches(":popover-open")) {
       sizes.observe(list);
       addEventListener("scroll", place);
+      addEventListener("resize", place);
       onOpen?.();
     } else {
       sizes.disconnect();
       removeEventListener("scroll", place);
+      removeEventListener("resize", place);
     }
   });
   list.addEventListener("beforetoggle", () => requestAnimationFrame(place));

@@ -61,10 +61,14 @@ export function toast(title, sentences = [], tone = "good") {
 
 export const field = (label, name, value, more = {}) => h("label", label, h("input", { name, value, ...more }));
 
+/** In a dialog for one of these, a stray Enter cancels. */
+const DESTRUCTIVE = ["Delete", "Remove", "Reset"];
+
 /** A dialog with `fields` and one action. It stays open, with the cause, if `submit(values, form)` fails. */
 export function ask(title, fields, action, submit) {
   const problem = h("p.bad", { role: "alert" });
-  const confirm = action && h("button.primary", action);
+  const destroys = DESTRUCTIVE.includes(action);
+  const confirm = action && h(destroys ? "button.primary.danger" : "button.primary", action);
   let saving = false;
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -79,7 +83,7 @@ export function ask(title, fields, action, submit) {
       confirm.ariaDisabled = saving = false;
     }
   };
-  const buttons = h(".row", confirm, h("button", { type: "button", onclick: () => dialog.close() }, action ? "Cancel" : "Close"));
+  const buttons = h(".row", confirm, h("button", { type: "button", autofocus: destroys, onclick: () => dialog.close() }, action ? "Cancel" : "Close"));
   const dialog = h("dialog.card", { onclose: () => dialog.remove() }, h("form.stack", { onsubmit }, h("h2", title), fields, problem, buttons));
   document.body.append(dialog);
   dialog.showModal();

@@ -15,7 +15,7 @@ import { isUnplaced, mayBeLog, Queue } from "./queue.js";
 /** In the order of the list. */
 const STATES = {
   failed: ["not imported", "bad"],
-  asking: ["needs an answer", "warn"],
+  asking: ["to answer", "warn"],
   unplaced: ["not placed", "warn"],
   sending: ["importing…", "quiet"],
   repeated: ["already stored", "quiet"],

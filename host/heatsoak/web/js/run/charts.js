@@ -26,6 +26,6 @@ export function singleChart(entry, line, remove) {
 }
 
 export function seriesChooser(entries, choose) {
-  const options = (typed) => matching(entries().map(({ id, label }) => ({ value: id, text: label, detail: id === label ? undefined : id })), typed);
+  const options = (typed) => matching(entries().toSorted((a, b) => a.id.includes(".") - b.id.includes(".")).map(({ id, label }) => ({ value: id, text: label, detail: id === label ? undefined : id })), typed);
   return picker("Add a chart", options, choose);
 }
