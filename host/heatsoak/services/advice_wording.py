@@ -40,7 +40,7 @@ def throttles(advice: Advice) -> str:
     return "not expected" if advice.limit_c is not None and advice.basis != "insufficient" else CANNOT_TELL
 
 
-def live_texts(latest: Mapping[str, float], advice: Advice | None) -> LiveTexts:
+def live_texts(latest: Mapping[str, float], throughput_unit: str | None, advice: Advice | None) -> LiveTexts:
     """`advice` is None where it is too old to say anything of the present."""
 
     def reading(name: str, unit: str) -> str | None:
@@ -49,7 +49,7 @@ def live_texts(latest: Mapping[str, float], advice: Advice | None) -> LiveTexts:
     texts = LiveTexts(
         temperature=reading("temp_c", "°C"),
         clock=reading("gpu_mhz", "MHz"),
-        rate=reading("fps", "fps") or reading("throughput", "/s"),
+        rate=reading("fps", "fps") or reading("throughput", throughput_unit or "/s"),
         throttles=CANNOT_TELL,
     )
     if advice and "temp_c" in latest:

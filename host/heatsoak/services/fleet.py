@@ -95,7 +95,9 @@ def _device(status: DeviceStatus, everything: bool) -> Device:
         latest_age_s=latest_age_s,
         stale=stale,
         trouble=Trouble(level=level, text=text, rank=0),
-        texts=live_texts(status.latest, advice if level in ("throttling", "warming", "fine") else None),
+        texts=live_texts(
+            status.latest, status.throughput_unit, advice if level in ("throttling", "warming", "fine") else None
+        ),
         advice=advice,
         health=status.health,
     )

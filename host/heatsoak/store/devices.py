@@ -48,6 +48,7 @@ class DeviceStatus:
     step_s: float = 1.0
     #: The run that its agent is sending has been deleted, so nothing is being recorded.
     refused: bool = False
+    throughput_unit: str | None = None
 
 
 def put(db: Connection, device: DeviceRecord) -> None:
@@ -170,7 +171,7 @@ def forget_if_only_imported(db: Connection, device_id: str) -> None:
 
 def statuses(db: Connection, device_id: str | None = None) -> list[DeviceStatus]:
     rows = db.rows(
-        f"SELECT {_RECORD}, runs.id, state, advice.body, health.body, started_at, newest_run, {ledgers.COLUMNS}"
+        f"SELECT {_RECORD}, runs.id, state, advice.body, health.body, started_at, newest_run, meta, {ledgers.COLUMNS}"
         " FROM devices"
         " LEFT JOIN runs ON runs.id = newest_run AND state <> 'deleted' LEFT JOIN ledgers ON ledgers.run = runs.run"
         " LEFT JOIN documents advice ON advice.owner = 'run:' || runs.id AND advice.name = 'advice'"
@@ -180,13 +181,15 @@ def statuses(db: Connection, device_id: str | None = None) -> list[DeviceStatus]
     )
     found = []
     for device, row in zip(_records(rows), rows, strict=True):
-        run, state, advice, health, started_at, newest_run = row[5:11]
-        ledger = ledgers.Ledger(0) if run is None else ledgers.from_row(row[11:])
+        run, state, advice, health, started_at, newest_run, meta = row[5:12]
+        ledger = ledgers.Ledger(0) if run is None else ledgers.from_row(row[12:])
         latest, step_s = ledger.latest_values(), ledger.duration_s / max(ledger.samples - 1, 1)
         advice, health = (body and json.loads(body) for body in (advice, health))
         read_at = started_at + latest["t_s"] if latest else None
         refused = run is None and newest_run is not None and time.time() - (device.last_seen or 0) < _SENDING_S
-        found.append(DeviceStatus(device, run, state, latest, advice, health, read_at, step_s, refused))
+        unit = json.loads(meta).get("throughput_unit") if "throughput" in latest else None
+        unit = unit if isinstance(unit, str) else None
+        found.append(DeviceStatus(device, run, state, latest, advice, health, read_at, step_s, refused, unit))
     return sorted(found, key=lambda status: _by_name(status.device))
 
 

@@ -28,7 +28,7 @@ def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_
     soon = CALM | {"time_to_throttle_s": 0, "sustainable": {"gpu_mhz": {"value": 482, "low": 400, "high": 500}}}
     send(empty_host, "Alpha", values={"temp_c": 44.6, "thermal_status": 2}, **hot)
     send(empty_host, "Zulu", values={"temp_c": 58.0, "thermal_status": 5}, **hot)
-    send(empty_host, "Blind", values={"fps": 60.0}, advice=CALM)
+    send(empty_host, "Blind", values={"throughput": 12.0}, advice=CALM, meta={"throughput_unit": "tokens/s"})
     send(empty_host, "Close", values={"temp_c": 43.0, "gpu_mhz": 900.0, "advice.time_to_throttle_s": 0}, advice=soon)
     send(empty_host, "Quiet", age_s=3600, advice=CALM)
     send(empty_host, "Deleted")
@@ -42,6 +42,7 @@ def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_
     for device in ("Quiet", "Blind"):
         expect(row(page, device)).to_contain_text("cannot tell")
         expect(row(page, device)).not_to_contain_text("stays under")
+    expect(row(page, "Blind")).to_contain_text("12 tokens/s")
     expect(row(page, "Close")).to_contain_text("482 MHz sustainable")
     expect(row(page, "Close")).to_contain_text("at any moment")
     page.get_by_role("link", name="Zulu").hover()
