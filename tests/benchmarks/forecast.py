@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heatsoak_agent.forecast import HORIZONS_S, Forecaster
 from heatsoak_agent.model.sense import Sense
+from heatsoak_agent.model.timescales import STEP_S
 from support.thermal_traces import load_traces
 
 #: Keeps a ratio meaningful on a log that barely moves.
@@ -36,7 +37,7 @@ class Log:
 
     def forecasts(self):
         """Where there is no forecast, "no change" stands in."""
-        model, made = Forecaster(), []
+        model, made = Forecaster(STEP_S), []
         for sample, temp_c in zip(self.samples, self.temp_c, strict=True):
             model.watch(sample)
             made.append(list(model.forecasts.values()) or [(temp_c,) * 3] * len(HORIZONS_S))

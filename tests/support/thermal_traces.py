@@ -8,6 +8,7 @@ from pathlib import Path
 
 from heatsoak_agent.forecast import Forecaster
 from heatsoak_agent.model.sense import Sense
+from heatsoak_agent.model.timescales import STEP_S
 
 DEFAULT_FOLDER = Path(__file__).parents[3] / "shared" / "corpus" / "traces"
 LONGEST_S = 2400
@@ -44,7 +45,7 @@ def load_traces(folder=DEFAULT_FOLDER):
 
 def forecasts_of(readings):
     """The forecasts in force after each reading."""
-    sense, forecaster, made = Sense(), Forecaster(), []
+    sense, forecaster, made = Sense(), Forecaster(STEP_S), []
     for reading in readings:
         forecaster.watch(sense.take(reading["t_s"], reading))
         made.append(forecaster.forecasts)

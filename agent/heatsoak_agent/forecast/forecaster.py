@@ -10,6 +10,7 @@ from heatsoak_agent.forecast.filters import LEADS_S, SHAPES, Masses
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from heatsoak_agent.model.priors import Sensor
     from heatsoak_agent.model.sense import Sample
 
 #: Each horizon, with the two leads whose errors weigh its members. Its own errors would come too late.
@@ -18,10 +19,6 @@ HORIZONS_S = tuple(JUDGED_AT_S)
 #: How long the errors at each lead are remembered, and the error below which all are as good.
 MEMORY_S = {10: 25.0, 30: 120.0, 120: 400.0}
 SMALL_ERROR_C = 0.004
-#: The filters take the mean of the readings this often, or at once if the temperature jumps.
-STEP_S = 3.8
-#: Few devices let each kind of sensor get hotter than this, so a forecast rise flattens on the way there.
-EDGE_C = {"skin": 48.0, "battery": 41.0, "die": 83.0}
 #: A fall seldom lasts five minutes, as the load comes back or the governor lets go. This share of it is forecast.
 LASTING_FALL = 0.6
 #: This share of what the die has gained in the last few seconds has yet to reach the skin.
@@ -33,10 +30,13 @@ ERROR_REACH, SPREAD_REACH = 2.0, 0.7
 
 
 class Forecaster:
-    """`limit_c` is a stated limit on the temperature, and may be changed at any time."""
+    """The filters take the mean of the readings every `step_s`, or at once if the temperature jumps.
 
-    def __init__(self, limit_c: float | None = None) -> None:
-        self.limit_c = limit_c
+    A forecast rise flattens on the way to `limit_c`, a stated limit, or else to where few devices go.
+    """
+
+    def __init__(self, step_s: float, limit_c: float | None = None) -> None:
+        self._step_s, self._limit_c = step_s, limit_c
         #: The value and the ends of its 90% interval, by horizon. Empty while there is no temperature.
         self.forecasts: dict[int, tuple[float, float, float]] = {}
         self._bank: _Bank | None = None
@@ -45,22 +45,22 @@ class Forecaster:
     def watch(self, sample: Sample) -> bool:
         """True if the forecasts have changed."""
         t_s, temp_c, bank = sample.t_s, sample.temp_c, self._bank
-        if temp_c is None or sample.sensor is None:
+        if temp_c is None:
             self._bank, self.forecasts = None, {}
             return bank is not None
         if not sample.temp_is_new:
             return False
-        if bank is None or sample.gap_s or sample.sensor != bank.sensor:
-            bank = self._bank = _Bank(sample.sensor, sample.scale, t_s, temp_c)
+        if bank is None or sample.gap_s or sample.sensor is not bank.sensor:
+            bank = self._bank = _Bank(sample.sensor, t_s, temp_c)
             self._readings.clear()
         elif bank.habits.is_jump(temp_c):
             self._readings.clear()
-        elif t_s - bank.stepped_s < STEP_S:
+        elif t_s - bank.stepped_s < self._step_s:
             self._readings.append((t_s, temp_c))
             return False
-        bank.step([*self._readings, (t_s, temp_c)], None if sample.sensor == "die" else sample.die_c)
+        bank.step([*self._readings, (t_s, temp_c)], math.nan if bank.sensor.on_chip else sample.die_c or math.nan)
         self._readings.clear()
-        edge_c = EDGE_C[bank.sensor] if self.limit_c is None else self.limit_c + sample.scale
+        edge_c = bank.sensor.edge_c if self._limit_c is None else self._limit_c + bank.sensor.scale
         self.forecasts = {ahead_s: bank.forecast(ahead_s, edge_c, sample.temp_step_c) for ahead_s in HORIZONS_S}
         return True
 
@@ -68,19 +68,18 @@ class Forecaster:
 class _Bank:
     """The members and their records, over one unbroken stretch of one sensor's readings."""
 
-    def __init__(self, sensor: str, scale: float, t_s: float, temp_c: float) -> None:
-        self.sensor = sensor
+    def __init__(self, sensor: Sensor, t_s: float, temp_c: float) -> None:
+        self.sensor, scale = sensor, sensor.scale
         self.habits = _Habits(scale, temp_c)
         self.stepped_s = self._middle_s = self._began_s = t_s
-        self._scale = scale
         self._temp_c = temp_c
         self._filters = [Masses(shape, temp_c, scale) for shape in SHAPES]
         self._records = {lead_s: _Record(lead_s, len(SHAPES) + 1) for lead_s in MEMORY_S}
         self._by_lead: dict[int, tuple[float, ...]] = {}
-        self._die_mean_c: float | None = None
-        self._die_gain_c = 0.0
+        self._die_mean_c, self._die_gain_c = math.nan, 0.0
 
-    def step(self, readings: list[tuple[float, float]], die_c: float | None) -> None:
+    def step(self, readings: list[tuple[float, float]], die_c: float) -> None:
+        """`die_c` is NaN unless a die is read beside this sensor."""
         t_s, latest_c = readings[-1]
         middle_s, temp_c = (sum(column) / len(readings) for column in zip(*readings, strict=True))
         dt_s = middle_s - self._middle_s
@@ -92,14 +91,14 @@ class _Bank:
         for lead_s, record in self._records.items():
             record.settle(self.stepped_s, self._temp_c, t_s, temp_c)
             record.open.append((t_s, self._by_lead[lead_s]))
-        known = die_c is not None and self._die_mean_c is not None
-        self._die_gain_c = ((die_c or 0) - (self._die_mean_c or 0)) * math.exp(-dt_s / DIE_RECENT_S) if known else 0.0
-        self._die_mean_c = None if die_c is None else die_c - self._die_gain_c
+        gain_c = (die_c - self._die_mean_c) * math.exp(-dt_s / DIE_RECENT_S)
+        self._die_gain_c = 0.0 if math.isnan(gain_c) else gain_c
+        self._die_mean_c = die_c - self._die_gain_c
         self.stepped_s, self._middle_s, self._temp_c = t_s, middle_s, temp_c
 
     def forecast(self, ahead_s: int, edge_c: float, step_c: float) -> tuple[float, float, float]:
         """`step_c` is the size of the sensor's usual change."""
-        temp_c, scale = self._temp_c, self._scale
+        temp_c, scale = self._temp_c, self.sensor.scale
         near, far = (self._records[lead_s].errors_c for lead_s in JUDGED_AT_S[ahead_s])
         merits = [((a + SMALL_ERROR_C) * (b + SMALL_ERROR_C)) ** -2 for a, b in zip(near, far, strict=True)]
         total = sum(merits)

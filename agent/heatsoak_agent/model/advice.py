@@ -9,7 +9,8 @@ from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import ASSUMED, MIDDLE, STATED
 from heatsoak_agent.model.play import GPU
 from heatsoak_agent.model.policy import Levels
-from heatsoak_agent.model.recent import SETTLING, WINDOW_S
+from heatsoak_agent.model.recent import SETTLING
+from heatsoak_agent.model.timescales import STEADY_S, TREND_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +111,8 @@ class Sustainable:
         if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
             self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
         usable_mhz = min(busy_mhz, self._state.standing_cap_mhz or top_mhz)
-        self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * usable_mhz / max(wanted.speed, 1.0))
+        if demand.feels_levels:  # an idle GPU has no work to scale
+            self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * usable_mhz / max(wanted.speed, 1.0))
         if fps := wanted.rate if demand.rate_name == "fps" else goal.target_fps:
             self.gpu_cycles_per_frame = int(round((1 - MARGIN) * usable_mhz * 1e6 / fps, -3))
         return busy_mhz
@@ -135,12 +137,12 @@ class Sustainable:
 
     def _basis(self, work: Work) -> str:
         state = self._state
-        if state.throttled_s >= WINDOW_S and self._horizon_s is None:
+        if state.throttled_s >= TREND_S and self._horizon_s is None:
             return "observed"
         # An assumed limit is no weakness if the load stays far from it.
         spare_c = -solve.excess_c(state, work.load, solve.limit_c(state, work), None)
         guessed = state.curves[work.unit].source == ASSUMED and spare_c < solve.doubt_c(state, work, work.speed)
-        return "prior" if guessed or state.played_s < WINDOW_S / 2 else "extrapolated"
+        return "prior" if guessed or state.played_s < STEADY_S else "extrapolated"
 
 
 class Outlook:
@@ -149,7 +151,7 @@ class Outlook:
     def __init__(self, state: State, goal: Goal, informed: bool) -> None:
         self.state, self.goal, self.informed = state, goal, informed
         #: As the app has reported it, and else as it was last known.
-        self.reported_level = state.sample.level if goal.level is None and state.sample else goal.level
+        self.reported_level = state.sample.level if goal.level is None else goal.level
         self.level = state.demand.level if state.demand and self.reported_level is None else self.reported_level
         work = state.demand.work(self.level) if state.demand and informed else None
         self.curve = state.curves[work.unit if work else GPU]

@@ -16,12 +16,14 @@ class Calibration:
     def left_s(self) -> float:
         return DURATION_S - self._elapsed_s
 
-    def advance(self, dt_s: float, throttling: bool) -> None:
-        """Once the limit has shown itself, more heat teaches nothing, so the heavy steps are halved."""
+    def advance(self, dt_s: float, throttling: bool) -> bool:
+        """False once it is over."""
         self._elapsed_s += dt_s
         self._too_hot = self._too_hot or throttling
+        return self.left_s > 0
 
     def level(self, levels: int) -> int:
+        """Once the limit has shown itself, more heat teaches nothing, so the heavy steps are halved."""
         into_s = self._elapsed_s
         for seconds, share in STEPS:
             if into_s < seconds:

@@ -9,7 +9,8 @@ from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.physics import Load, cpu_share
-from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, NEW_NORMAL_S
+from heatsoak_agent.model.play import CPU, DRAWING, FRAME_CAP, GPU, OTHER_CONTENT
+from heatsoak_agent.model.timescales import HELD_S, NEW_NORMAL_S, STEADY_S, STEP_S, TYPICAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,18 +18,10 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.sense import Sample
     from heatsoak_agent.model.settings import Settings
 
-#: The present scene is a mean over the first, the typical scene over the second, and all else over the third.
-SCENE_S, TYPICAL_S, STEADY_S = 4.0, 600.0, 60.0
-#: What an earlier run or a prior says counts for as much as this many seconds of this run.
-REMEMBERED_S = 240.0
 #: The spread of the logarithm of a game's cycles for a frame, until its own is seen.
 USUAL_SCATTER = 0.08
-#: Work that stays this far (as a logarithm) from the typical is other content, not another scene.
-NEW_SCENE = 0.35
 #: A level's cost is measured over this many readings either side of a change.
 READINGS_A_SIDE = 3
-#: A splash or title screen takes less than this share of the GPU.
-TITLE_SHARE = 0.12
 MOST_SCENES, LONGEST_SCENE_NAME = 64, 100
 
 
@@ -60,7 +53,7 @@ class Content:
         self._full_rates = {known.rate_name: known.full_rate}
         self._full_rates["fps"] = goal.target_fps or self._full_rates.get("fps", 0.0)
         self._scenes, self._seen_levels = dict(known.scenes), dict(known.seen_levels)
-        self.scene_name: str | None = None
+        self.scene_name = ""
         #: How often a scene has been named whose load was known.
         self.recalls = 0
         self._in_scene_s = 0.0
@@ -77,13 +70,12 @@ class Content:
         return (rate_name == "fps" and self.settings.fps(self.level)) or self._full_rates.get(rate_name, 0.0)
 
     def _start_over(self) -> None:
-        self._rate, self._cpu, self._cpu_mhz, self._nx, self._paced, self._cpu_bound = (
-            Mean(STEADY_S) for _ in range(6)
-        )
-        #: Logarithms of the busy GPU megacycles for a frame, at the present level.
-        self._work, self._scene = Mean(TYPICAL_S), Mean(SCENE_S)
-        self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, REMEMBERED_S)
-        self._util = Mean(TYPICAL_S, USUAL_UTIL, SCENE_S)
+        self._rate, self._cpu, self._cpu_mhz, self._nx = (Mean(STEADY_S) for _ in range(4))
+        self._gpu_share, self._paced, self._cpu_bound = (Mean(STEADY_S) for _ in range(3))
+        #: Logarithms of the busy GPU megacycles for a frame at the present level: typically, and in this scene.
+        self._work, self._scene = Mean(TYPICAL_S), Mean(STEP_S)
+        self._variance = Mean(TYPICAL_S, USUAL_SCATTER**2, NEW_NORMAL_S)
+        self._util = Mean(TYPICAL_S, USUAL_UTIL, STEP_S)
 
     def watch_level(self, level: int | None) -> bool:
         """True if it changed, so that this reading may span two levels."""
@@ -95,8 +87,8 @@ class Content:
         self._shift_work(self.ladder.cost(level) - self.ladder.cost(old) - math.log(faster))
         if self.settings and self.played_s and (demand := self.demand(None)):
             self._seen_levels[old], self._rate.value = (demand.cpu, demand.nx), demand.rate * faster
-            self._cpu, self._nx = (Mean(STEADY_S, value, SCENE_S) for value in demand.cpu_and_nx(level))
-            self._cpu_mhz = Mean(STEADY_S, demand.cpu_mhz * faster, SCENE_S)
+            self._cpu, self._nx = (Mean(STEADY_S, value, STEP_S) for value in demand.cpu_and_nx(level))
+            self._cpu_mhz = Mean(STEADY_S, demand.cpu_mhz * faster, STEP_S)
         self._step = (old, sum(self._latest) / len(self._latest)) if old is not None and self._latest else None
         self._latest.clear()
         self.level = level
@@ -108,13 +100,13 @@ class Content:
         if name == self.scene_name:
             return
         self._scenes, self.scene_name, self._in_scene_s = demand.scenes if demand else {}, name, 0.0
-        self._work.span_s = min(self._work.span_s, SCENE_S)
+        self._work.span_s = min(self._work.span_s, STEP_S)
         if demand and name in demand.scenes:
             demand, self.recalls = demand.in_scene(name), self.recalls + 1
             self.remembered, self._seen_levels = self.remembered and demand, demand.seen_levels
-            self._cpu = Mean(STEADY_S, demand.cpu, SCENE_S)
+            self._cpu = Mean(STEADY_S, demand.cpu, STEP_S)
             self._work.value = self._scene.value = math.log(demand.megacycles or 1.0)
-            self._work.span_s *= STEADY_S / SCENE_S
+            self._work.span_s *= STEADY_S / STEP_S
         self._latest.clear()
         self._step = None
 
@@ -133,6 +125,7 @@ class Content:
             self._cpu.add(load.cpu, dt_s)
             self._cpu_mhz.add(sample.cpu.mhz or 0.0, dt_s)
             self._nx.add(load.nx, dt_s)
+            self._gpu_share.add(load.pace, dt_s)
             self._paced.add(sample.bound == FRAME_CAP, dt_s)
             self._full_rates[sample.rate_name] = max(self.full_rate(sample.rate_name), self._rate.value)
         self._cpu_bound.add(sample.bound == CPU, dt_s)
@@ -149,12 +142,13 @@ class Content:
         demand = Demand(self._clocks, ladder, self.level, self._shows[0], self._rate.value)
         demand.full_rate, demand.paced = self.full_rate(demand.rate_name) or demand.rate, self._paced.value > 0.5
         demand.cpu, demand.cpu_mhz, demand.nx = self._cpu.value, self._cpu_mhz.value, self._nx.value
+        demand.gpu_share = self._gpu_share.value
         if self._work.span_s:
             demand.megacycles, demand.gpu_util = math.exp(self._work.value), self._util.value
             demand.scene, demand.scatter = math.exp(self._scene.value - self._work.value), self._variance.value**0.5
         demand.unit = unit_of(demand, self._cpu_bound.value > 0.5)
         demand.settings, demand.seen_levels, demand.scenes = self.settings, self._seen_levels, self._scenes
-        if self.scene_name is not None and self._in_scene_s >= STEADY_S / 4:
+        if self.scene_name and self._in_scene_s >= HELD_S:
             others = [entry for entry in self._scenes.items() if entry[0] != self.scene_name][1 - MOST_SCENES :]
             demand.scenes = dict([*others, (self.scene_name, (self.level, demand.megacycles or 0.0, demand.cpu))])
         return demand
@@ -165,7 +159,7 @@ class Content:
             return False
         self._waited_s += sample.dt_s
         busy_mhz = sample.gpu.busy_mhz
-        is_still = sample.rate_name == "fps" and busy_mhz is not None and busy_mhz < TITLE_SHARE * self._clocks.top(GPU)
+        is_still = sample.rate_name == "fps" and busy_mhz is not None and busy_mhz < DRAWING * self._clocks.top(GPU)
         is_silent = self.remembered is not None and self.remembered.rate_name is not None and not sample.rate
         return is_silent or (is_still and self._waited_s < NEW_NORMAL_S)
 
@@ -178,7 +172,7 @@ class Content:
             work = math.log(
                 old.megacycles * old.on(self._clocks, self.ladder, self.settings).dearer(self.level, old.level)
             )
-            self._work = Mean(TYPICAL_S, work, REMEMBERED_S)
+            self._work = Mean(TYPICAL_S, work, NEW_NORMAL_S)
 
     def _watch_work(self, work: float, dt_s: float) -> None:
         self._latest.append(work)
@@ -193,8 +187,8 @@ class Content:
             )
         self._scene.add(work, dt_s)
         apart = self._scene.value - self._work.value
-        if abs(apart) > NEW_SCENE:
-            self._work.span_s = min(self._work.span_s, STEADY_S / 4)
+        if abs(apart) > math.log(OTHER_CONTENT) / 2:  # more than scenes differ by, so the typical work has changed
+            self._work.span_s = min(self._work.span_s, HELD_S)
         elif self._work.span_s:
             self._variance.add(apart**2, dt_s)
         self._work.add(work, dt_s)

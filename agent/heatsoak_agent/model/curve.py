@@ -12,7 +12,6 @@ import math
 
 from heatsoak_agent.model.priors import ROOM_C
 from heatsoak_agent.model.sense import SAME_CLOCK
-from heatsoak_agent.model.thermometer import POSSIBLE_C
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +58,7 @@ class Marks:
 
     def allowing(self, speed: float, temp_c: float, scale: float) -> Marks:
         """These marks and one more; the same object if it adds next to nothing."""
-        if self.allowed_c(SAME_CLOCK * speed) >= temp_c - ROUGH_C * scale / 2:
+        if not speed or self.allowed_c(SAME_CLOCK * speed) >= temp_c - ROUGH_C * scale / 2:
             return self
         allowed = [mark for mark in self.allowed if mark[0] > speed or mark[1] > temp_c]
         denied = [
@@ -99,12 +98,12 @@ class Curve:
         if first_cap_c is not None and coolest_cap_c < first_cap_c - overruled_c:
             first_cap_c = None
         self._floor_c = ROOM_C if first_cap_c is None else first_cap_c
-        self._ceiling_c = POSSIBLE_C[sensor.kind][1] if stated_c is None else stated_c
+        self._ceiling_c = sensor.hottest_c if stated_c is None else stated_c
         self.source = LEARNED if marks.denied else ASSUMED if limit_c is None and first_cap_c is None else PUBLISHED
         lines: list[Line]
         if stated_c is not None and coolest_cap_c >= stated_c - overruled_c:
             lines, self.marks, self.source = [(1.0, stated_c, 0.0, 0.0)], Marks(), STATED
-        elif limit_c is not None and sensor.caps_at_limit and not marks.denied:
+        elif limit_c is not None and sensor.on_chip and not marks.denied:
             lines = [(1.0, min(limit_c, first_cap_c or limit_c), 0.0, sensor.scale)]
         else:
             # Android's severe threshold is only a ceiling: phones cut their clocks below it.

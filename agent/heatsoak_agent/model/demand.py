@@ -84,8 +84,8 @@ class Demand:
     """The app's usual play, when heat does not hold it back. Menus and loading screens are no part of it."""
 
     __slots__ = (
-        *("clocks", "cpu", "cpu_mhz", "full_rate", "gpu_util", "ladder", "level", "megacycles", "nx", "paced"),
-        *("rate", "rate_name", "scatter", "scene", "scenes", "seen_levels", "settings", "unit"),
+        *("clocks", "cpu", "cpu_mhz", "full_rate", "gpu_share", "gpu_util", "ladder", "level", "megacycles", "nx"),
+        *("paced", "rate", "rate_name", "scatter", "scene", "scenes", "seen_levels", "settings", "unit"),
     )
 
     def __init__(self, clocks: Clocks, ladder: Ladder, level: int | None, rate_name: str | None, rate: float) -> None:
@@ -103,6 +103,8 @@ class Demand:
         #: This scene's cycles as a multiple of those, and the spread of the logarithm of that.
         self.scene, self.scatter = 1.0, 0.0
         self.gpu_util = USUAL_UTIL
+        #: How busy the GPU is, where neither its clock nor a rate is read.
+        self.gpu_share = 0.0
         #: As in `Load`, and the CPU's clock.
         self.cpu = self.nx = self.cpu_mhz = 0.0
         self.settings = Settings()
@@ -152,6 +154,8 @@ class Demand:
         elif self.rate_name:
             load.pace, load.quality = min(4.0, scale * rate / (self.full_rate * faster)), ladder.quality(level)
             speeds[HIDDEN] = hidden_need(ladder, level, load.pace)
+        else:
+            load.pace = scale * share * self.gpu_share
         return Work(load, rate, unit, speeds[unit], self.clocks.gpu_step_mhz)
 
     def in_scene(self, name: str) -> Demand:

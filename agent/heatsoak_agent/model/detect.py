@@ -8,9 +8,10 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent import rules
-from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, IDLE, NEW_NORMAL_S, SATURATED, SHORT, USUAL_S
+from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, IDLE, SATURATED, SHORT
+from heatsoak_agent.model.priors import DIE, SKIN, Sensor
 from heatsoak_agent.model.sense import SAME_CLOCK
-from heatsoak_agent.model.thermometer import BATTERY, DIE, SKIN
+from heatsoak_agent.model.timescales import CONFIRM_S, NEW_NORMAL_S, REACTION_S, SWING_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,25 +25,14 @@ COOLING, CAP, CLOCK, RATE, LIMIT, STATUS = "cooling", "cap", "clock", "rate", "l
 #: These are the governor's own word. From the others, throttling is only inferred.
 REPORTED = (COOLING, CAP)
 
-#: Hot enough that most devices act: Pixels report moderate throttling from 43 °C of skin, and boards trip at 75 to 85.
-HOT_C = {SKIN: 43.0, BATTERY: 41.0, DIE: 75.0}
-#: No known governor acts on a cooler sensor. A battery lags too far to rule heat out.
-COOL_C = {SKIN: 33.0, BATTERY: -math.inf, DIE: 55.0}
 #: In degrees of skin: a rise that shows heat building, and how far a governor lets it fall before it lets go.
 RISE_C, HYSTERESIS_C = 1.5, 4.0
 #: A rate has fallen once it is under this share of its best, and further under than this many times its jitter.
-FALLEN, JITTERS = 0.92, 4.0
-#: A rate is judged by its mean over about this long.
-SMOOTH_S = 10.0
+FALLEN, JITTERS = SHORT**2, 4.0
 #: Under these loads a processor has plainly too little to do for its clock to matter.
 WORKING = {GPU: 0.75, CPU: 0.1}
-#: A sign counts when it is seen again, at least the first of these later and at most the second.
-CONFIRM_S, DITHER_S = 2.0, 10.0
-#: Governors swing for up to a minute, so a warm and busy device stays throttled through a pause this long.
-LINGER_S = 45.0
-#: Phones move their caps with these. They are polled, so a cap may move this long before one is seen to, or after.
-SETTINGS = ("charging", "game.mode", "battery.saver")
-SETTING_LAG_S, SETTING_LEAD_S = 35.0, 6.0
+#: Phones move their caps with these. They are polled, so a cap may move this long before one is seen to.
+SETTINGS, SETTING_LAG_S = ("charging", "game.mode", "battery.saver"), 35.0
 MODERATE_STATUS = 2
 
 
@@ -94,8 +84,9 @@ class Detector:
         by_gpu, by_cpu = self._gpu.watch(sample, sample.gpu, heat), self._cpu.watch(sample, sample.cpu, heat)
         losing = sample.bound not in (FRAME_CAP, IDLE) and (share is None or share < SHORT)
         evidence = (by_gpu or by_cpu or self._without_clocks(sample, before.active)) if losing else None
+        # A sign counts when it is seen again, after a hitch would have passed and before a governor has acted twice.
         if evidence:
-            if t_s - self._signed_s > max(DITHER_S, sample.dt_s):
+            if t_s - self._signed_s > max(REACTION_S, sample.dt_s):
                 self._suspect_s = t_s
             self._signed_s = t_s
 
@@ -114,14 +105,15 @@ class Detector:
 
     def _linger_s(self, sample: Sample) -> float:
         busy = sample.bound in (GPU, CPU) if sample.bound else sample.rate is not None or self._heat.loaded
-        return LINGER_S if busy and self._heat.warm else 2 * CONFIRM_S
+        # Governors swing, so a warm and busy device stays throttled through a pause.
+        return SWING_S if busy and self._heat.warm else 2 * CONFIRM_S
 
     def _setting_changed(self, sample: Sample) -> bool:
         for name in sample.values.keys() & SETTINGS:
             if self._settings.get(name, sample.values[name]) != sample.values[name]:
                 self._switched_s = sample.t_s
             self._settings[name] = sample.values[name]
-        return sample.t_s - self._switched_s <= SETTING_LEAD_S
+        return sample.t_s - self._switched_s <= REACTION_S / 2
 
     def _without_clocks(self, sample: Sample, throttling: bool) -> str | None:
         gpu, cpu = sample.gpu, sample.cpu
@@ -146,27 +138,27 @@ class _Heat:
         self.warm = False
         #: It stays at its highest, as it would not if the load had ended. That stands in for a load that is not read.
         self.loaded = False
-        self._sensor: str | None = None
+        self._sensor: Sensor | None = None
         self._coolest_c = self._hottest_c = self._throttled_c = math.inf
 
     def watch(self, sample: Sample, limit_c: float | None, throttling: bool) -> None:
-        temp_c, sensor, scale = sample.temp_c, sample.sensor, sample.scale
-        hot = self.hot = _status(sample) >= 1 or (sample.die_c or 0) >= HOT_C[DIE]
-        if temp_c is None or sensor is None:
+        temp_c, sensor, scale = sample.temp_c, sample.sensor, sample.sensor.scale
+        hot = self.hot = _status(sample) >= 1 or (sample.die_c or 0) >= DIE.hot_c
+        if temp_c is None:
             # A lost or stuck sensor says nothing new, so a battery beside it or the spell under way must decide.
-            self.warm, self.loaded = hot or throttling or sample.values.get("battery_c", 0) >= COOL_C[SKIN], False
+            self.warm, self.loaded = hot or throttling or sample.values.get("battery_c", 0) >= SKIN.cool_c, False
             return
-        if sensor != self._sensor or sample.starts_over:
+        if sensor is not self._sensor or sample.starts_over:
             self._sensor, self._coolest_c, self._hottest_c, self._throttled_c = sensor, temp_c, temp_c, math.inf
         self._coolest_c, self._hottest_c = min(self._coolest_c, temp_c), max(self._hottest_c, temp_c)
         if throttling and self._throttled_c == math.inf:
             self._throttled_c = temp_c
         acts_c = min(limit_c or math.inf, sample.values.get("thermal.first_cap_c", math.inf))
-        hot = self.hot = hot or temp_c >= min(HOT_C[sensor], acts_c - RISE_C * scale)
+        hot = self.hot = hot or temp_c >= min(sensor.hot_c, acts_c - RISE_C * scale)
         near_c = min(self._hottest_c, self._throttled_c) - HYSTERESIS_C * scale
-        self.warm = hot or temp_c >= max(COOL_C[sensor], self._coolest_c + RISE_C * scale, near_c)
+        self.warm = hot or temp_c >= max(sensor.cool_c, self._coolest_c + RISE_C * scale, near_c)
         # A case cools too slowly to show that the load has ended, so there it takes real heat as well.
-        self.loaded = temp_c >= self._hottest_c - RISE_C * scale and (self.warm if sensor == DIE else hot)
+        self.loaded = temp_c >= self._hottest_c - RISE_C * scale and (hot or (self.warm and sensor.on_chip))
 
 
 class _Rate:
@@ -199,10 +191,10 @@ class _Rate:
 
     def _add(self, rate: float, cycles: float, dt_s: float) -> None:
         self._span_s += dt_s
-        share = dt_s / min(self._span_s, SMOOTH_S + dt_s)
+        share = dt_s / min(self._span_s, REACTION_S + dt_s)
         self._mean += share * (rate - self._mean)
         self._cycles += share * (cycles - self._cycles)
-        known = self._span_s > max(dt_s, SMOOTH_S / 2)
+        known = self._span_s > max(dt_s, REACTION_S / 2)
         self._best, self._most_cycles = (
             max(known * self._best, self._mean),
             max(known * self._most_cycles, self._cycles),
@@ -210,7 +202,7 @@ class _Rate:
         # Only a change that undoes the last is jitter: steps in one direction are the signal.
         change = (rate - self._last) / max(rate, self._last)
         undone = min(abs(change), abs(self._last_change)) if change * self._last_change < 0 else 0.0
-        self._jitter += (undone - self._jitter) / SMOOTH_S
+        self._jitter += (undone - self._jitter) / REACTION_S
         self._last, self._last_change = rate, change if self._last else 0.0
 
 
@@ -228,10 +220,10 @@ class _Ceiling:
         pressed = not processor.under(shown_mhz) and self._wants_more(sample, processor, heat)
         ceiling_mhz = shown_mhz or (mhz if pressed else None)
         # Under anything but a flat-out load, a phone's CPU clock is never still, and is boosted for moments.
-        restless = self._unit == CPU and not shown_mhz and sample.sensor != DIE
+        restless = self._unit == CPU and not shown_mhz and not sample.sensor.on_chip
         restless = restless and (sample.rate_name == "fps" or (processor.util is None and sample.rate is None))
         if mhz and (sample.comparable or not restless):
-            span_s = USUAL_S if restless else CONFIRM_S
+            span_s = SWING_S if restless else CONFIRM_S
             self._mean_mhz += (mhz - self._mean_mhz) * sample.dt_s / (span_s + sample.dt_s)
         top_mhz = 0.0 if restless else processor.top_mhz or 0.0
         self._free_mhz = max(self._free_mhz or top_mhz, shown_mhz or self._mean_mhz)
@@ -239,7 +231,7 @@ class _Ceiling:
             self._free_mhz = self._mean_mhz = ceiling_mhz  # a limit that heat cannot explain is the maker's choice
         lowered = ceiling_mhz is not None and ceiling_mhz < SAME_CLOCK * self._free_mhz
         self._lowered_s = self._lowered_s + sample.dt_s if processor.under(self._free_mhz) else 0.0
-        lowered = lowered and (not restless or self._lowered_s > DITHER_S)
+        lowered = lowered and (not restless or self._lowered_s > REACTION_S)
         self.cap_mhz = ceiling_mhz if lowered else None
         if not pressed:
             return None
@@ -258,7 +250,7 @@ class _Ceiling:
             return False
         if sample.rate is not None:
             return told or bound == unit == GPU or sample.rate_name == "throughput"
-        return (bound == GPU and heat.hot) if unit == GPU else told or (heat.loaded and sample.sensor == DIE)
+        return (bound == GPU and heat.hot) if unit == GPU else told or (heat.loaded and sample.sensor.on_chip)
 
 
 def _status(sample: Sample) -> float:

@@ -4,69 +4,30 @@ from __future__ import annotations
 
 import math
 
+from heatsoak_agent.model.clock_range import ClockWatch
 from heatsoak_agent.model.content import Content, load_of
 from heatsoak_agent.model.coordinates import beliefs_of
 from heatsoak_agent.model.demand import hidden_need
-from heatsoak_agent.model.detect import LOAD, Throttle
+from heatsoak_agent.model.detect import Throttle
 from heatsoak_agent.model.governor import Governor
 from heatsoak_agent.model.network import Network
-from heatsoak_agent.model.physics import Load
-from heatsoak_agent.model.play import GPU, SATURATED
-from heatsoak_agent.model.priors import SENSORS, SKIN, Sensor
+from heatsoak_agent.model.priors import ROOM_SD_C, SKIN, STATED_ROOM_SD_C, Sensor
 from heatsoak_agent.model.profile import Lesson, Profile
 from heatsoak_agent.model.recent import Recent
+from heatsoak_agent.model.sense import NO_READING
 from heatsoak_agent.model.state import HeatLine, State
+from heatsoak_agent.model.timescales import PASSING_S, STEADY_S, STEP_S, SWING_S
+from heatsoak_agent.model.window import Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.model.goal import Goal
     from heatsoak_agent.model.sense import Sample
 
-#: The network is stepped this often, on the mean of the readings between.
-STEP_S = 3.8
-#: After a longer time with no temperature, nothing is known of the heat in between.
-UNWATCHED_S = 30.0
-#: For this long a profile knows the app's load better than the run does. The host's arrives just after the start.
-YOUNG_S = 20.0
-#: A network this far from the sensor has been fed nonsense, and is started afresh.
-LOST_C = 25.0
-#: The body is never taken to be further than this from its sensor, in degrees of skin.
+#: The body is never taken to be further than this from its sensor, in degrees of skin. A network that is several times
+#: as far from it has been fed nonsense, and is started afresh.
 AHEAD_C = 6.0
-STATED_ROOM_SD_C = 1.0
-_SWITCHES = ("charging", "game.mode", "screen.on")
-
-
-class Window:
-    """The readings since the last step, summed over time."""
-
-    def __init__(self) -> None:
-        self.span_s = self.power_s = self.joules = 0.0
-        self.temp_weight = self.temp_sum = self.temp_time = 0.0
-        self._busy = self._switching = self._cpu = self._nx = self._pace = self._quality = 0.0
-
-    def add(self, dt_s: float, load: Load, power_w: float | None) -> None:
-        self.span_s += dt_s
-        self._busy += dt_s * (load.busy_mhz + 1e-3)
-        self._switching += dt_s * (load.busy_mhz + 1e-3) * load.gpu_mhz**2
-        self._cpu += dt_s * load.cpu
-        self._nx += dt_s * load.nx
-        self._pace += dt_s * load.pace
-        self._quality += dt_s * load.quality
-        if power_w is not None:
-            self.power_s += dt_s
-            self.joules += dt_s * power_w
-
-    def add_temp(self, temp_c: float, variance: float) -> None:
-        self.temp_weight += 1 / variance
-        self.temp_sum += temp_c / variance
-        self.temp_time += self.span_s / variance
-
-    def load(self) -> Load:
-        """The steady load that makes the same heat."""
-        mhz = math.sqrt(self._switching / self._busy)
-        return Load(
-            mhz, *(total / self.span_s for total in (self._busy, self._cpu, self._nx, self._pace, self._quality))
-        )
+_SWITCHES = {"charging", "game.mode", "screen.on"}
 
 
 class Estimator:
@@ -78,14 +39,14 @@ class Estimator:
     def __init__(self, goal: Goal, profile: Profile, ambient_c: float | None) -> None:
         self._goal, self._profile = goal, profile
         self._room = None if ambient_c is None else (ambient_c, STATED_ROOM_SD_C)
-        self._sample: Sample | None = None
+        self._sample = NO_READING
         self._throttle = Throttle()
         self._recent, self._window = Recent(), Window()
         self._clocks = profile.clocks()
         self._content = Content(goal, self._clocks, profile.demand(goal.app))
         self._temp_s = -math.inf
-        self._last_c = self._last_gpu_mhz = math.nan
-        self._repeats, self._slack_s = 0, 0.0
+        self._last_c, self._repeats = math.nan, 0
+        self._clock_watch = ClockWatch()
         self._use_sensor(profile.sensor or SKIN, self._room or profile.room)
 
     @property
@@ -121,7 +82,7 @@ class Estimator:
         lesson = Lesson(state.sensor, self._watched_s, state.room_c, state.knows_watts)
         lesson.beliefs, lesson.correlation = beliefs_of(self._network.filter)
         lesson.curves, lesson.clocks = governor.curves(self._clocks, None), self._clocks
-        lesson.hold_c = governor.hold.value if governor.hold.span_s >= 3 * YOUNG_S else None
+        lesson.hold_c = governor.hold.value if governor.hold.span_s >= STEADY_S else None
         lesson.published = governor.published
         lesson.demand = state.demand if state.played_s else None
         return self._profile.with_lesson(lesson, self._goal.app)
@@ -132,31 +93,31 @@ class Estimator:
         if watched_s and profile.sensor is not network.sensor:
             return
         self._profile = profile
-        if self._content.played_s < YOUNG_S:
+        if self._content.played_s < PASSING_S:  # until then a profile knows the app's load better than the run does
             self._clocks = profile.clocks()
             young, self._content = self._content, Content(self._goal, self._clocks, profile.demand(self._goal.app))
             self._content.settings = young.settings
-            if young.scene_name is not None:
-                self._content.set_scene(young.scene_name)
-        room = (network.ambient_c, 3.0) if watched_s else profile.room
-        self._use_sensor(profile.sensor or SKIN, self._room or room)
-        if watched_s:
-            self._network.resume(self._last_c)
-            self._watched_s = watched_s
-            self._governor = governor if governor.throttled_s else self._governor
+            self._content.set_scene(young.scene_name)
+        if not watched_s:
+            self._use_sensor(profile.sensor or SKIN, self._room or profile.room)
+            return
+        self._use_sensor(network.sensor, self._room or (network.ambient_c, ROOM_SD_C / 2))
+        self._network.resume(self._last_c)
+        self._watched_s, self._governor = watched_s, governor if governor.throttled_s else self._governor
 
     def take(self, sample: Sample, throttle: Throttle) -> bool:
         """True if the estimates have moved."""
         before, content = self._sample, self._content
         self._sample, self._throttle = sample, throttle
+        switches = _SWITCHES & before.values.keys() & sample.values.keys()
         if sample.gap_s:
             self._window, self._recent, self._temp_s = Window(), Recent(), -math.inf
-        elif before and any(before.values.get(name) != sample.values.get(name) for name in _SWITCHES):
+        elif any(before.values[name] != sample.values[name] for name in switches):
             self._network.expect_change()
-        self._watch_clocks(sample, throttle)
-        if sample.level is not None and content.settings.faster(sample.level, content.level) != 1:
+        self._clock_watch.take(sample, throttle, self._clocks)
+        old_level, new_level = content.level, content.watch_level(sample.level)
+        if content.settings.faster(content.level, old_level) != 1:
             self._recent.forget_rates()
-        new_level = content.watch_level(sample.level)
         quality = content.ladder.quality(content.level)
         load = load_of(sample, self._clocks, content.full_rate(sample.rate_name), quality)
         self._window.add(sample.dt_s, load, sample.values.get("power_w"))
@@ -165,7 +126,7 @@ class Estimator:
         if not new_level:  # that reading may span both levels
             content.watch(sample, load, throttle.active)
         self._recent.watch(sample, throttle.active)
-        due = before is None or bool(sample.gap_s) or self._window.span_s >= STEP_S
+        due = before is NO_READING or bool(sample.gap_s) or self._window.span_s >= STEP_S
         if due:
             self._step()
         if sample.temp_c is not None and self._watched_s:
@@ -182,38 +143,18 @@ class Estimator:
         self._governor = Governor(sensor, profile.marks(), profile.published)
         self._watched_s = 0.0
 
-    def _watch_clocks(self, sample: Sample, throttle: Throttle) -> None:
-        clocks, gpu = self._clocks, sample.gpu
-        # A clock counts once it has been read twice running, which keeps a glitch out of the profile.
-        mhz, last_mhz = gpu.mhz or gpu.busy_mhz or math.nan, self._last_gpu_mhz
-        self._last_gpu_mhz = mhz
-        clocks.cpu_highest_mhz = max(clocks.cpu_highest_mhz, sample.cpu.top_mhz or 0.0)
-        clocks.gpu_top_mhz = sample.values.get("gpu_max_mhz", clocks.gpu_top_mhz)
-        if math.isnan(mhz + last_mhz):
-            return
-        clocks.gpu_highest_mhz = max(clocks.gpu_highest_mhz, gpu.top_mhz or min(mhz, last_mhz))
-        at_top = throttle.cause == LOAD and sample.bound == GPU and (gpu.util or 0) >= SATURATED
-        if gpu.cap_mhz or (at_top and mhz >= clocks.gpu_highest_mhz):
-            clocks.gpu_top_mhz = max(clocks.gpu_top_mhz, clocks.gpu_highest_mhz)
-        if gpu.mhz and mhz == last_mhz:
-            clocks.gpu_lowest_mhz = min(clocks.gpu_lowest_mhz or mhz, mhz)
-        # A governor boosts the clock for a few seconds after a launch or a touch, however idle the GPU is.
-        self._slack_s = self._slack_s + sample.dt_s if gpu.util is not None and gpu.util < 0.5 else 0.0
-        if self._slack_s >= YOUNG_S:
-            clocks.gpu_floor_mhz = min(clocks.gpu_lowest_mhz, clocks.top(GPU) / 2)
-
     def _take_temp(self, sample: Sample, temp_c: float) -> None:
-        sensor = SENSORS[sample.sensor or SKIN.kind]
+        sensor = sample.sensor
         if not self._watched_s or sample.starts_over or sensor is not self._network.sensor:
             self._use_sensor(sensor, self._room)
             self._network.start(temp_c, room_is_stated=self._room is not None)
-            self._window.temp_weight = self._window.temp_sum = self._window.temp_time = 0.0
+            self._window.forget_temps()
             self._recent = Recent()
-        elif sample.t_s - sample.dt_s - self._temp_s > UNWATCHED_S:
+        elif sample.t_s - sample.dt_s - self._temp_s > SWING_S:  # nothing is known of the heat in between
             self._network.resume(temp_c, sample.gap_s)
         # Repeats share one error, and may be an old value that the source is holding, so each says less than the last.
         self._repeats = self._repeats + 1 if temp_c == self._last_c else 0
-        self._window.add_temp(temp_c, (sample.temp_sd_c**2 + 0.02**2) * min(1 + 2 * self._repeats, 60))
+        self._window.add_temp(temp_c, (sample.temp_sd_c**2 + 0.02**2) * min(1 + 2 * self._repeats, STEADY_S))
         self._last_c, self._temp_s = temp_c, sample.t_s
         self._watched_s += sample.dt_s
 
@@ -221,13 +162,13 @@ class Estimator:
         window, network = self._window, self._network
         self._window = Window()
         before_c = network.sensed_c
-        network.advance(window.span_s, window.load(), window.joules / window.power_s if window.power_s else None)
+        network.advance(window.span_s, window.load(), window.power_w)
         if not window.temp_weight:
             return
         # The mean of the readings belongs to the middle of the window, and the network stands at its end.
         behind = 1 - window.temp_time / window.temp_weight / window.span_s
         temp_c = window.temp_sum / window.temp_weight + behind * (network.sensed_c - before_c)
         network.take_temp(temp_c, 1 / window.temp_weight, window.span_s)
-        if not abs(network.body_c - self._last_c) < LOST_C * network.sensor.scale:
+        if not abs(network.body_c - self._last_c) < 4 * AHEAD_C * network.sensor.scale:
             self._network = Network(network.sensor, {}, {}, False, self._room)
             self._network.start(self._last_c, room_is_stated=self._room is not None)

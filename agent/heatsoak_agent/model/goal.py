@@ -37,15 +37,15 @@ class Goal:
         if level_fps and levels not in (None, len(level_fps)):
             raise HeatsoakError(f"level_fps must be one frame rate for each of the {levels:g} levels")
         levels = len(level_fps) if level_fps else levels
-        _check("limit_c", limit_c, 0, 150)
-        _check("target_fps", target_fps, 0.01, 10_000)
-        _check("levels", levels, 1, MOST_LEVELS, whole=True)
-        _check("horizon_s", horizon_s, 1, float("inf"))
-        _check("level", level, 0, (levels or MOST_LEVELS) - 1, whole=True)
+        check_range("limit_c", limit_c, 0, 150)
+        check_range("target_fps", target_fps, 0.01, 10_000)
+        check_range("levels", levels, 1, MOST_LEVELS, whole=True)
+        check_range("horizon_s", horizon_s, 1, float("inf"))
+        check_range("level", level, 0, (levels or MOST_LEVELS) - 1, whole=True)
         for fps in level_fps or ():
-            _check("each of level_fps", fps, 1, 10_000)
+            check_range("each of level_fps", fps, 1, 10_000)
         for nx_level in nx_levels or ():
-            _check("each of nx_levels", nx_level, 0, (levels or MOST_LEVELS) - 1, whole=True)
+            check_range("each of nx_levels", nx_level, 0, (levels or MOST_LEVELS) - 1, whole=True)
         self.level_fps = tuple(level_fps or ()) or None
         self.nx_levels = tuple(sorted({int(one) for one in nx_levels or ()})) or None
         self.limit_c = limit_c
@@ -53,12 +53,12 @@ class Goal:
         self.levels = None if levels is None else int(levels)
         self.horizon_s = None if horizon_s == float("inf") else horizon_s
         self.level = None if level is None else int(level)
-        self.app = app[:LONGEST_APP_NAME] if app else None
+        self.app = (app or "")[:LONGEST_APP_NAME] or None
 
     @property
     def settings(self) -> Settings:
         """Frame rates that were given for another number of levels do not apply."""
-        return Settings(self.level_fps * (len(self.level_fps) == self.levels) if self.level_fps else (), self.nx_levels)
+        return Settings(self.level_fps if len(self.level_fps or ()) == self.levels else (), self.nx_levels)
 
     def over(self, base: Goal) -> Goal:
         """This goal, with what it leaves open taken from `base`."""
@@ -90,7 +90,7 @@ def numbers(name: str, text: str | None) -> list[float] | None:
         raise HeatsoakError(f"{name} must be numbers with commas between them, such as 30,60,60") from None
 
 
-def _check(name: str, value: float | None, low: float, high: float, whole: bool = False) -> None:
+def check_range(name: str, value: float | None, low: float, high: float, whole: bool = False) -> None:
     if value is None:
         return
     if not isinstance(value, int | float) or not low <= value <= high or (whole and value != int(value)):

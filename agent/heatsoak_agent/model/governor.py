@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from functools import lru_cache
 
 from heatsoak_agent import rules
 from heatsoak_agent.model.curve import Curve, Marks
@@ -11,6 +12,7 @@ from heatsoak_agent.model.demand import HIDDEN, UNITS
 from heatsoak_agent.model.detect import THERMAL, UNKNOWN
 from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, SHORT
+from heatsoak_agent.model.timescales import REACTION_S, STEP_S, TYPICAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +24,6 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.profile import Published
     from heatsoak_agent.model.sense import Sample
 
-#: Governors poll, and move a step at a time. A speed counts as allowed once it has lasted this long.
-REACTION_S = 12.0
-#: A cap outlasts the heat that brought it, so it is put down to a recent peak, which fades at this rate.
-PEAK_C_PER_S = 0.002
 SEVERE_STATUS = 3
 
 
@@ -33,7 +31,7 @@ class Governor:
     def __init__(self, sensor: Sensor, marks: Mapping[str, Marks], published: Published) -> None:
         self.marks = {unit: marks.get(unit) or Marks() for unit in UNITS}
         #: The temperature while it throttles.
-        self.hold = Mean(240.0)
+        self.hold = Mean(rules.SHORTEST_SETTLED_S)
         self.throttled_s = 0.0
         self._sensor = sensor
         self._peak_c = self._marked_s = -math.inf
@@ -43,12 +41,14 @@ class Governor:
         self._caps = dict.fromkeys(UNITS, math.inf)
         #: The play of the last `REACTION_S`: time, temperature, and the speed of each of `UNITS`.
         self._play: deque[tuple[float, float, float, float, float]] = deque()
-        self._curves: dict[tuple[object, ...], Curve] = {}
+        #: A curve is worked out again only when something that it rests on has changed.
+        self._curve = lru_cache(4 * len(UNITS))(Curve)
 
     def watch(self, sample: Sample, throttle: Throttle, body_c: float, pace: float, hidden_speed: float) -> None:
         """`pace` is the share of the full rate, and `hidden_speed` is 0 unless only the rate shows the speed."""
         scale, values, play = self._sensor.scale, sample.values, self._play
-        self._peak_c = max(body_c, self._peak_c - PEAK_C_PER_S * scale * (sample.gap_s or sample.dt_s))
+        # A cap outlasts the heat that brought it, so it is put down to a recent peak, which fades by a degree in time.
+        self._peak_c = max(body_c, self._peak_c - scale * (sample.gap_s or sample.dt_s) / TYPICAL_S)
         limit_c = values.get("thermal.limit_c", self.published[0])
         if limit_c is None and values.get("thermal.skin_status", 0) >= SEVERE_STATUS:
             limit_c = body_c
@@ -74,26 +74,22 @@ class Governor:
         # How much of its CPU an app needs is hidden in the mean of all cores, so only a cap that costs speed counts.
         cpu_cap = throttle.cpu_cap_mhz if throttle.unit == sample.bound == CPU else None
         # A clock may be saturated for a moment by chance, so a cap that does not show must have cost speed.
-        gpu_cap = throttle.gpu_cap_mhz if sample.gpu.cap_mhz or throttle.active or pace < 1 - rules.AT_CAP else None
+        # Only frames show that by themselves: a job's throughput may change with its level.
+        cost_speed = throttle.active or (sample.rate_name == "fps" and pace < 1 - rules.AT_CAP)
+        gpu_cap = throttle.gpu_cap_mhz if sample.gpu.cap_mhz or cost_speed else None
         caps = {GPU: gpu_cap, CPU: cpu_cap, HIDDEN: hidden_cap}
-        late_c = max(0.0, body_c - play[0][1]) / 2  # the heat that brought a cap was that of a few seconds ago
         for unit in UNITS:
             cap = caps[unit] or math.inf
             if cap < self._caps[unit]:
-                self.marks[unit] = self.marks[unit].denying(cap, self._peak_c - late_c, scale)
+                self.marks[unit] = self.marks[unit].denying(cap, self._peak_c, scale)
             self._caps[unit] = cap
-        if abs(sample.t_s - self._marked_s) >= REACTION_S / 4:
+        # A speed counts as allowed once it has lasted while the governor could react.
+        if abs(sample.t_s - self._marked_s) >= STEP_S:
             self._marked_s = sample.t_s
             _, coolest_c, *speeds = map(min, zip(*play, strict=True))
             for unit, speed in zip(UNITS, speeds, strict=True):
-                self.marks[unit] = self.marks[unit].allowing(speed, coolest_c, scale) if speed else self.marks[unit]
+                self.marks[unit] = self.marks[unit].allowing(speed, coolest_c, scale)
 
     def curves(self, clocks: Clocks, stated_c: float | None) -> dict[str, Curve]:
-        """A curve is worked out again only when something that it rests on has changed."""
-        curves, known = {}, self._curves
-        for unit in UNITS:
-            grounds = (clocks.top(unit), self.marks[unit], stated_c, *self.published)
-            curves[unit] = known[grounds] = known.pop(grounds) if grounds in known else Curve(self._sensor, *grounds)
-        while len(known) > 4 * len(UNITS):
-            del known[next(iter(known))]
-        return curves
+        sensor, published = self._sensor, self.published
+        return {unit: self._curve(sensor, clocks.top(unit), self.marks[unit], stated_c, *published) for unit in UNITS}

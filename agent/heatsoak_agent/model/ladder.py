@@ -6,12 +6,14 @@ either side of a change show the same scene.
 
 from __future__ import annotations
 
+from heatsoak_agent.model.priors import CHIP
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-#: Before any change is seen, the heaviest level is taken to cost e to this power (3.7) times the lightest.
-USUAL_SPAN, SPAN_SD = 1.3, 0.6
+#: Before any change is seen, the heaviest level is taken to cost e to this power times the lightest.
+USUAL_SPAN, SPAN_SD = CHIP["level_span"]
 #: How much one rung may differ from the others, as a share of the usual rung.
 UNEVENNESS = 0.25
 #: How well one jump is measured.

@@ -16,3 +16,6 @@ class Mean:
     def add(self, value: float, dt_s: float) -> None:
         self.span_s = min(self.span_s + dt_s, max(self.memory_s, dt_s))
         self.value += (value - self.value) * dt_s / self.span_s
+
+    def forget(self) -> None:
+        self.value = self.span_s = 0.0

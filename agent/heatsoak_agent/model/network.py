@@ -35,30 +35,25 @@ from heatsoak_agent.model.coordinates import (
     constants_of,
     filter_from,
 )
-from heatsoak_agent.model.physics import Body, Load, gpu_activity, heat_w, hidden_speed, volts_squared
-from heatsoak_agent.model.priors import BATTERY, ROOM_C, ROOM_SD_C, Sensor
+from heatsoak_agent.model.physics import FARTHEST_S, Body, Load, gpu_activity, heat_w, hidden_speed, volts_squared
+from heatsoak_agent.model.priors import COLDEST_C, HOTTEST_ROOM_C, ROOM_C, ROOM_SD_C, Sensor
+from heatsoak_agent.model.timescales import PASSING_S, STEP_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Mapping
 
     from heatsoak_agent.model.kalman import Gradient
 
-LONGEST_STEP_S = 20.0
-# Variance gained each second: in °C² for the room, in W² for the others.
-ROOM_DRIFT = 2e-5
-REST_DRIFT = 2e-6
-FLOW_DRIFT = 4e-6
-#: In a gap the device may have been carried elsewhere.
-UNWATCHED_DRIFT = 3e-3
+#: Variance gained each second: in °C² by the room, and in W² by heat that no series shows.
+ROOM_DRIFT, HEAT_DRIFT = 2e-5, 3e-6
 #: Errors that lean one way by more than this many standard deviations mean that something unseen has changed.
-LEAN = 0.9
-JUMP = 0.3
+#: Each second, this share of the excess is then added to the doubt about that.
+LEAN, JUMP = 0.9, 0.3
+#: An error counts as this many standard deviations at most, so that one wild value moves little.
 MOST_SD = 3.0
 #: How far from equilibrium a device that seems idle may be.
 UNREST_C = 3.0
-#: Outside this range the fault lies with the constants, not the room.
-COLDEST_ROOM_C, HOTTEST_ROOM_C = -40.0, 60.0
 
 
 class Network:
@@ -76,8 +71,8 @@ class Network:
         self.has_power = False
         #: The draw has been measured, now or in an earlier run.
         self.knows_watts = knows_watts
-        self._nominal_watts = bool(known) and not knows_watts
-        self._unscaled_s = 0.0
+        #: Seconds that have passed with the draw never measured.
+        self._unmeasured_s = math.inf if known and not knows_watts else 0.0
         self.filter = filter_from(sensor, known, correlation)
         self.constants = constants_of(self.filter)
         self._temp_lean = self._power_lean = 0.0
@@ -99,14 +94,14 @@ class Network:
     def resume(self, temp_c: float, gap_s: float = 0.0) -> None:
         """Take up from a temperature whose history is unknown."""
         kalman, resistance = self.filter, self.constants["resistance_k_per_w"]
-        self._widen_room(min(ROOM_SD_C**2, UNWATCHED_DRIFT * gap_s))
+        self._widen_room(ROOM_SD_C**2 * min(1.0, gap_s / FARTHEST_S))  # the device may have been carried elsewhere
         rise_c = max(0.0, temp_c - self.ambient_c)
         unrest_c = UNREST_C + 0.4 * max(0.0, rise_c - self.sensor.idle_rise_c)
         flow_w, near = rise_c / resistance, kalman.mean[NEAR]
         kalman.reset(FLOW, flow_w, (unrest_c / resistance) ** 2)
         kalman.reset(SENSED, temp_c, 0.3**2)
         kalman.move(SLOW, temp_c - near * flow_w, [(SENSED, 1.0), (FLOW, -near), (NEAR, -flow_w)])
-        if self.sensor is BATTERY:
+        if self.sensor.trails:
             kalman.widen(SLOW, (unrest_c / 3) ** 2)
 
     def expect_change(self) -> None:
@@ -132,26 +127,16 @@ class Network:
     @property
     def governed_c(self) -> float:
         """What a governor acts on. It does not wait for the battery, whose sensor trails the body by minutes."""
-        return self.body_c if self.sensor is BATTERY else self.sensed_c
+        return self.body_c if self.sensor.trails else self.sensed_c
 
-    def body(self, die_k_per_w: float = 0.0) -> Body:
+    def body(self) -> Body:
         ambient_c, mean, constants = self.ambient_c, self.filter.mean, self.constants
         fast_c = ambient_c + constants["resistance_k_per_w"] * mean[FLOW]
         slow_c = ambient_c + (mean[SLOW] - ambient_c) / (1 - constants["fast_share"])
-        return Body(constants, ambient_c, fast_c, slow_c, die_k_per_w)
+        return Body(constants, ambient_c, fast_c, slow_c)
 
     def heat_w(self, load: Load) -> float:
         return heat_w(self.constants, load, self.body_c)
-
-    def forecast_c(self, watts: float, leads_s: Sequence[float]) -> list[float]:
-        """What the sensor will read if the heat stays as it is."""
-        body, lag_s, now_c = self.body(), self.constants["lag_s"], self.sensed_c
-        forecasts = []
-        for lead_s in leads_s:
-            kept = math.exp(-lead_s / lag_s)
-            behind_s = lag_s - lead_s * kept / (1 - kept)  # the mean age of what the sensor has taken in
-            forecasts.append(kept * now_c + (1 - kept) * body.temp_c(watts, lead_s - behind_s))
-        return forecasts
 
     def steady_sd_c(self, load: Load) -> float:
         """How well the temperature that `load` would end at is known."""
@@ -164,7 +149,7 @@ class Network:
 
     def advance(self, dt_s: float, load: Load, power_w: float | None) -> None:
         """Let `dt_s` pass under `load`, whose mean draw was `power_w`."""
-        self.filter.widen(REST, REST_DRIFT * self.sensor.scale**2 * dt_s)
+        self.filter.widen(REST, HEAT_DRIFT * self.sensor.scale**2 * dt_s)
         self._widen_room(ROOM_DRIFT * dt_s)
         self.has_power = power_w is not None
         if power_w is not None:
@@ -172,7 +157,7 @@ class Network:
             self._take_power(load, power_w)
         elif not self.knows_watts:
             self._fix_scale(dt_s)
-        steps = math.ceil(dt_s / LONGEST_STEP_S)
+        steps = math.ceil(dt_s / PASSING_S)
         watts, by_heat = self._heat(load)
         for _ in range(steps):
             before_c = self.body_c
@@ -185,20 +170,19 @@ class Network:
         # The product of two doubtful states is noise too; left out, it makes the first readings count for too much.
         variance = variance * self._misfit + rows[NEAR][NEAR] * rows[FLOW][FLOW]
         surprise = kalman.correct([(SENSED, 1.0)], temp_c - self.sensed_c, variance, MOST_SD)
-        self._temp_lean += 0.15 * (max(-6.0, min(6.0, surprise)) - self._temp_lean)
-        self._misfit = max(1.0, min(400.0, self._misfit * (1 + 0.02 * (min(surprise**2, 9.0) - 1.5))))
-        excess = max(0.0, abs(self._temp_lean) - LEAN)
-        if excess:
-            # Without this the constants would bend to explain a draught, a charger or a download.
-            unseen = JUMP * excess * min(dt_s, 20.0) * self.sensor.scale**2
-            unseen_w = unseen / self.constants["resistance_k_per_w"] ** 2
-            kalman.widen(FLOW, unseen_w)
-            if self.has_power:
-                self._widen_room(unseen)
-            else:
-                kalman.widen(REST, unseen_w)
+        self._temp_lean = _leaning(self._temp_lean, surprise)
+        self._misfit = max(1.0, min(400.0, self._misfit * (1 + 0.02 * (min(abs(surprise), MOST_SD) ** 2 - 1.5))))
+        # Without this the constants would bend to explain a draught, a charger or a download.
+        unseen = JUMP * max(0.0, abs(self._temp_lean) - LEAN) * min(dt_s, PASSING_S) * self.sensor.scale**2
+        unseen_w = unseen / self.constants["resistance_k_per_w"] ** 2
+        kalman.widen(FLOW, unseen_w)
+        if self.has_power:
+            self._widen_room(unseen)
+        else:
+            kalman.widen(REST, unseen_w)
         self.constants = constants_of(kalman)
-        room_c = min(HOTTEST_ROOM_C, max(COLDEST_ROOM_C, self.ambient_c))
+        # Past what any room could be, the fault lies with the constants.
+        room_c = min(HOTTEST_ROOM_C, max(COLDEST_C, self.ambient_c))
         if room_c != self.ambient_c:
             self._set_room(room_c, ROOM_SD_C**2)
 
@@ -207,21 +191,21 @@ class Network:
         size = max(watts, power_w / 2, 0.5)
         self.filter.widen(REST, (max(0.0, abs(self._power_lean) - LEAN) * 0.1 * size) ** 2)
         surprise = self.filter.correct(gradient, power_w - watts, self._power_noise * size**2, MOST_SD)
-        self._power_lean += 0.2 * (max(-6.0, min(6.0, surprise)) - self._power_lean)
-        self._power_noise = max(0.02**2, min(0.5, self._power_noise * (1 + 0.06 * (min(surprise**2, 9.0) - 1))))
+        self._power_lean = _leaning(self._power_lean, surprise)
+        noisier = 1 + 0.06 * (min(abs(surprise), MOST_SD) ** 2 - 1)
+        self._power_noise = max(0.02**2, min(0.5, self._power_noise * noisier))
         self.constants = constants_of(self.filter)
 
     def _heat(self, load: Load) -> tuple[float, Gradient]:
         constants = self.constants
-        gradient = [(REST, 1.0), (CPU, load.cpu), (NX, load.nx)]
-        if load.gpu_mhz:
-            activity = gpu_activity(load, self.body_c)
-            gradient += [(FLOOR, activity), (RISE, activity * (load.gpu_mhz / 1000) ** 2)]
-        if load.pace:
-            speed = hidden_speed(constants, load)
-            volts = volts_squared(constants, speed)
-            by_speed = constants["hidden_w"] * speed * (volts + 2 * constants["voltage_share"] * speed**2)
-            gradient += [(HIDDEN, speed * volts), (SPAN, by_speed * load.quality)]
+        activity, speed = gpu_activity(load, self.body_c), hidden_speed(constants, load)
+        volts = volts_squared(constants, speed)
+        by_speed = constants["hidden_w"] * speed * (volts + 2 * constants["voltage_share"] * speed**2)
+        gradient = (
+            *((REST, 1.0), (CPU, load.cpu), (NX, load.nx)),
+            *((FLOOR, activity), (RISE, activity * (load.gpu_mhz / 1000) ** 2)),
+            *((HIDDEN, speed * volts), (SPAN, by_speed * load.quality)),
+        )
         return self.heat_w(load), gradient
 
     def _flow(self, dt_s: float, watts: float, by_heat: Gradient) -> None:
@@ -247,7 +231,7 @@ class Network:
         kalman.move(SLOW, mean[SLOW] + rise_c, gradient)
         gradient = [(FLOW, kept), (FAST_S, behind_w * kept * lapse), *((i, (1 - kept) * slope) for i, slope in by_heat)]
         kalman.move(FLOW, watts + kept * behind_w, gradient)
-        kalman.widen(FLOW, FLOW_DRIFT * self.sensor.scale**2 * dt_s)
+        kalman.widen(FLOW, HEAT_DRIFT * self.sensor.scale**2 * dt_s)
 
     def _sense(self, dt_s: float, before_c: float) -> None:
         """The sensor follows the body, which has just moved from `before_c`."""
@@ -266,18 +250,26 @@ class Network:
         self.filter.move(SENSED, self.body_c - old * moved_c + kept * behind_c, gradient)
 
     def _fix_scale(self, dt_s: float) -> None:
-        """With no power reading only the product of heat and warming shows, so the warming is held fixed."""
-        self._unscaled_s += dt_s
-        if self._unscaled_s > 5 and not self._nominal_watts:
-            self._nominal_watts = True
+        """With no power reading only the product of heat and warming shows, so the heat takes the doubt of both."""
+        self._unmeasured_s += dt_s
+        if self._unmeasured_s - dt_s <= STEP_S < self._unmeasured_s:
+            self._trade_scale(1.0)
             self.filter.reset(WARMING, self.filter.mean[WARMING], 0.0)
 
     def _free_scale(self) -> None:
-        self.knows_watts = True
-        if self._nominal_watts:
-            self._nominal_watts = False
-            for state in (WARMING, FLOW, REST, FLOOR, RISE, CPU, NX, HIDDEN):
-                self.filter.widen(state, (0.35 * self.filter.mean[state]) ** 2)
+        """The first power reading turns nominal watts into real ones."""
+        if self._unmeasured_s > STEP_S:
+            share = self.sensor.constants["resistance_k_per_w"][1]
+            self.filter.widen(WARMING, (share * self.filter.mean[WARMING]) ** 2)
+            self._trade_scale(-1.0)
+        self.knows_watts, self._unmeasured_s = True, 0.0
+
+    def _trade_scale(self, sign: float) -> None:
+        """More watts that each warm less give the same temperatures."""
+        kalman, mean = self.filter, self.filter.mean
+        for state in (FLOW, REST, FLOOR, RISE, CPU, NX, HIDDEN, NEAR):
+            slope = sign * mean[state] / mean[WARMING]
+            kalman.move(state, mean[state], [(state, 1.0), (WARMING, -slope if state == NEAR else slope)])
 
     def _set_room(self, room_c: float, variance: float) -> None:
         cooling = self.filter.mean[COOLING]
@@ -286,3 +278,8 @@ class Network:
 
     def _widen_room(self, variance: float) -> None:
         self.filter.widen(INFLOW, variance * self.filter.mean[COOLING] ** 2)
+
+
+def _leaning(lean: float, surprise: float) -> float:
+    """The mean of the last few errors, in standard deviations."""
+    return lean + 0.15 * (max(-2 * MOST_SD, min(2 * MOST_SD, surprise)) - lean)

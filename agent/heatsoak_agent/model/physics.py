@@ -81,29 +81,24 @@ def heat_w(constants: Mapping[str, float], load: Load, temp_c: float) -> float:
     """Everything on the chip draws on one budget."""
     watts = constants["rest_w"] + constants["cpu_w"] * load.cpu + constants["nx_w"] * load.nx
     watts += constants["gpu_w"] * gpu_activity(load, temp_c) * volts_squared(constants, load.gpu_mhz / 1000)
-    if load.pace:
-        speed = hidden_speed(constants, load)
-        watts += constants["hidden_w"] * speed * volts_squared(constants, speed)
-    return watts
+    speed = hidden_speed(constants, load)
+    return watts + constants["hidden_w"] * speed * volts_squared(constants, speed)
 
 
 class Body:
     """Two thermal masses in a room, and where a constant heat takes them from here.
 
     Heat reaches the fast mass first and the slow mass through it. The temperature that matters lies
-    between the two, plus `die_k_per_w` times the heat when the governor watches the die.
+    between the two.
     """
 
-    __slots__ = ("_constants", "ambient_c", "die_k_per_w", "fast_c", "slow_c")
+    __slots__ = ("_constants", "ambient_c", "fast_c", "slow_c")
 
-    def __init__(
-        self, constants: Mapping[str, float], ambient_c: float, fast_c: float, slow_c: float, die_k_per_w: float = 0.0
-    ) -> None:
+    def __init__(self, constants: Mapping[str, float], ambient_c: float, fast_c: float, slow_c: float) -> None:
         self._constants = constants
         self.ambient_c = ambient_c
         self.fast_c = fast_c
         self.slow_c = slow_c
-        self.die_k_per_w = die_k_per_w
 
     def response(self, ahead_s: float | None) -> tuple[float, float]:
         """The temperature with no heat at all, and what each watt adds. None is the steady state."""
@@ -118,7 +113,7 @@ class Body:
             of_slow = (1 - share) * slow
         settled = 1 - of_fast - of_slow
         unheated_c = settled * self.ambient_c + of_fast * self.fast_c + of_slow * self.slow_c
-        return unheated_c, settled * constants["resistance_k_per_w"] + self.die_k_per_w
+        return unheated_c, settled * constants["resistance_k_per_w"]
 
     def temp_c(self, watts: float, ahead_s: float | None) -> float:
         unheated_c, k_per_w = self.response(ahead_s)

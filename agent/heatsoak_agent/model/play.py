@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent import rules
+from heatsoak_agent.model.means import Mean
+from heatsoak_agent.model.timescales import NEW_NORMAL_S, PASSING_S, SWING_S, TYPICAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,22 +19,16 @@ if TYPE_CHECKING:
 GPU, CPU, FRAME_CAP, IDLE = "gpu", "cpu", "frame cap", "idle"
 #: Clock governors keep a GPU about `rules.BUSY` by choice. One this busy would be given a higher clock if it could.
 SATURATED = 0.96
-#: A GPU this busy draws more than a user interface.
+#: A GPU this busy draws more than a user interface or a title screen.
 DRAWING = 0.15
 #: A rate under this share of the wanted one falls short of it.
 SHORT = 0.96
-#: Multiples of this are the commonest frame caps. With no GPU load to go by, a rate must be this near any other.
-COMMON_CAP_FPS, EXACT = 30, 0.005
+#: Multiples of this are the commonest frame caps.
+COMMON_CAP_FPS = 30
 #: Cycles per frame that are this many times the usual, or as many times fewer, belong to other content.
 OTHER_CONTENT = 2.0
 #: No governor takes a game under this share of its rate at once. With no loads to go by, that is a loading screen.
 LOADING = 1 / 3
-#: The usual cycles per frame are a mean over about this long.
-USUAL_S = 30.0
-#: Other content that lasts this long is what the app now does.
-NEW_NORMAL_S = 180.0
-#: Heavier content is a hitch or a loading screen for this long. Lighter content may be a menu for this long.
-HEAVY_S, LIGHT_S = 20.0, 900.0
 
 
 class Play:
@@ -41,8 +37,9 @@ class Play:
     def __init__(self, target_fps: float | None) -> None:
         self.target_fps = target_fps
         self._level: int | None = None
-        self._last_fps = self._capped_fps = 0.0
-        self._fps = self._gpu_cycles = self._cpu_cycles = self._other_s = 0.0
+        self._last_fps = self._capped_fps = self._other_s = 0.0
+        #: The usual frame rate, and the usual cycles for a frame.
+        self._fps, self._gpu_cycles, self._cpu_cycles = self._usual = [Mean(SWING_S) for _ in range(3)]
         self._apart = OTHER_CONTENT
 
     def bound(self, sample: Sample) -> str | None:
@@ -82,9 +79,9 @@ class Play:
         self._last_fps = fps
         if cap is None or cap in stated or cap % COMMON_CAP_FPS == 0:
             return cap is not None
-        return cap == rules.frame_cap(before, busy, *stated) and (
-            sample.gpu.util is not None or abs(fps / cap - 1) < EXACT
-        )
+        # With no GPU load to go by, the rate has to be all but exact.
+        is_sure = sample.gpu.util is not None or abs(fps / cap - 1) < rules.AT_CAP / 4
+        return is_sure and cap == rules.frame_cap(before, busy, *stated)
 
     def is_comparable(self, sample: Sample) -> bool:
         if sample.bound == IDLE or sample.values.get("app.loading") or sample.values.get("app.menu"):
@@ -94,32 +91,37 @@ class Play:
         if sample.level != self._level:
             # A level that is changed in a menu leaves the usual cycles roughly known, or the menu would become play.
             self._level, self._apart = sample.level, OTHER_CONTENT**2
-            self._gpu_cycles *= bool(self._other_s)
+            if not self._other_s:
+                self._gpu_cycles.forget()
         fps = sample.rate
-        gpu_cycles, cpu_cycles = (sample.gpu.busy_mhz or 0.0) / fps, (sample.cpu.busy_mhz or 0.0) / fps
-        short = fps < SHORT * (self.target_fps or self._fps or rules.FRAME_CAPS_FPS[0])
-        menu = short and sample.bound == FRAME_CAP
-        usual_cpu_work = 0 < cpu_cycles < OTHER_CONTENT * self._cpu_cycles
-        cpu_scene = short and sample.bound == CPU and not usual_cpu_work
-        guessed = "app.menu" not in sample.values  # an app that says when it plays is believed
-        light = guessed and 0 < self._apart * gpu_cycles < self._gpu_cycles
-        heavy = guessed and 0 < self._apart * self._gpu_cycles < gpu_cycles
-        loading = sample.bound is None and fps < LOADING * self._fps
-        if menu or cpu_scene or light or heavy or loading:
-            lasted_s = min(sample.dt_s, HEAVY_S / 2)  # one reading after a freeze cannot show that content has lasted
-            # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
-            self._other_s += 0.0 if menu and self.target_fps and self._fps > fps / SHORT else lasted_s
-            if self._other_s < (HEAVY_S if heavy else LIGHT_S if light and sample.bound == FRAME_CAP else NEW_NORMAL_S):
-                return False
-            share = 1.0
+        seen = fps, (sample.gpu.busy_mhz or 0.0) / fps, (sample.cpu.busy_mhz or 0.0) / fps
+        if (passes_s := self._other_content_s(sample, *seen)) is None:
+            self._other_s = 0.0
         else:
-            self._other_s, share = 0.0, min(1.0, sample.dt_s / USUAL_S)
+            self._other_s += min(sample.dt_s, PASSING_S / 2)  # one reading after a freeze shows nothing to have lasted
+            if self._other_s < passes_s:
+                return False
+            for usual in self._usual:
+                usual.forget()
         self._apart, self._capped_fps = OTHER_CONTENT, fps if sample.bound == FRAME_CAP else self._capped_fps
-        self._fps = _towards(self._fps, fps, share)
-        self._gpu_cycles = _towards(self._gpu_cycles, gpu_cycles, share)
-        self._cpu_cycles = _towards(self._cpu_cycles, cpu_cycles, share)
+        for usual, value in zip(self._usual, seen, strict=True):
+            usual.add(value, sample.dt_s)
         return True
 
-
-def _towards(mean: float, value: float, share: float) -> float:
-    return mean + share * (value - mean) if mean else value
+    def _other_content_s(self, sample: Sample, fps: float, gpu_cycles: float, cpu_cycles: float) -> float | None:
+        """How long this content must last to become the app's play; None if it is that already."""
+        usual_fps, usual_gpu, usual_cpu = (usual.value for usual in self._usual)
+        short = fps < SHORT * (self.target_fps or usual_fps or rules.FRAME_CAPS_FPS[0])
+        capped = sample.bound == FRAME_CAP
+        # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
+        if short and capped and self.target_fps and fps < SHORT * usual_fps:
+            return math.inf
+        guessed = "app.menu" not in sample.values  # an app that says when it plays is believed
+        if guessed and 0 < self._apart * usual_gpu < gpu_cycles:
+            return PASSING_S
+        light = guessed and 0 < self._apart * gpu_cycles < usual_gpu
+        if light and capped:
+            return TYPICAL_S
+        cpu_scene = short and sample.bound == CPU and not 0 < cpu_cycles < OTHER_CONTENT * usual_cpu
+        loading = sample.bound is None and fps < LOADING * usual_fps
+        return NEW_NORMAL_S if light or (short and capped) or cpu_scene or loading else None

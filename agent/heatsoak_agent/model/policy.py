@@ -10,10 +10,12 @@ import math
 
 from heatsoak_agent import rules
 from heatsoak_agent.model import solve
-from heatsoak_agent.model.curve import OVERRULED_C
+from heatsoak_agent.model.curve import OVERRULED_C, ROUGH_C
 from heatsoak_agent.model.demand import HIDDEN
 from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
 from heatsoak_agent.model.play import GPU, SATURATED, SHORT
+from heatsoak_agent.model.sense import NO_READING
+from heatsoak_agent.model.timescales import CONFIRM_S, PASSING_S, STEADY_S, STEP_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,10 +28,8 @@ if TYPE_CHECKING:
 
 #: A higher level must be expected to last this long, and so must a lower one that is fallen back to.
 HOLD_S = 360.0
-#: Kept below the curve, in degrees of skin; twice this before a raise. A share of the doubt is kept back too.
-MARGIN_C, DOUBT_SHARE = 0.25, 0.2
-#: Time for a level's cost, and then for its heat, to show before it is judged.
-FIRST_LOOK_S, LOWER_AFTER_S, RAISE_AFTER_S = 4.0, 20.0, 60.0
+#: The level stays under the curve by as much as a governor strays from it. This share of the doubt is kept back too.
+DOUBT_SHARE = 0.2
 #: A governor with a slope takes little when it is met, and may have eased since. So with each second that no frame is
 #: lost, the policy dares this share of the slope more, up to `MOST_DARING`. A flatter one is never dared.
 DARING_PER_S, MOST_DARING, FLAT_SLOPE_C = 1 / 5000, 0.5, 2.0
@@ -55,15 +55,14 @@ class Levels:
         """Whether the GPU is fast enough, heat aside. One that has not shown its top clock is given the chance."""
         demand = self._demand
         most_mhz = SHORT * cap_mhz if cap_mhz else demand.clocks.gpu_top_mhz and demand.clocks.top(GPU)
-        if demand.megacycles is None or not most_mhz or not (self._rate or demand.paced or demand.settings.level_fps):
-            return True
-        return self.work(level).speed <= most_mhz
+        has_target = self._rate or demand.paced or demand.settings.level_fps
+        return not (demand.megacycles and most_mhz and has_target) or self.work(level).speed <= most_mhz
 
     def spare_c(self, level: int, ahead_s: float | None, scale: float = 1.0) -> float:
         """How far under the curve the device will be by then, or by the horizon if that comes first."""
         state, work = self._state, self.work(level)
         dared_c = self._daring * max(0.0, state.curves[work.unit].slope_c - FLAT_SLOPE_C)
-        allowed_c = solve.limit_c(state, work) + dared_c - MARGIN_C * state.sensor.scale
+        allowed_c = solve.limit_c(state, work) + dared_c - ROUGH_C * state.sensor.scale
         ahead_s = min(filter(None, (ahead_s, self._horizon_s)), default=None)
         return allowed_c - solve.temp_c(state, self.work(level, scale), ahead_s)
 
@@ -72,7 +71,7 @@ class Levels:
 
     def runs_hot(self, level: int) -> bool:
         """Over the curve once the heat under way has arrived, and not about to fall back."""
-        soon_s = FIRST_LOOK_S + self._state.heat.constants["fast_s"]
+        soon_s = STEP_S + self._state.heat.constants["fast_s"]
         return self.spare_c(level, soon_s, self._demand.scene) < 0 and self.spare_c(level, 4 * soon_s) < 0
 
     def holds(self, level: int) -> bool:
@@ -93,82 +92,79 @@ class Policy:
     """Remembers its advice for one goal, so that an app that is slow to follow is not told something new."""
 
     def __init__(self) -> None:
-        self._level: int | None = None
-        self._playing = self._recalls = 0
-        self._last: Sample | None = None
+        #: The level advised, and the level that the app played when it last asked; neither is known at first.
+        self._level = self._playing = -1
+        self._recalls = 0
+        self._last = NO_READING
         #: Seconds of play since the level changed, since frames were last lost, and for which they are being lost.
-        self._changed_s, self._lost_s, self._short_s = RAISE_AFTER_S, 0.0, 0.0
+        self._changed_s, self._lost_s, self._short_s = STEADY_S, 0.0, 0.0
         self._answered_fps = self._last_share = 0.0
         self._cuts_help = True
-        #: The level that was last given up, the time left until it may be tried again, and the whole of that wait.
-        self._given_up, self._retry_s, self._wait_s = 0, 0.0, HOLD_S
+        #: The level that was last given up, and the time left until it may be tried again.
+        self._given_up, self._retry_s = 0, 0.0
         #: A cap that does not show is taken to stay until the device is this cool.
         self._capped_c = math.inf
 
     @property
     def is_followed(self) -> bool:
         """An app that has ignored the advice for a while does not need it within the second."""
-        return self._level == self._playing or self._changed_s < LOWER_AFTER_S
+        return self._level == self._playing or self._changed_s < PASSING_S
 
     def decide(self, state: State, goal: Goal, levels: int, playing: int) -> int:
         sample, last, demand = state.sample, self._last, state.demand
-        if self._level is None or playing not in (self._playing, self._level):
+        if playing not in (self._playing, self._level):
             self._level = playing
         self._playing, self._last = playing, sample
         if state.recalls != self._recalls and demand and demand.feels_levels and state.temp_c is not None:
             # A known scene is about to be played, so its level is chosen afresh, before it loses a frame.
-            each, cap_mhz = Levels(state, demand, goal), sample.gpu.cap_mhz if sample else None
+            each, cap_mhz = Levels(state, demand, goal), sample.gpu.cap_mhz
             self._level = _highest(0, levels - 1, lambda one: each.fits(one, cap_mhz) and each.lasts(one))
             self._recalls, self._changed_s, self._retry_s = state.recalls, 0.0, 0.0
         # A menu, a loading screen or a CPU-bound scene is not comparable, and leaves the level alone.
-        if not (sample and sample is not last and sample.comparable and demand and demand.feels_levels):
+        if not (sample is not last and sample.comparable and demand and demand.feels_levels):
             return self._level
-        dt_s = max(0.0, sample.t_s - last.t_s) if last else 0.0
+        dt_s = 0.0 if last is NO_READING else max(0.0, sample.t_s - last.t_s)
         self._changed_s, self._lost_s, self._retry_s = self._changed_s + dt_s, self._lost_s + dt_s, self._retry_s - dt_s
         short = _kept_share(state, demand, goal, sample)
         self._short_s = self._short_s + sample.dt_s if short else 0.0
         self._cuts_help = self._cuts_help or not short
-        if short and (not last or last.comparable):  # the first reading after a menu may span it
+        if short and last.comparable:  # the first reading after a menu may span it
             level = self._rescue(state, demand, sample, short)
-        elif not short and state.temp_c is not None and state.played_s >= FIRST_LOOK_S:
+        elif not short and state.temp_c is not None and state.played_s >= STEP_S:
             daring = min(MOST_DARING, DARING_PER_S * self._lost_s)
             level = self._plan(state, Levels(state, demand, goal, daring), levels, self._level, sample)
         else:
             level = self._level
-        if level < self._level and self._retry_s < self._wait_s - RAISE_AFTER_S:
-            self._wait_s = min(2 * self._wait_s, 8 * HOLD_S) if self._level == self._given_up else HOLD_S
-            self._given_up, self._retry_s = self._level, self._wait_s
+        if level < self._level and self._retry_s < HOLD_S - STEADY_S:  # a second cut soon after is part of the first
+            self._given_up, self._retry_s = self._level, HOLD_S
         if level != self._level:
             self._level, self._changed_s = level, 0.0
         return level
 
     def _plan(self, state: State, each: Levels, levels: int, level: int, sample: Sample) -> int:
-        if self._changed_s >= LOWER_AFTER_S and each.runs_hot(level):
+        if self._changed_s >= PASSING_S and each.runs_hot(level):
             return _highest(0, level - 1, each.lasts)
         if (sample.temp_c or 0) > self._capped_c and self._lost_s < HOLD_S:
-            self._changed_s = min(self._changed_s, RAISE_AFTER_S / 2)  # so the wait starts once the cap may have gone
-        if self._changed_s < (2 * RAISE_AFTER_S if self._given_up else RAISE_AFTER_S) or state.throttle.cause:
+            self._changed_s = min(self._changed_s, STEADY_S / 2)  # so the wait starts once the cap may have gone
+        if self._changed_s < (2 * STEADY_S if self._given_up else STEADY_S) or state.throttle.cause:
             return level
-        margin_c = MARGIN_C * state.sensor.scale + DOUBT_SHARE * state.heat.sd_c(each.work(level).load)
+        margin_c = ROUGH_C * state.sensor.scale + DOUBT_SHARE * state.heat.sd_c(each.work(level).load)
 
         def can_rise_to(higher: int) -> bool:
             fits = each.fits(higher, sample.gpu.cap_mhz)
-            return fits and min(each.spare_c(higher, s) for s in (RAISE_AFTER_S, HOLD_S)) >= margin_c
+            return fits and min(each.spare_c(higher, s) for s in (STEADY_S, HOLD_S)) >= margin_c
 
         top = self._given_up - 1 if self._retry_s > 0 else levels - 1
-        return _highest(level + 1, top, can_rise_to) if level < top and can_rise_to(level + 1) else level
+        return _highest(level, top, can_rise_to)
 
     def _rescue(self, state: State, demand: Demand, sample: Sample, share: float) -> int:
         """The level that wins back the lost frames, once it is clear that they are lost."""
-        assert self._level is not None
         # The first reading of a level may span the last one, and a frame rate that repeats may be an old one.
-        stale = self._changed_s < 2 or (sample.rate == self._answered_fps and self._changed_s < LOWER_AFTER_S)
-        is_heat = state.throttle.active or bool(state.throttle.gpu_cap_mhz)
-        if sample.gpu.util is None:
-            is_heat = is_heat or bool(state.curves[HIDDEN].marks.denied)
-            wait_s = 2 if is_heat else FIRST_LOOK_S
-        else:
-            wait_s = FIRST_LOOK_S if sample.gpu.util < SATURATED else 0 if is_heat else 2
+        stale = self._changed_s < CONFIRM_S or (sample.rate == self._answered_fps and self._changed_s < PASSING_S)
+        was_capped = sample.gpu.util is None and bool(state.curves[HIDDEN].marks.denied)
+        is_heat = state.throttle.active or bool(state.throttle.gpu_cap_mhz) or was_capped
+        # Each doubt, that heat is at work and that the GPU is full, takes a further reading to settle.
+        wait_s = CONFIRM_S * sum((not is_heat, (sample.gpu.util or 0) < SATURATED))
         # With no sign of heat, the first slow second may be a hitch, so the better of the last two sizes the cut.
         share, self._last_share = max(share, self._last_share * (not is_heat)), share
         if stale or self._short_s < wait_s or not (self._cuts_help or is_heat):
@@ -178,7 +174,7 @@ class Policy:
             self._cuts_help, self._retry_s = False, 0.0  # the cut won nothing back, so the GPU is not the cause
             return self._given_up
         # A governor that has cut twice goes on cutting until the heat turns.
-        share *= FALLING_SHARE if self._answered_fps and self._lost_s < LOWER_AFTER_S else REFIT_SHARE
+        share *= FALLING_SHARE if self._answered_fps and self._lost_s < PASSING_S else REFIT_SHARE
         self._answered_fps, self._lost_s = sample.rate or 0.0, 0.0
         capped = state.temp_c is not None and (state.throttle.gpu_cap_mhz or sample.gpu.util is None)
         self._capped_c = (state.temp_c or 0) - OVERRULED_C * state.sensor.scale if capped else math.inf

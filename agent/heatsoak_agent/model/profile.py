@@ -15,6 +15,7 @@ from heatsoak_agent.model.ladder import SPAN_SD, Ladder
 from heatsoak_agent.model.play import CPU
 from heatsoak_agent.model.priors import CONSTANTS, ROOM_SD_C, SENSORS
 from heatsoak_agent.model.settings import Settings
+from heatsoak_agent.model.timescales import PASSING_S
 from heatsoak_agent.rules import frame_cap
 
 TYPE_CHECKING = False
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
 VERSION = 1
 UNNAMED_APP = "default"
 MOST_APPS = 32
-#: A run shorter than this has learned nothing worth keeping.
-SHORTEST_RUN_S = 20.0
 #: Other content switches other units, so its GPU power may differ by this share.
 OTHER_APP_SD = 0.25
 
@@ -46,7 +45,7 @@ _LOAD = {
     **dict.fromkeys(("rate", "full_rate"), _COUNT),
     "megacycles": (1e-15, 1e30),
     "gpu_util": (0.05, 1.1),
-    **dict.fromkeys(("cpu", "nx", "scatter"), (0.0, 10.0)),
+    **dict.fromkeys(("cpu", "nx", "gpu_share", "scatter"), (0.0, 10.0)),
     "cpu_mhz": _MHZ,
     "level": (0, 999),
     "levels": (1, 1000),
@@ -138,7 +137,8 @@ class Profile:
         demand.full_rate = max(load.get("full_rate") or demand.rate, 1e-6)
         demand.megacycles, demand.scatter = load.get("megacycles"), load.get("scatter", USUAL_SCATTER)
         demand.gpu_util = load.get("gpu_util", USUAL_UTIL)
-        demand.cpu, demand.nx, demand.cpu_mhz = (load.get(name, 0.0) for name in ("cpu", "nx", "cpu_mhz"))
+        for name in ("cpu", "cpu_mhz", "nx", "gpu_share"):
+            setattr(demand, name, load.get(name, 0.0))
         demand.paced = bool(load.get("paced", demand.rate_name == "fps" and frame_cap(demand.rate, False)))
         demand.settings = Settings(load.get("level_fps"), load.get("nx_levels"))
         demand.seen_levels = {round(level): (cpu, nx) for level, cpu, nx in load.get("seen_levels", ())}
@@ -150,7 +150,7 @@ class Profile:
     def with_lesson(self, lesson: Lesson, app: str | None) -> Profile:
         """A run on another sensor replaces the profile only if it is the longer."""
         same_sensor, app = lesson.sensor is self.sensor, app or UNNAMED_APP
-        if lesson.watched_s < max(SHORTEST_RUN_S, 0 if same_sensor else self.document.get("observed_s", 0)):
+        if lesson.watched_s < max(PASSING_S, 0 if same_sensor else self.document.get("observed_s", 0)):
             return self
         old = self.document if same_sensor else {}
         constants: tuple[dict[str, Any], dict[str, Any]] = ({}, {})

@@ -7,7 +7,7 @@ from heatsoak_agent.model.curve import ASSUMED
 from heatsoak_agent.model.detect import FRAME_LIMIT, LOAD, REFRESH, SAVER, UNKNOWN
 from heatsoak_agent.model.play import CPU
 from heatsoak_agent.model.policy import Levels
-from heatsoak_agent.model.sense import BACKGROUND, SAME_CLOCK, SCREEN_OFF
+from heatsoak_agent.model.sense import BACKGROUND, NO_READING, SAME_CLOCK, SCREEN_OFF
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _NOT_HEAT = {
 
 def reason(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, sample = outlook.state, outlook.state.sample
-    if sample is None:
+    if sample is NO_READING:
         from_profile = "Nothing has been measured yet, so this comes from the device's profile."
         return from_profile if outlook.informed else "There is no temperature to go by."
     if sample.values.get("app.loading") or sample.values.get("app.menu"):

@@ -7,18 +7,21 @@ import re
 
 from heatsoak_agent import rules
 from heatsoak_agent.model.play import Play
-from heatsoak_agent.model.thermometer import BATTERY, DIE, SCALE, SKIN, Thermometer
+from heatsoak_agent.model.priors import BATTERY, DIE, SKIN, Sensor
+from heatsoak_agent.model.thermometer import Thermometer
+from heatsoak_agent.model.timescales import HELD_S, SWING_S, TREND_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
 SCREEN_OFF, BACKGROUND = "screen off", "background"
-_KINDS = {"skin_c": SKIN, "thermal.case_c": SKIN, "cpu_c": DIE, "gpu_c": DIE, "battery_c": BATTERY}
+_SENSORS = {"skin_c": SKIN, "thermal.case_c": SKIN, "cpu_c": DIE, "gpu_c": DIE, "battery_c": BATTERY}
+_TEMPERATURES = ("temp_c", *rules.GOVERNING_SENSORS)
 _CELSIUS, _GPU_MHZ, _CPU_MHZ, _SHARE = (-40.0, 150.0), (1.0, 4000.0), (1.0, 8000.0), (0.0, 1.05)
 #: The series that the model reads, and the values that make sense for each.
 RANGES = {
-    **dict.fromkeys(("temp_c", *_KINDS, "thermal.limit_c", "thermal.first_cap_c", "thermal.target_c"), _CELSIUS),
+    **dict.fromkeys((*_TEMPERATURES, "thermal.limit_c", "thermal.first_cap_c"), _CELSIUS),
     **dict.fromkeys(("gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz"), _GPU_MHZ),
     **dict.fromkeys(("cpu_mhz", "cpu.cap_mhz", "cpu.max_mhz"), _CPU_MHZ),
     **dict.fromkeys(("gpu_util", "cpu_util", "nx_util", "npu_util"), _SHARE),
@@ -35,20 +38,10 @@ RANGES = {
 }
 #: The cooling devices that slow each processor. Fans, chargers and the backlight have them too, but take no speed.
 COOLING_DEVICE = re.compile(r"cooling\..*?(?:(?P<gpu>gpu|devfreq|mali|g3d)|cpu|cluster|processor).*", re.IGNORECASE)
-#: A source that skips a reading is taken to be unchanged for this long.
-HELD_S = 15.0
-#: A temperature is still of use for this long.
-STALE_S = 120.0
-#: A shorter silence is bridged, since heat moves slowly. A longer one is a gap, unless readings are always that sparse.
-BRIDGED_S = 45.0
-#: Phones keep their case under this, so an unnamed sensor that is hotter is on the chip.
-HOTTEST_CASE_C = 55.0
 #: A clock within this share of another is the same step.
-SAME_CLOCK = 0.98
+SAME_CLOCK = 1 - rules.AT_CAP
 #: A clock this many times the highest known is believed only when the next reading is as high.
 SPIKE = 1.25
-#: A slower rate is no work at all.
-LEAST_RATE = 1e-6
 
 
 class Processor:
@@ -96,8 +89,8 @@ class Sample:
     temp_is_new: bool
     temp_sd_c: float
     temp_step_c: float
-    #: `SKIN`, `BATTERY` or `DIE`. It changes if another sensor takes over, and is None before the first temperature.
-    sensor: str | None
+    #: It changes if another sensor takes over, and is `SKIN` before the first temperature.
+    sensor: Sensor
     stuck: bool
     #: The temperatures before this one were a glitch at the start, and are to be forgotten.
     starts_over: bool
@@ -116,11 +109,6 @@ class Sample:
     #: Whether this is the app's usual work, and not a menu, a loading screen, a CPU-bound scene or nothing at all.
     comparable: bool
 
-    @property
-    def scale(self) -> float:
-        """How many degrees of `temp_c` mean as much as one degree of skin."""
-        return SCALE[self.sensor or SKIN]
-
 
 class Sense:
     """`limit_c` only helps to tell where an unnamed sensor sits. `target_fps` may be changed at any time."""
@@ -129,15 +117,16 @@ class Sense:
         self.target_fps = target_fps
         self._limit_c = limit_c
         self._play = Play(target_fps)
-        self._t_s: float | None = None
+        self._t_s = math.nan
         #: Seconds of readings so far. Unlike `t_s`, it never jumps or runs backwards.
         self._watched_s = 0.0
         self._worked_s = -math.inf
-        self._usual_dt_s = BRIDGED_S
+        self._usual_dt_s = SWING_S
         self._values: dict[str, float] = {}
         self._seen_s: dict[str, float] = {}
-        self._thermometers: dict[str, Thermometer] = {}
-        self._governing: Thermometer | None = None
+        #: Best first.
+        self._thermometers = {name: Thermometer(_SENSORS.get(name, SKIN)) for name in _TEMPERATURES}
+        self._governing = self._thermometers["temp_c"]
         self._gpu = _Clock("gpu_mhz", "gpu_util", "gpu_cap_mhz", "gpu_max_mhz")
         self._cpu = _Clock("cpu_mhz", "cpu_util", "cpu.cap_mhz", "cpu.max_mhz")
         self._width = 0
@@ -157,8 +146,8 @@ class Sense:
         if len(reading) != self._width:
             self._find_cooling_devices(reading)
         sample.gpu, sample.cpu = self._gpu.read(values, reading), self._cpu.read(values, reading)
-        if (active_mhz := values.get("gpu.active_mhz")) is not None and sample.gpu.busy_mhz is None:
-            sample.gpu.busy_mhz = active_mhz
+        if sample.gpu.busy_mhz is None:
+            sample.gpu.busy_mhz = values.get("gpu.active_mhz")
         sample.die_c = max((values[name] for name in ("cpu_c", "gpu_c") if name in values), default=None)
         self._read_rate(sample)
         sample.level = round(values["level"]) if "level" in values else None
@@ -169,9 +158,9 @@ class Sense:
         return sample
 
     def _keep_time(self, sample: Sample, t_s: float) -> None:
-        dt_s = 1.0 if self._t_s is None else t_s - self._t_s
-        is_gap = not 0 < dt_s <= max(BRIDGED_S, rules.longest_step(self._usual_dt_s))
-        self._usual_dt_s += (min(abs(dt_s), STALE_S) - self._usual_dt_s) / 3
+        dt_s = 1.0 if math.isnan(self._t_s) else t_s - self._t_s
+        is_gap = not 0 < dt_s <= max(SWING_S, rules.longest_step(self._usual_dt_s))
+        self._usual_dt_s += (min(abs(dt_s), TREND_S) - self._usual_dt_s) / 3
         self._t_s = sample.t_s = t_s
         sample.dt_s, sample.gap_s = (1.0, abs(dt_s)) if is_gap else (dt_s, 0.0)
         self._watched_s += sample.dt_s
@@ -179,44 +168,37 @@ class Sense:
     def _read_temperatures(self, sample: Sample, fresh: dict[str, float]) -> None:
         """Removes from `fresh` the temperatures that are not believed."""
         now_s, thermometers = self._watched_s, self._thermometers
-        kinds = {name: _KINDS[name] for name in rules.GOVERNING_SENSORS if name in fresh}
+        sensors = {name: _SENSORS[name] for name in rules.GOVERNING_SENSORS if name in fresh}
         if "temp_c" in fresh:
-            kinds = {"temp_c": self._kind_of_temp(fresh, kinds), **kinds}
-        best = None
-        for name, kind in kinds.items():
-            thermometer = thermometers.get(name)
-            if thermometer is None or thermometer.kind != kind:
-                thermometer = Thermometer(kind)
+            sensors["temp_c"] = self._sensor_of_temp(fresh, sensors)
+        for name, sensor in sensors.items():
+            thermometer = thermometers[name] if thermometers[name].sensor is sensor else Thermometer(sensor)
             if thermometer.read(now_s, sample.dt_s, fresh[name]):
                 thermometers[name] = thermometer
-                best = best or thermometer
             else:
                 del fresh[name]
         # A stand-in takes over once the better sensor is stale, and gives way as soon as that is back.
-        ranked = (thermometers.get(name) for name in ("temp_c", *rules.GOVERNING_SENSORS))
-        recent = (one for one in ranked if one and now_s - one.read_s <= STALE_S)
+        recent = (one for one in thermometers.values() if now_s - one.read_s <= TREND_S)
         governing = self._governing = next(recent, self._governing)
-        sample.sensor = governing.kind if governing else None
-        sample.temp_step_c = governing.step_c if governing else 0.0
-        sample.starts_over = best is not None and best is governing and best.starts_over
+        is_new = governing.read_s == now_s
+        sample.sensor, sample.stuck = governing.sensor, governing.stuck
+        sample.temp_step_c, sample.temp_sd_c = governing.step_c, governing.sd_c
+        sample.temp_is_new, sample.starts_over = is_new and not sample.stuck, is_new and governing.starts_over
         sample.gap_s = sample.gap_s or sample.dt_s * sample.starts_over
-        sample.stuck = governing is not None and governing.stuck
-        if governing and not sample.stuck and now_s - governing.read_s <= (0 if sample.gap_s else STALE_S):
-            sample.temp_c, sample.temp_is_new, sample.temp_sd_c = governing.temp_c, governing is best, governing.sd_c
-        else:
-            sample.temp_c, sample.temp_is_new, sample.temp_sd_c = None, False, 0.0
+        is_current = is_new or (not sample.gap_s and now_s - governing.read_s <= TREND_S)
+        sample.temp_c = governing.temp_c if is_current and not sample.stuck else None
 
-    def _kind_of_temp(self, fresh: Mapping[str, float], kinds: Mapping[str, str]) -> str:
-        """`temp_c` is of the kind of the named sensor that it copies. With none, how hot it gets must tell."""
-        temp_c, known = fresh["temp_c"], self._thermometers.get("temp_c")
-        copied = [kind for name, kind in kinds.items() if fresh[name] == temp_c]
+    def _sensor_of_temp(self, fresh: Mapping[str, float], named: Mapping[str, Sensor]) -> Sensor:
+        """`temp_c` is the named sensor that it copies. With none, one that gets too hot for a case is on the chip."""
+        temp_c, known = fresh["temp_c"], self._thermometers["temp_c"]
+        copied = [sensor for name, sensor in named.items() if fresh[name] == temp_c]
         # An unnamed sensor may read the same as a named one by chance.
-        self._temp_is_copy = self._temp_is_copy or (bool(copied) and not (known and known.has_moved))
+        self._temp_is_copy = self._temp_is_copy or (bool(copied) and not known.has_moved)
         if copied and self._temp_is_copy:
-            return known.kind if known and known.kind in copied else copied[0]
-        if known and known.has_moved:
-            return DIE if known.kind == SKIN and known.temp_c > HOTTEST_CASE_C and not kinds else known.kind
-        return DIE if max(temp_c, self._limit_c or 0) > HOTTEST_CASE_C else known.kind if known and kinds else SKIN
+            return known.sensor if known.sensor in copied else copied[0]
+        if known.has_moved:
+            return DIE if known.sensor is SKIN and known.temp_c > DIE.cool_c and not named else known.sensor
+        return DIE if max(temp_c, self._limit_c or 0) > DIE.cool_c else known.sensor if named else SKIN
 
     def _hold(self, fresh: dict[str, float], gap_s: float) -> dict[str, float]:
         now_s, seen_s, held = self._watched_s, self._seen_s, self._values
@@ -232,11 +214,11 @@ class Sense:
     def _read_rate(self, sample: Sample) -> None:
         """Work that the app reports comes before frames, which may only be those of its progress bar."""
         values = sample.values
-        name = sample.rate_name = "throughput" if "throughput" in values else "fps" if "fps" in values else None
-        rate = sample.rate = None if name is None else values[name] if values[name] >= LEAST_RATE else 0.0
+        name = sample.rate_name = next((name for name in ("throughput", "fps") if name in values), None)
+        rate = sample.rate = round(values[name], 6) if name else None  # so that a vanishing rate is no work at all
         if rate:
             self._worked_s = self._watched_s
-        elif name == "throughput" and self._watched_s - self._worked_s <= STALE_S:
+        elif name == "throughput" and self._watched_s - self._worked_s <= TREND_S:
             sample.rate = None  # some jobs log 0 until each piece of work is done
 
     def _find_cooling_devices(self, reading: Mapping[str, object]) -> None:
@@ -274,3 +256,7 @@ def _away(values: Mapping[str, float]) -> str | None:
     if values.get("throughput"):
         return None
     return SCREEN_OFF if values.get("screen.on") == 0 else BACKGROUND if values.get("app.foreground") == 0 else None
+
+
+#: Stands for the latest sample until there is one.
+NO_READING = Sense().take(-math.inf, {})

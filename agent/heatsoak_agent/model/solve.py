@@ -10,11 +10,10 @@ import math
 from heatsoak_agent import rules
 from heatsoak_agent.model.curve import ASSUMED, LEARNED, OVERRULED_C, STATED
 from heatsoak_agent.model.demand import HIDDEN, Work
-from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import highest
 from heatsoak_agent.model.play import CPU, GPU
-from heatsoak_agent.model.priors import BATTERY, ROOM_C
-from heatsoak_agent.model.recent import SETTLING, WINDOW_S
+from heatsoak_agent.model.priors import ROOM_C
+from heatsoak_agent.model.timescales import REACTION_S, STEADY_S, TREND_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,13 +115,13 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     work_at, top_mhz = full_gpu(state, demand), state.curves[GPU].top
     share = most_work(state, work_at, horizon_s)
     reach_c = doubt_c(state, work_at(share), work_at(share).speed)
-    # The guess with the least relative error lies below the median, by about the square of the relative doubt.
-    caution_c = reach_c**2 / max(2 * reach_c, 1.0, state.curves[GPU].middle_c - state.heat.body.ambient_c)
+    # The guess with the least relative error lies below the median, by a part that grows as the square of the doubt.
+    caution_c = reach_c**2 / 2 / max(reach_c, 1.0, state.curves[GPU].middle_c - state.heat.body.ambient_c)
     shares = (most_work(state, work_at, horizon_s, shift_c) for shift_c in (caution_c, reach_c, -reach_c))
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
     value = min(top_mhz, max(value, state.recent.held_mhz))
-    high = max(high, state.recent.level_mhz(rules.SHORTEST_SETTLED_S / 5), (1 + TREAD) * value)
+    high = max(high, state.recent.level_mhz(STEADY_S), (1 + TREAD) * value)
     low = min(max(low, rules.BUSY * state.recent.held_mhz), value if value == top_mhz else (1 - TREAD) * value)
     return value, low, min(top_mhz, high)
 
@@ -139,10 +138,12 @@ def time_to_throttle_s(state: State, work: Work, doubt_c: float = 0.0) -> float 
     """Until `work` first loses speed to heat; None if it does not within two hours."""
     heavy = math.exp(state.demand.scatter) if state.demand else 1.0  # a heavy scene is the first to meet a cap
     heat, sensor, allowed_c = state.heat, state.sensor, limit_c(state, work, heavy) - doubt_c
+    if state.curves[work.unit].source != LEARNED:
+        allowed_c += sensor.past_limit_c
     now_c = heat.body.temp_c(0.0, 0.0)
     watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2) * heavy**UNEVEN
     until_s = heat.body.time_to_s(allowed_c, watts)
-    lag_s = 0.0 if sensor is BATTERY else heat.constants["lag_s"]  # no governor waits for the battery
+    lag_s = 0.0 if sensor.trails else heat.constants["lag_s"]
     return until_s and until_s + lag_s + REACTION_S / 2
 
 
@@ -150,7 +151,7 @@ def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Est
     """Where each series that was read ends up, if the app changes nothing."""
     work, recent = demand.work(level), state.recent
     curve = state.curves[work.unit]
-    seen = {name: mean for name in SETTLING if (mean := recent.mean(name))}
+    seen = recent.means()
     understood = curve.source != ASSUMED and work.unit == GPU
     # A user's limit bounds the budget, but a device that runs free above it will go on doing so.
     overrun = curve.source == STATED and (state.temp_c or 0) > limit_c(state, work) + OVERRULED_C * state.sensor.scale
@@ -186,8 +187,8 @@ def _loss_still_to_come(state: State, work: Work) -> tuple[float, float]:
     stored_c = sensor.constants["slow_s"][0] * max(0.0, state.recent.warming())
     if curve.source not in (ASSUMED, LEARNED) and not state.throttle.active:
         stored_c = max(0.0, min(stored_c, temp_c(state, work, None) - limit_c(state, work)))
-    loss = min(0.9, stored_c / (POWER_LAW * (sensor.limit_c - ROOM_C)))
-    youth = max(1.0, 2 * WINDOW_S / max(state.played_s, WINDOW_S / 2))  # the first minutes show little of the trend
+    loss = math.log1p(stored_c / (sensor.limit_c - ROOM_C)) / POWER_LAW
+    youth = max(1.0, 2 * TREND_S / max(state.played_s, STEADY_S))  # the first minutes show little of the trend
     return loss, math.hypot(youth * CARRIED_SD, LOSS_SD * loss)
 
 

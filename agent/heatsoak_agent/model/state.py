@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from heatsoak_agent.model.detect import Throttle
 from heatsoak_agent.model.physics import heat_w
+from heatsoak_agent.model.priors import COLDEST_C, HOTTEST_ROOM_C
 from heatsoak_agent.model.recent import Recent
+from heatsoak_agent.model.sense import NO_READING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,9 +16,6 @@ if TYPE_CHECKING:
     from heatsoak_agent.model.demand import Demand
     from heatsoak_agent.model.physics import Body, Load
     from heatsoak_agent.model.priors import Sensor
-    from heatsoak_agent.model.sense import Sample
-
-COLDEST_C, HOTTEST_C = -15.0, 55.0
 
 
 class HeatLine:
@@ -51,7 +50,7 @@ class State:
         #: Without a measured draw, watts cannot be told from resistance and are only nominal.
         self.knows_watts = False
         #: The latest reading, what the detector made of it, and the minutes before it.
-        self.sample: Sample | None = None
+        self.sample = NO_READING
         self.throttle = Throttle()
         self.recent = Recent()
         #: Seconds of this run that had a temperature, that were play, and that were throttled.
@@ -62,14 +61,14 @@ class State:
     @property
     def room_c(self) -> float | None:
         """None where heat that no series shows has driven the estimate to what no room could be."""
-        room_c = self.heat.body.ambient_c
-        return room_c if COLDEST_C < room_c <= min(HOTTEST_C, self.temp_c or HOTTEST_C) + self.sensor.scale else None
+        room_c, hottest_c = self.heat.body.ambient_c, min(HOTTEST_ROOM_C, self.temp_c or HOTTEST_ROOM_C)
+        return room_c if COLDEST_C / 2 < room_c <= hottest_c + self.sensor.scale else None
 
     @property
     def standing_cap_mhz(self) -> float | None:
         """A cap on the GPU that is not heat's: a battery saver's, a game mode's, or just the top clock."""
-        return self.sample.gpu.cap_mhz if self.sample and not self.throttle.gpu_cap_mhz else None
+        return None if self.throttle.gpu_cap_mhz else self.sample.gpu.cap_mhz
 
     @property
     def temp_c(self) -> float | None:
-        return self.sample.temp_c if self.sample else None
+        return self.sample.temp_c

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import math
 
-#: Where a sensor sits. A thermistor near the case counts as skin.
-SKIN, BATTERY, DIE = "skin", "battery", "die"
-#: How many of a sensor's degrees mean as much as one degree of skin.
-SCALE = {SKIN: 1.0, BATTERY: 1.0, DIE: 3.0}
-#: A phone shuts down before its case is this hot. Faulty drivers answer -40, 85 or 127.
-POSSIBLE_C = {SKIN: (-30.0, 70.0), BATTERY: (-30.0, 70.0), DIE: (-30.0, 125.0)}
+from heatsoak_agent import rules
+from heatsoak_agent.model.priors import COLDEST_C, Sensor
+from heatsoak_agent.model.timescales import HELD_S
+
 #: A skin sensor moves by at most this much at once, and this much more for each second between readings.
 JUMP_C, JUMP_C_PER_S = 3.0, 0.3
-#: A larger jump is believed once it has lasted this long on the skin. A die, which moves faster, waits less.
-DOUBT_S = 15.0
-#: A sensor has stuck when it is still for this long, and for this many times its longest earlier pause.
-STUCK_S, STUCK_PAUSES = 300.0, 10
+#: A sensor has stuck when it is still for longer than a load takes to settle, and this many times its longest pause.
+STUCK_PAUSES = 10
 
 
 class Thermometer:
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    def __init__(self, sensor: Sensor) -> None:
+        self.sensor = sensor
         #: The last reading that was believed, and its time.
         self.temp_c = math.nan
         self.read_s = -math.inf
@@ -32,11 +28,11 @@ class Thermometer:
         self._resolution_c = 0.0
         self._changed_s = self._doubted_s = math.inf
         self._longest_pause_s = self._last_change_c = 0.0
-        self._noise = (0.05 * SCALE[kind]) ** 2
+        self._noise = (0.05 * sensor.scale) ** 2
 
     @property
     def stuck(self) -> bool:
-        return self.read_s - self._changed_s >= max(STUCK_S, STUCK_PAUSES * self._longest_pause_s)
+        return self.read_s - self._changed_s >= max(rules.SHORTEST_SETTLED_S, STUCK_PAUSES * self._longest_pause_s)
 
     @property
     def has_moved(self) -> bool:
@@ -49,15 +45,16 @@ class Thermometer:
 
     def read(self, t_s: float, dt_s: float, temp_c: float) -> bool:
         """Whether the reading is believed. `dt_s` leaves out any gap, so that a jump across one is doubted too."""
-        (lowest_c, highest_c), scale = POSSIBLE_C[self.kind], SCALE[self.kind]
-        if not lowest_c < temp_c < highest_c:
+        scale = self.sensor.scale
+        if not COLDEST_C < temp_c < self.sensor.hottest_c:
             return False
         change_c = temp_c - self.temp_c
         jumped = abs(change_c) > scale**2 * (JUMP_C + JUMP_C_PER_S * dt_s)
-        self.starts_over, self._watched_s = jumped and self._watched_s < DOUBT_S / scale**2, self._watched_s + dt_s
+        self.starts_over, self._watched_s = jumped and self._watched_s < HELD_S / scale**2, self._watched_s + dt_s
         if jumped:
+            # A jump is believed once it has outlasted a bad reading. A die, which moves faster, waits less.
             self._doubted_s = min(self._doubted_s, t_s)
-            if t_s - self._doubted_s < DOUBT_S / scale and not self.starts_over:
+            if t_s - self._doubted_s < HELD_S / scale and not self.starts_over:
                 return False
         elif abs(change_c) > 1e-6:
             self._changes += 1

@@ -9,14 +9,16 @@ import numpy as np
 
 from heatsoak.analysis.recording import Recording, number
 from heatsoak.core.records import Floats
+from heatsoak_agent.model.adviser import SHORTEST_STEP_S
 from heatsoak_agent.model.detect import Detector
-from heatsoak_agent.model.sense import COOLING_DEVICE, HELD_S, RANGES, Sense
+from heatsoak_agent.model.priors import SKIN, Sensor
+from heatsoak_agent.model.sense import COOLING_DEVICE, RANGES, Sense
+from heatsoak_agent.model.timescales import HELD_S
 from heatsoak_agent.rules import longest_step
 
 #: A long run is read ever more sparsely, in steps of this share of the time so far, up to the longest. That keeps an
 #: onset exact to about a thousandth, and three days to about 12,000 steps.
 STEP_SHARE, LONGEST_STEP_S = 1 / 900, 30.0
-SHORTEST_STEP_S = 0.85
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Spell:
 class Detection:
     spells: list[Spell] = field(default_factory=list)
     #: The kind of sensor behind `temp_c`, and when it was first seen to be stuck.
-    sensor: str | None = None
+    sensor: Sensor = SKIN
     stuck_s: float | None = None
 
 

@@ -13,8 +13,8 @@ from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.trace import Trace
 from heatsoak.results.soak import ANR, CRASH
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.model.priors import COLDEST_C, SKIN
 from heatsoak_agent.model.sense import COOLING_DEVICE
-from heatsoak_agent.model.thermometer import POSSIBLE_C, SKIN
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -152,7 +152,7 @@ def read_recording(store: Store, run: Run, from_s: float | None = None, to_s: fl
 
 def _without_glitches(columns: Mapping[str, Column]) -> dict[str, Column]:
     """Leaves out what no skin or battery can read, such as a driver's 85 °C, and its copy in `temp_c`."""
-    clean, (lowest_c, highest_c) = dict(columns), POSSIBLE_C[SKIN]
+    clean, lowest_c, highest_c = dict(columns), COLDEST_C, SKIN.hottest_c
     for name in columns.keys() & {"skin_c", "battery_c"}:
         sensor = columns[name]
         wrong = (sensor.values <= lowest_c) | (sensor.values >= highest_c)

@@ -16,13 +16,13 @@ from heatsoak.core.wording import duration
 from heatsoak_agent.model import detect as live
 from heatsoak_agent.model.play import SATURATED
 from heatsoak_agent.model.sense import COOLING_DEVICE
-from heatsoak_agent.model.thermometer import DIE, SCALE
+from heatsoak_agent.model.timescales import CONFIRM_S, REACTION_S, SWING_S
 
 #: For each processor: its cap and its top clock.
 PROCESSORS = {"gpu": ("gpu_cap_mhz", "gpu_max_mhz"), "cpu": ("cpu.cap_mhz", "cpu.max_mhz")}
 #: Spells this close are one episode. Until one has lasted this long, throttling that is only inferred is not believed.
 #: A rate alone needs longer, since a heavy scene looks the same.
-EPISODE_GAP_S = 60.0
+EPISODE_GAP_S = 2 * SWING_S
 SHORTEST_EPISODE_S, SHORTEST_RATE_EPISODE_S = 30.0, 90.0
 #: With no client in the app, a frame rate describes up to this long before it is read.
 RATE_LAG_S = 20.0
@@ -62,18 +62,18 @@ def find_throttling(recording: Recording) -> Throttling:
     spells, caveats = _believed(recording, found.spells)
     if spells:
         spells[0] = replace(spells[0], from_s=_cut_at(recording, spells[0]))
-    counted = spans.without(spans.merged(((one.from_s, one.to_s) for one in spells), live.DITHER_S), left_out)
+    counted = spans.without(spans.merged(((one.from_s, one.to_s) for one in spells), REACTION_S), left_out)
     evidence = _evidence(recording, spells[0]) if counted else None
     if evidence and evidence.inferred and _stayed_at_ceiling(recording, found):
         counted = spans.without([(0.0, np.inf)], left_out)
         caveats.append("It was as hot at the start as it ever got, so it is taken to have been throttled throughout.")
     caveats += _about_the_readings(recording, found, counted, explained=bool(caveats))
     if not counted:
-        return Throttling(False if _can_tell(recording) else None, None, [], None, found.sensor != DIE, caveats)
-    if counted[0][0] <= min(float(trace.t_s[0]) for trace in recording.whole.values()) + live.CONFIRM_S:
+        return Throttling(False if _can_tell(recording) else None, None, [], None, not found.sensor.on_chip, caveats)
+    if counted[0][0] <= min(float(trace.t_s[0]) for trace in recording.whole.values()) + CONFIRM_S:
         counted[0] = (0.0, counted[0][1])
     onset_s = spans.length(spans.without([(0.0, counted[0][0])], recording.excluded))
-    return Throttling(True, onset_s, counted, evidence, found.sensor != DIE, caveats)
+    return Throttling(True, onset_s, counted, evidence, not found.sensor.on_chip, caveats)
 
 
 def rate_falls(rate: Trace) -> list[Span]:
@@ -157,11 +157,11 @@ def _evidence(recording: Recording, spell: Spell) -> Evidence:
 
 def _stayed_at_ceiling(recording: Recording, found: Detection) -> bool:
     """Hot from the first reading, and never much hotter or cooler: the governor was already holding it there."""
-    if (temperature := recording.traces.get("temp_c")) is None or found.sensor is None:
+    if (temperature := recording.traces.get("temp_c")) is None:
         return False
-    smooth, scale = temperature.smoothed(5), SCALE[found.sensor]
+    smooth, scale = temperature.smoothed(5), found.sensor.scale
     held = smooth.max() - smooth[0] < live.RISE_C * scale and np.ptp(smooth) < live.HYSTERESIS_C * scale
-    return bool(held and smooth[0] >= live.HOT_C[found.sensor])
+    return bool(held and smooth[0] >= found.sensor.hot_c)
 
 
 def _can_tell(recording: Recording) -> bool:

@@ -23,11 +23,11 @@ from heatsoak.results.summary import Summary
 from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import ROUGH_C
 from heatsoak_agent.model.demand import LOWEST_SHARE, Work
-from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import Body, Load, heat_w
 from heatsoak_agent.model.play import GPU
 from heatsoak_agent.model.priors import BATTERY
 from heatsoak_agent.model.state import HeatLine, State
+from heatsoak_agent.model.timescales import REACTION_S
 
 DRAWS = 200
 #: How much a repeat of the run would differ, as shares: in its speed and draw, and in its time to throttle.

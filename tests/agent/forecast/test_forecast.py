@@ -6,6 +6,7 @@ import pytest
 
 from heatsoak_agent.forecast import Forecaster
 from heatsoak_agent.model.sense import Sense
+from heatsoak_agent.model.timescales import STEP_S
 from support.needs import shared
 from support.thermal_traces import forecasts_of, load_traces
 
@@ -34,7 +35,7 @@ def test_wild_readings_and_clock_resets_give_a_possible_forecast_or_none(seed):
 
 
 def test_a_stated_limit_flattens_a_rise_and_a_stuck_sensor_gives_no_forecast():
-    sense, free, limited = Sense(), Forecaster(), Forecaster(limit_c=38)
+    sense, free, limited = Sense(), Forecaster(STEP_S), Forecaster(STEP_S, 38)
     for t_s in range(600):
         sample = sense.take(t_s, {"skin_c": 30 + min(t_s, 200) / 30})
         free.watch(sample), limited.watch(sample)

@@ -168,3 +168,29 @@ def test_a_rate_that_dwindles_to_nothing_is_no_error():
     for t_s in range(400):
         adviser.observe(reading(t_s, 9) | {"fps": 60 * 0.5**t_s})
         assert adviser.advise()["budget"]["level"] in range(10)
+
+
+def test_a_gpu_that_shows_only_its_load_still_heats_the_phone():
+    adviser = Adviser(Goal(limit_c=43))
+    for t_s in range(120):
+        adviser.observe({"t_s": t_s, "skin_c": round(52 - 20 * math.exp(-t_s / 500), 2), "gpu_util": 0.9 * (t_s > 0)})
+    reached_s = 500 * math.log(20 / 9) - 119
+    assert reached_s / 2.5 < adviser.advise()["time_to_throttle_s"] < 2.5 * reached_s
+    assert adviser.profile()["apps"]["default"]["load"]["gpu_share"] == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_job_whose_throughput_falls_with_its_level_has_met_no_cap():
+    adviser = Adviser(Goal(levels=10))
+    for t_s in range(200):
+        job = {"level": 9, "gpu_mhz": 900, "gpu_util": 1.0, "throughput": 900}
+        lighter = {"level": 4, "gpu_mhz": 520, "gpu_util": 0.85, "throughput": 442}
+        adviser.observe({"t_s": t_s, "skin_c": 33 + min(t_s, 140) / 25, **(job if t_s < 130 else lighter)})
+    assert adviser.advise()["limit_source"] == "assumed"
+
+
+def test_an_idle_gpu_beside_a_busy_cpu_is_given_no_budget():
+    adviser = Adviser(Goal(target_fps=60, levels=10))
+    for t_s in range(60):
+        adviser.observe({"t_s": t_s, "skin_c": 30 + t_s / 100, "gpu_mhz": 250, "gpu_util": 0.01, "cpu_util": 0.2})
+    budget = adviser.advise()["budget"]
+    assert (budget["steady_level"], budget["load_scale"]) == (None, None)

@@ -30,17 +30,17 @@ def test_a_jump_across_a_suspend_is_believed_only_once_it_lasts():
 
 def test_a_glitch_in_the_first_reading_does_not_fix_the_kind_of_sensor():
     last = sensed([{"temp_c": 85}, *warming("temp_c", 3)])[-1]
-    assert (last.sensor, last.temp_c) == ("skin", 35.02)
+    assert (last.sensor.kind, last.temp_c) == ("skin", 35.02)
 
 
 def test_an_unnamed_sensor_that_gets_too_hot_for_a_case_is_on_the_die():
     samples = sensed({"temp_c": 40 + n} for n in range(45))
-    assert (samples[0].sensor, samples[-1].sensor) == ("skin", "die")
+    assert (samples[0].sensor.kind, samples[-1].sensor.kind) == ("skin", "die")
     assert [sample.temp_c for sample in samples] == list(range(40, 85))
 
 
 def test_an_unnamed_sensor_does_not_become_the_battery_by_reading_the_same():
-    assert {one.sensor for one in sensed({"temp_c": 30 + n, "battery_c": 34} for n in range(9))} == {"skin"}
+    assert {one.sensor.kind for one in sensed({"temp_c": 30 + n, "battery_c": 34} for n in range(9))} == {"skin"}
 
 
 def test_a_sensor_that_stops_moving_is_stuck_but_a_coarse_one_is_not():
@@ -52,7 +52,7 @@ def test_a_sensor_that_stops_moving_is_stuck_but_a_coarse_one_is_not():
 def test_a_stand_in_takes_over_from_a_lost_sensor_and_gives_way_to_it():
     both = {"skin_c": 36, "battery_c": 33}
     samples = sensed([both, *[{"battery_c": 33}] * 130, both])
-    assert [samples[n].sensor for n in (0, 60, 130, 131)] == ["skin", "skin", "battery", "skin"]
+    assert [samples[n].sensor.kind for n in (0, 60, 130, 131)] == ["skin", "skin", "battery", "skin"]
 
 
 @pytest.mark.parametrize("spike_mhz", [8500, 2400])

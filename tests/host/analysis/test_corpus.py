@@ -14,10 +14,7 @@ def test_onsets_and_sustained_values_agree_with_the_index():
     index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
     results = [(entry, summary_of(folder, entry)) for entry in index]
     steady = [(entry, summary) for entry, summary in results if entry["load"] in ("steady", "step")]
-    # That board's clock dips for two seconds, just before its load ends.
-    assert [entry["name"] for entry, summary in steady if not onsets_agree(entry, summary)] == [
-        "rpi4b-sysbench-heatsink"
-    ]
+    assert [entry["name"] for entry, summary in steady if not onsets_agree(entry, summary)] == []
     assert sum(onsets_agree(*result) for result in results) >= 52
     assert max(abs(sustained_error(entry, summary)) for entry, summary in results if entry["sustained"]) < 0.005
 
