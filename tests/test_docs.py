@@ -44,3 +44,8 @@ def test_the_commands_shown_are_accepted_and_every_command_is_shown():
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_readme_quotes_the_bench_guides_answer():
+    (answer,) = re.findall(r"(?m)^heatsoak bench +# (.*)", PAGES[0].read_text(encoding="utf-8"))
+    assert answer in (ROOT / "docs/bench.md").read_text(encoding="utf-8")
