@@ -1,9 +1,11 @@
 import re
+from functools import cache
 
 import pytest
 
 from heatsoak.api import access
 from heatsoak.api.access import Access
+from heatsoak.api.app import create_app
 from heatsoak.store import open_store
 from support.batches import batch, body
 from support.host import api_client, bearer
@@ -29,10 +31,15 @@ def unlocked(store):
     return api_client(store)
 
 
+@cache
+def paths_in_schema():
+    """Every app has the same, and they take a second to work out."""
+    return create_app(None).openapi()["paths"]
+
+
 def let_in(api, headers):
     """Of every route in the schema, and some that are not, those that the guard lets through."""
-    paths = api.app.openapi()["paths"]
-    routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
+    routes = {(method.upper(), path) for path, methods in paths_in_schema().items() for method in methods}
     routes |= {("GET", "/"), ("GET", "/openapi.json"), ("GET", "/metrics"), ("PUT", "/v1/ingest"), ("GET", "/absent")}
     replies = {route: api.request(route[0], re.sub("{.*?}", "run-1", route[1]), headers=headers) for route in routes}
     return {route for route, reply in replies.items() if reply.status_code not in (401, 403)}
