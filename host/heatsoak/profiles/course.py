@@ -8,7 +8,7 @@ import numpy as np
 
 from heatsoak.analysis.sustained import LAST_SHARE
 from heatsoak.profiles.evidence import FEWEST_STEPS, Evidence
-from heatsoak.profiles.workload import MOSTLY, Workload, point_of
+from heatsoak.profiles.workload import MOSTLY, Point, Workload, point_of
 from heatsoak.results.summary import Summary
 from heatsoak_agent.rules import INTERVAL_SDS
 
@@ -31,27 +31,24 @@ class Course:
         self.start_c = float(steps["temp_c"][0])
         self.onset_c = float(np.interp(self.onset_s or 0.0, steps["t_s"], steps["temp_c"]))
 
+        # The verdict's closing stretch, or else the second half of the time for which it was throttled.
         first = min((1 - LAST_SHARE) * len(place), len(place) - 1) if verdict else (onset + len(place)) / 2
         closing = place >= first
         if not verdict or (closing & workload.playing).any():
             closing &= workload.playing
+        is_enough = onset < first and closing.sum() >= (1 if verdict else FEWEST_STEPS)
         #: Whether the governor was holding the device as the run closed.
-        self.held = bool(onset < first and closing.sum() >= (1 if verdict else FEWEST_STEPS)) and bool(
-            throttled[closing].mean() >= HOLDING_SHARE
-        )
+        self.held = bool(is_enough and throttled[closing].mean() >= HOLDING_SHARE)
         #: Where the run closed, and when. Without a verdict it is known only if the device was held.
         self.closing = point_of(steps, closing) if verdict or self.held else None
         self.closing_s = float(steps["t_s"][closing].mean()) if self.closing else 0.0
         if verdict and self.closing:
-            series = {
-                "rate": workload.demand.rate_name,
-                "mean_mhz": "gpu_mhz",
-                "temp_c": "temp_c",
-                "power_w": "power_w",
-            }
-            sustained = {field: verdict.sustained.get(name or "") for field, name in series.items()}
-            figures = {field: one.value for field, one in sustained.items() if one and one.value > 0}
-            self.closing = replace(self.closing, load=self.closing.load, **figures)
+            self.closing = _as_sustained(self.closing, verdict, workload.demand.rate_name)
+        #: Where it was held. A governor's swings can outlast the closing stretch, so a settled rate is a longer mean.
+        self.hold = self.closing if self.held else None
+        longer = workload.playing & (place >= (onset + len(place)) / 2)
+        if self.hold and verdict and verdict.settled and longer.sum() > closing.sum():
+            self.hold = replace(self.hold, rate=point_of(steps, longer).rate)
 
     def sd(self, series: str | None) -> float:
         """Of what the run sustained, as a share of it. 0 if the verdict does not say."""
@@ -59,3 +56,17 @@ class Course:
         if one is None or one.low is None or one.high is None or one.value <= 0:
             return 0.0
         return (one.high - one.low) / (2 * INTERVAL_SDS * one.value)
+
+
+def _as_sustained(point: Point, verdict: Summary, rate_name: str | None) -> Point:
+    def sustained(series: str | None, own: float) -> float:
+        one = verdict.sustained.get(series or "")
+        return one.value if one and one.value > 0 else own
+
+    return replace(
+        point,
+        rate=sustained(rate_name, point.rate),
+        temp_c=sustained("temp_c", point.temp_c),
+        mean_mhz=sustained("gpu_mhz", point.mean_mhz),
+        power_w=sustained("power_w", point.power_w),
+    )

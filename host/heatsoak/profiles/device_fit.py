@@ -68,9 +68,14 @@ def refit(store: Store, device: DeviceRecord) -> None:
 
 
 def on_one_scale(evidence: Evidence, load: AgentJson) -> Evidence:
-    """A pace is a share of the app's full rate, which each run finds for itself."""
+    """A pace is a share of the app's full rate, which each run finds for itself.
+
+    A load with no frame cap works the device as hard at 30 fps in one scene as at 150 in another, so it keeps its own
+    full rate, unless it was throttled from the start and never showed one.
+    """
     own, common = evidence.load.get("full_rate"), load.get("full_rate")
-    if not own or not common:
+    keeps_own = not evidence.load.get("paced") and not evidence.steps["throttled"][0]
+    if not own or not common or keeps_own or evidence.load.get("rate_name") != load.get("rate_name"):
         return evidence
     return replace(evidence, stretches=[steps | {"pace": steps["pace"] * own / common} for steps in evidence.stretches])
 

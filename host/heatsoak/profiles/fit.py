@@ -13,9 +13,13 @@ from heatsoak.profiles.evidence import Evidence
 from heatsoak.profiles.posterior import Belief, to_scale
 from heatsoak.profiles.response import Stretch
 from heatsoak_agent.model.priors import CONSTANTS, ROOM_C, ROOM_SD_C
+from heatsoak_agent.model.state import COLDEST_C, HOTTEST_C
 
-#: These differ a little from run to run, with the grip, the case and the scene.
-DRIFT_SD = {"resistance_k_per_w": 0.03, "gpu_w": 0.03, "rest_w": 0.1}
+#: These differ a little from run to run, with the grip, the case and the scene. The agent lets `rest_w` move
+#: further, for heat that no series shows; here that would leave a run's room unknown.
+DRIFT_SD = {name: CONSTANTS[name].drift for name in ("resistance_k_per_w", "gpu_w")} | {"rest_w": 0.1}
+#: Of `rest_w`, in a run whose heat is not shown by the same series as that of its app's newest.
+OTHER_CONTENT_SD_W = 2.0
 STATED_ROOM_SD_C = 0.7
 IDLE_RISE_SD_C = 3.0
 #: How far apart the two masses may be at a start, at least.
@@ -47,7 +51,7 @@ class RunFit:
 def fit(prior: Belief, runs: Sequence[Evidence]) -> tuple[Belief, list[RunFit]]:
     from scipy.optimize import least_squares  # slow to load, and a host starts without it
 
-    terms = [_Term(prior, evidence) for evidence in runs]
+    terms = [_Term(prior, evidence, _is_unlike_newest(evidence, runs)) for evidence in runs]
     shared = len(prior.keys)
     centre = np.concatenate([prior.mean, *(term.centre for term in terms)])
     # The unknowns are in standard deviations of the prior, which makes its residuals the unknowns themselves.
@@ -78,20 +82,22 @@ def fit(prior: Belief, runs: Sequence[Evidence]) -> tuple[Belief, list[RunFit]]:
 class _Term:
     """One run's residuals, as a function of its own values: constants, room, and three for each stretch's start."""
 
-    def __init__(self, prior: Belief, evidence: Evidence) -> None:
+    def __init__(self, prior: Belief, evidence: Evidence, other_content: bool) -> None:
         self._prior = prior
         self._shared = prior.places(evidence.app)
         self._places = {name: i for i, name in enumerate(self._shared)}
-        self._ranges = np.array(
-            [[to_scale(n, end) for end in (CONSTANTS[n].low, CONSTANTS[n].high)] for n in self._shared]
-        )
+        ranges = [[to_scale(name, end) for end in (CONSTANTS[name].low, CONSTANTS[name].high)] for name in self._shared]
+        warmest_c = min(HOTTEST_C, float(evidence.steps["temp_c"].mean()))
+        #: Of the constants, and then of a room that has to be estimated.
+        self._ranges = np.array(ranges + [[COLDEST_C, max(COLDEST_C, warmest_c)]] * (evidence.stated_room_c is None))
         self._stretches = [Stretch(steps, evidence.step_s) for steps in evidence.stretches]
         self._kept = math.exp(-evidence.step_s / ERROR_LASTS_S)
         self._worth = math.sqrt(min(1.0, evidence.step_s / ERROR_LASTS_S))
         self._units = np.array([prior.sensor.scale, 1.0])
         self._noise = np.multiply(FIRST_NOISE, self._units)
         room = _room(evidence)
-        own = [*((0.0, sd) for sd in DRIFT_SD.values()), room]
+        drifts = DRIFT_SD | {"rest_w": OTHER_CONTENT_SD_W} if other_content else DRIFT_SD
+        own = [*((0.0, sd) for sd in drifts.values()), room]
         for steps in evidence.stretches:
             start_c = float(steps["temp_c"][0])
             unrest_c = UNREST_C * prior.sensor.scale + 0.5 * max(0.0, start_c - room[0] - prior.sensor.idle_rise_c)
@@ -111,8 +117,8 @@ class _Term:
         of_temp, of_power = self._errors(values)
         # The draw is compared by its level: it is read late and coarsely, so its jumps would flatten every slope.
         surprises = [self._news(of_temp) / self._noise[0], np.concatenate(of_power) / self._noise[1] * self._worth]
-        constants = values[: len(self._places)]
-        out_of_range = 100 * (constants - np.clip(constants, *self._ranges.T))
+        bounded = values[: len(self._ranges)]
+        out_of_range = 100 * (bounded - np.clip(bounded, *self._ranges.T))
         return np.append(OUTLIER_SD * np.arcsinh(np.concatenate(surprises) / OUTLIER_SD), out_of_range)
 
     def jacobian(self, values: Floats) -> Floats:
@@ -152,6 +158,15 @@ class _Term:
         return np.concatenate(
             [part for each in errors for part in (first * each[:1], each[1:] - self._kept * each[:-1])]
         )
+
+
+def _is_unlike_newest(evidence: Evidence, runs: Sequence[Evidence]) -> bool:
+    """An app has one `rest_w`, for all the heat that no series shows. That is another amount with other series."""
+
+    def shown(one: Evidence) -> list[bool]:
+        return [bool(one.steps[part].any()) for part in ("gpu_mhz", "cpu", "pace")]
+
+    return shown(evidence) != shown(next(one for one in runs if one.app == evidence.app))
 
 
 def _room(evidence: Evidence) -> tuple[float, float]:

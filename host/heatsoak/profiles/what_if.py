@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -13,7 +12,7 @@ from heatsoak.analysis.recording import throughput_unit
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import Run
 from heatsoak.core.wording import UNITS_A_SECOND, duration, figure
-from heatsoak.profiles import device_fit, observed, refit
+from heatsoak.profiles import device_fit, explanation, observed, refit
 from heatsoak.profiles.evidence import Evidence, Unusable, evidence_of
 from heatsoak.profiles.pools import Pool
 from heatsoak.profiles.posterior import Belief
@@ -24,17 +23,14 @@ from heatsoak.results.profiles import Conditions, Prediction, TimeInterval, What
 from heatsoak.results.summary import Summary
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model.curve import ASSUMED, LEARNED
-from heatsoak_agent.model.timescales import REACTION_S
-from heatsoak_agent.rules import INTERVAL_SDS
+from heatsoak_agent.model.governor import REACTION_S
+from heatsoak_agent.rules import INTERVAL_SHARE
 
 RANGES = {"warmer_c": (-50, 50), "ambient_c": (-40, 80), "minutes": (0.5, 1440), "gpu_work": (0.1, 4)}
-#: Beyond this change of room, or this factor of work, the answer rests on the equations more than on the run.
-FAR_C, FAR_WORK = 12.0, 2.0
-#: In degrees of skin. A worse fit means that the load changed in ways that no series shows.
-POOR_FIT_C = 0.5
 #: An answer agrees with a verdict if it is within this share of it.
 SAME_SHARE = 0.05
+#: A profile that moves a run's room by more standard deviations than this is of other content, or of another setup.
+MISFIT_SD = 2.0
 
 
 @dataclass(frozen=True)
@@ -84,13 +80,13 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
     return WhatIf(
         run=run.id,
         provenance="simulated" if run.simulated else "estimated",
-        sentence=_sentence(answer, question, overheats, work_unit),
+        sentence=explanation.sentence(answer, conditions, question.ambient_c is not None, overheats, work_unit),
         question=conditions,
         answer=answer,
         as_run=as_run,
         figures=what_if_figures(conditions, answer, as_run, work_unit),
         runs=runs,
-        caveats=list(_caveats(predictor, conditions, overheats, run_summary(store, run))),
+        caveats=list(explanation.caveats(predictor, conditions, overheats, run_summary(store, run))),
     )
 
 
@@ -111,45 +107,48 @@ def _predictor(store: Store, run: Run, evidence: Evidence) -> tuple[Predictor, i
     counted = bool(knowledge.own and run.id in knowledge.own.runs)
     if not counted:
         seen = observed.merged(sensor, [evidence.learned, seen])
-    evidence = device_fit.on_one_scale(evidence, seen["apps"][evidence.app]["load"])
+    scaled = device_fit.on_one_scale(evidence, seen["apps"][evidence.app]["load"])
     runs = sum(len(unit.runs) for unit in knowledge.units) + (not counted)
-    return Predictor(evidence, knowledge.belief([evidence.app]), seen, None, summary), runs
+    predictor = Predictor(scaled, knowledge.belief([evidence.app]), seen, None, summary)
+    if runs > 1:
+        alone = lone_predictor(evidence, None, summary)
+        (room_c, sd_c), (own_c, own_sd_c) = predictor.fit.room, alone.fit.room
+        if abs(room_c - own_c) > MISFIT_SD * math.hypot(sd_c, own_sd_c):
+            return alone, 1
+    return predictor, runs
 
 
 def _hold_to_verdict(predictor: Predictor, evidence: Evidence) -> None:
     """Equations that cannot give the run itself are not asked about anything else."""
     if (verdict := predictor.course.verdict) is None or (window := verdict.sustained_window) is None:
         return
-    # The answer for the run's closing stretch, unless it first throttled later still.
-    until_s = max(
-        (window.from_s + window.to_s) / 2, verdict.duration_s * bool(verdict.throttled and not predictor.course.held)
-    )
+    # The middle of the closing stretch stands for its mean, unless the run may have first throttled after that.
+    cut_in_late = verdict.throttled and not predictor.course.held
+    until_s = verdict.duration_s if cut_in_late else (window.from_s + window.to_s) / 2
     said = summed_up(predictor, predictor.outcomes(Setting(horizon_s=until_s)), evidence)
-    if difference := disagreement(said, verdict):
-        raise Unusable(
-            f"no steady load does what it did ({difference}). Soak one scene at one level, from a cool start"
-        )
+    if difference := _disagreement(said, verdict):
+        raise Unusable(f"no steady load does what it did. {difference}. Soak one scene at one level, from a cool start")
 
 
-def disagreement(said: Prediction, verdict: Summary) -> str | None:
-    """How an answer for the run's own room, load and length differs from its verdict, if it does."""
+def _disagreement(said: Prediction, verdict: Summary) -> str | None:
     said_s, seen_s = said.time_to_throttle_s.value, verdict.time_to_throttle_s
-    if verdict.throttled is not None and (said_s is not None) != verdict.throttled:
-        return (
-            "it throttled, and the equations do not" if verdict.throttled else "the equations throttle, and it did not"
-        )
+    if verdict.throttled and said_s is None:
+        return "It throttled, and the equations do not"
+    if verdict.throttled is False and said_s is not None:
+        return "The equations throttle, and it did not"
     if said_s is not None and seen_s is not None and abs(said_s - seen_s) > max(2 * REACTION_S, SAME_SHARE * seen_s):
-        return f"it throttled after {duration(seen_s)}, and the equations do after {duration(said_s)}"
-    for name in ("fps", "throughput", "gpu_mhz"):
+        return f"It throttled after {duration(seen_s)}, and the equations do after {duration(said_s)}"
+    for name, unit in (("fps", "fps"), ("throughput", verdict.throughput_unit or UNITS_A_SECOND), ("gpu_mhz", "MHz")):
         ours, seen = getattr(said, name), verdict.sustained.get(name)
         if ours and seen and abs(ours.value - seen.value) > SAME_SHARE * seen.value:
-            return f"it sustained a {name} of {figure(seen.value)}, and the equations give {figure(ours.value)}"
+            return f"It sustained {figure(seen.value)} {unit}, and the equations give {figure(ours.value)}"
     return None
 
 
 def summed_up(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence) -> Prediction:
     def ends(field: str) -> list[float]:
-        found = np.quantile([getattr(one, field) for one in outcomes], [0.5, 0.05, 0.95], method="nearest").tolist()
+        shares = [0.5, (1 - INTERVAL_SHARE) / 2, (1 + INTERVAL_SHARE) / 2]
+        found = np.quantile([getattr(one, field) for one in outcomes], shares, method="nearest").tolist()
         return [float(f"{end:.4g}") for end in found]
 
     def spread(field: str) -> Interval:
@@ -168,71 +167,3 @@ def summed_up(predictor: Predictor, outcomes: list[Outcome], evidence: Evidence)
         power_w=spread("power_w") if evidence.has_power else None,
         load_scale=spread("load_scale") if demand.feels_levels else None,
     )
-
-
-def _sentence(answer: Prediction, question: Question, overheats: bool, work_unit: str) -> str:
-    warmer_c, work = question.warmer_c, question.gpu_work or 1.0
-    if question.ambient_c is not None:
-        setting = f"In a room at {question.ambient_c:g} °C"
-    elif warmer_c:
-        setting = f"In a room {abs(warmer_c):g} °C {'warmer' if warmer_c > 0 else 'cooler'}"
-    else:
-        setting = "In the same room"
-    if work != 1:
-        setting += f", with {abs(work - 1):.0%} {'more' if work > 1 else 'less'} GPU work"
-    length = duration(60 * question.minutes) if question.minutes else None
-    rate = _quoted(answer.fps, "fps") or _quoted(answer.throughput, work_unit)
-    until_s, chance = answer.time_to_throttle_s.value, answer.throttle_chance
-    doubt = f" The chance that it throttles is about {chance:.0%}." if 0.05 < chance < 0.95 else ""
-    if until_s is None:
-        held = f"holds {rate}" if rate else "runs"
-        return f"{setting}, it {held} {f'for {length} ' if length else ''}without throttling.{doubt}"
-    when = f"after about {duration(round(until_s, -1))}" if until_s >= 10 else "at once"
-    if overheats:
-        return f"{setting}, it throttles {when}, and not even its lowest clock can be held.{doubt}"
-    ending = "" if not rate else f" and is at {rate} after {length}" if length else f" and settles at {rate}"
-    return f"{setting}, it throttles {when}{ending}.{doubt}"
-
-
-def _quoted(estimate: Interval | None, unit: str) -> str | None:
-    if estimate is None or estimate.low is None or estimate.high is None:
-        return None
-    value, low, high = map(figure, (estimate.value, estimate.low, estimate.high))
-    return f"{value} {unit}" + (f" ({low} to {high})" if low != high else "")
-
-
-def _caveats(predictor: Predictor, conditions: Conditions, overheats: bool, summary: Summary) -> Iterator[str]:
-    workload, curve, seen_s = predictor.workload, predictor.curve, summary.time_to_throttle_s
-    if curve.source != LEARNED and seen_s is None:
-        origin = "assumed" if curve.source == ASSUMED else "estimated from the one that it publishes"
-        yield f"This device has not been seen to throttle, so a limit near {curve.middle_c:.0f} °C is {origin}."
-    if overheats:
-        yield "The figures are those of the lowest clock. A real device would go on to dim its screen or stop the app."
-    if conditions.warmer_c and not conditions.ambient_stated:
-        room_c, reach_c = predictor.fit.room[0], INTERVAL_SDS * predictor.fit.room[1]
-        yield (
-            f"The run's own room was not stated. It is estimated at {room_c:.0f} °C ({room_c - reach_c:.0f} to "
-            f"{room_c + reach_c:.0f}), and the answer depends on that{' above all' if predictor.began_warm else ''}: "
-            "record or import the run with --ambient-c."
-        )
-    if predictor.fit.error_c > POOR_FIT_C * predictor.belief.sensor.scale:
-        yield f"The equations miss this run's temperature by {predictor.fit.error_c:.1f} °C, so trust this little."
-    if predictor.starts_at_rest:
-        yield "The run began warm; the time to throttle here is from a device at rest."
-    elif predictor.began_warm:
-        yield "The run began warm, and so does this answer. A device at rest would take longer to throttle."
-    if seen_s is not None and predictor.course.onset_s is None:
-        yield f"The run throttled after {duration(seen_s)}, but had played other levels until then."
-    if not workload.seen_free and seen_s == 0:
-        yield "The run was throttled all along, so the content may be faster when cool than is said here."
-    if workload.free.load.pace:
-        yield "The GPU cannot be read, so its share of the heat is inferred from the rate."
-    if abs(conditions.warmer_c) > FAR_C:
-        yield "That room is far from the run's, and a governor may behave differently there."
-    if not 1 / FAR_WORK <= conditions.gpu_work <= FAR_WORK:
-        yield "That load is far from the run's, and something other than the GPU may then set the rate."
-    clocks = workload.demand.clocks
-    if not clocks.gpu_top_mhz and workload.work(conditions.gpu_work).load.busy_mhz > clocks.gpu_highest_mhz > 0:
-        yield f"That load needs more than {figure(clocks.gpu_highest_mhz)} MHz, the highest clock seen."
-    if workload.demand.level is not None:
-        yield f"The app is taken to stay at level {workload.demand.level}, the one that it played most."

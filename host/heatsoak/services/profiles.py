@@ -49,7 +49,10 @@ def budget_table(
     models = [model_budgets(store, name, knowledge) for name, knowledge in known if knowledge]
     if not models:
         kind, which = "simulated" if simulated else "real", f"the model {model!r}" if model else "a known model"
-        raise HeatsoakError(f"no {kind} device of {which} has a profile yet; see 'heatsoak profile show'")
+        hint = "see 'heatsoak profile show'"
+        if not simulated and any(device.simulated for device in store.devices()):
+            hint += ", or add --simulated for the simulated ones"
+        raise HeatsoakError(f"no {kind} device of {which} has a profile yet; {hint}")
     if app is not None:
         names = sorted({one.id for each in models for one in each.apps})
         if app not in names:

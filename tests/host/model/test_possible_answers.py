@@ -13,6 +13,7 @@ from heatsoak.simulator.handset import Design, Handset
 from heatsoak.store import open_store
 from heatsoak_agent.model import Adviser, Goal
 from support.profiles import add_run
+from support.what_if import impossibilities
 
 SHAPES = [*RETAIL_GOVERNORS, *GOVERNORS]
 HIDEABLE = ("gpu_cap_mhz", "gpu_max_mhz", "power_w", "cpu.cap_mhz", "gpu_c")
@@ -72,16 +73,14 @@ def test_what_if_and_the_profile(tmp_path, seed):
     with open_store(tmp_path) as store:
         run = add_run(store, "a", design, game, min(room_c, 27), 900, hidden=hidden, stated=seed % 2)
         warmer_c, minutes = rng.uniform(-15, 25), rng.choice([None, 5, 30])
-        asked = [(warmer_c, 0.4), (warmer_c, 1.3), (warmer_c + 12, 1.3)]
+        asked = [(warmer_c, rng.uniform(0.3, 1)), (warmer_c, 1.3), (warmer_c + rng.uniform(0.5, 12), 1.3)]
         results = [what_if(store, run, Question(warmer_c=c, minutes=minutes, gpu_work=work)) for c, work in asked]
         [app] = show_profile(store, store.device("a")).apps
+    assert list(impossibilities(results, design.clocks_mhz[0], design.clocks_mhz[-1])) == []
     for result in results:
-        answer = result.answer
-        assert answer.temp_c.value > result.question.ambient_c
-        assert answer.power_w is None or answer.power_w.low > 0.3
-        assert answer.gpu_mhz.low >= design.clocks_mhz[0]
-        assert answer.fps.low < answer.fps.high or answer.throttle_chance < 1 or answer.fps.value >= 59
-    assert results[0].answer.fps.value >= results[1].answer.fps.value >= results[2].answer.fps.value > 0
+        assert result.answer.power_w is None or result.answer.power_w.low > 0.3
+        is_far = abs(result.question.warmer_c) > 12
+        assert any("room is far" in caveat for caveat in result.caveats) == is_far
     assert all(a.temp_c >= b.temp_c for a, b in pairwise(app.governor.curve))
     assert all(app.governor.ambient_c < a.temp_c < b.temp_c for a, b in pairwise(app.governor.heat_line))
     cycles = [row.gpu_cycles_per_frame or 0 for row in app.sustainable]

@@ -12,12 +12,18 @@ from heatsoak.simulator.handset import Design
 from heatsoak_agent.errors import HeatsoakError
 from support.needs import shared
 from support.profiles import HEAVY, add_run, blind, truth
+from support.what_if import differences
 
 GPU = ["gpu_mhz", "gpu_cap_mhz", "gpu_max_mhz", "gpu_util", "gpu_c"]
 
 
 def what_if(store, run, question):
     return profiles.what_if(store, run, question).model_dump()
+
+
+def imported(store, name, **options):
+    path = shared(f"corpus/{name}.csv")
+    return importer_for(path).load(path, store, ImportOptions(**options)).run
 
 
 @pytest.mark.parametrize("governor", GOVERNORS)
@@ -27,11 +33,11 @@ def test_the_answers_are_what_the_simulator_then_does(store, governor):
     for question, room_c, work in ((Question(ambient_c=30), 30, 1), (Question(gpu_work=0.8), 24, 0.8)):
         answer = what_if(store, run, question)["answer"]
         throttle_s, fps = truth(design, replace(HEAVY, frame_mcycles=work * HEAVY.frame_mcycles), room_c)
-        assert answer["fps"]["value"] == pytest.approx(fps, rel=0.12)
+        assert answer["fps"]["value"] == pytest.approx(fps, rel=0.1)
         assert answer["fps"]["low"] < fps < answer["fps"]["high"]
         until = answer["time_to_throttle_s"]
         # Seen from the skin, a trip on the chip comes in treads of several degrees.
-        assert until["value"] == pytest.approx(throttle_s, rel=0.5 if governor == "die trip" else 0.25, abs=25)
+        assert until["value"] == pytest.approx(throttle_s, rel=0.4 if governor == "die trip" else 0.25, abs=25)
 
 
 def test_a_short_session_can_carry_more_and_the_work_that_would_last_does(store):
@@ -70,12 +76,44 @@ def test_battery_temperature_and_frame_rate_are_enough(store):
 
 
 def test_a_real_pixel_7_at_10_degrees_foretells_its_draw_at_30(store):
-    path = shared("corpus/traces/pixel7-3d-stock-amb10.csv")
-    run = importer_for(path).load(path, store, ImportOptions(ambient_c=10)).run
+    run = imported(store, "traces/pixel7-3d-stock-amb10", ambient_c=10)
     answer = what_if(store, run, Question(ambient_c=30))["answer"]
     assert answer["power_w"]["low"] < 0.96 < answer["power_w"]["high"] < 2  # it drew 2.6 W at 10 °C
     # What a smooth governor made of those watts. The stock one swings at 30 °C and gets 21.7, which is not foreseen.
-    assert answer["fps"]["low"] < 30.5 < answer["fps"]["high"] < 48
+    assert answer["fps"]["low"] < 30.5 < answer["fps"]["high"] < 45
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "traces/pixel7-3d-stock-amb30",  # throttled from its first reading
+        "traces/pixel7-3d-eardvfs-amb10",  # faster at its end than at its start
+        "traces/odroidxu4-instbench-2ghz",  # throttled only in bursts
+        "traces/galaxys25-llm-0304-1158",  # began hot, and never settled
+        "soaks/quest-gymclass",  # passed the usual limit and never throttled
+    ],
+)
+def test_with_nothing_changed_the_answer_is_the_verdict_of_a_real_log(store, name):
+    assert list(differences(store, imported(store, name))) == []
+
+
+def test_a_real_log_that_no_steady_load_explains_is_refused(store):
+    with pytest.raises(HeatsoakError, match=r"no steady load does what it did\. It sustained 525 MHz"):
+        what_if(store, imported(store, "traces/galaxys25-llm-0129-0859"), Question(warmer_c=5))
+
+
+def test_other_content_in_the_profile_does_not_move_a_run_s_room(store):
+    names = ("truck", "museum", "cap60", "truck-cap64")
+    run, *_ = [imported(store, f"soaks/galaxys24ultra-splat-{name}", device="S24") for name in names]
+    start_c = store.read(run.id, ["temp_c"])["temp_c"].values[0]
+    assert start_c - 10 < what_if(store, run, Question())["question"]["ambient_c"] < start_c
+
+
+def test_an_interval_widens_with_the_distance_from_the_run(store):
+    run = add_run(store, stated=True)
+    rates = [what_if(store, run, Question(warmer_c=warmer_c))["answer"]["fps"] for warmer_c in (0, 2, 5)]
+    same, near, far = (rate["high"] / rate["low"] for rate in rates)
+    assert 1 < same < near < far
 
 
 def test_what_cannot_be_answered_is_refused_with_the_cause(store):
