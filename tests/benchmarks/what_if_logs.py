@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -39,7 +40,11 @@ def faults(store, run):
     yield from differences(store, run)
     scales = what_if(store, run, Question()).answer.load_scale is not None
     questions = dict.fromkeys(Question(warmer_c=c, gpu_work=work if scales else None) for c, work in HARDER)
-    yield from impossibilities([what_if(store, run, question) for question in questions])
+    results = []
+    for question in questions:
+        with suppress(HeatsoakError):  # a run that was throttled all along cannot say what it would do when cool
+            results.append(what_if(store, run, question))
+    yield from impossibilities(results)
 
 
 def main():

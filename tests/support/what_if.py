@@ -17,8 +17,10 @@ def differences(store, run):
         yield f"throttles after {said_s} s, not {seen_s}"
     if verdict.throttled is False and said_s is not None and (verdict.settled or said_s < verdict.duration_s):
         yield f"throttles after {said_s} s, and the run never did"
+    window = verdict.sustained_window
+    if verdict.throttled and seen_s >= window.from_s:
+        return  # what it sustained is a mixture of before and after
     if not verdict.settled:
-        window = verdict.sustained_window
         said = what_if(store, run, Question(minutes=(window.from_s + window.to_s) / 120)).answer
     for name in ("fps", "throughput", "gpu_mhz"):
         ours, seen = getattr(said, name), verdict.sustained.get(name)

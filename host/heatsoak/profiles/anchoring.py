@@ -121,7 +121,7 @@ class Anchored:
             return Anchor(self._free_gain(closing), max(closing.temp_c - curve_c, self.onset.above_c))
         watts = max(1e-3, heat_w(self.constants, self.as_run.under(self.near_speed), curve_c))
         gain = self._gain_to(closing.temp_c, None, watts)
-        if not (course.verdict and course.verdict.settled):
+        if not course.settled:
             gain = max(gain, self.real_w(closing) / watts)
         return Anchor(gain, closing.temp_c - curve_c)
 

@@ -31,24 +31,26 @@ class Course:
         self.start_c = float(steps["temp_c"][0])
         self.onset_c = float(np.interp(self.onset_s or 0.0, steps["t_s"], steps["temp_c"]))
 
-        # The verdict's closing stretch, or else the second half of the time for which it was throttled.
-        first = min((1 - LAST_SHARE) * len(place), len(place) - 1) if verdict else (onset + len(place)) / 2
-        closing = place >= first
-        if not verdict or (closing & workload.playing).any():
-            closing &= workload.playing
-        is_enough = onset < first and closing.sum() >= (1 if verdict else FEWEST_STEPS)
+        quarter = min((1 - LAST_SHARE) * len(place), len(place) - 1)
+        #: Whether the verdict's closing stretch lies all on one side of the onset. Its figures are else a mixture.
+        self.closes_as_verdict = verdict is not None and not quarter <= onset < len(place)
+        later = workload.playing & (place >= (onset + len(place) - 1) / 2)
+        closing = place >= quarter if self.closes_as_verdict else later
+        if (closing & workload.playing).any():
+            closing = closing & workload.playing
+        is_enough = closing.sum() >= (1 if verdict else FEWEST_STEPS)
         #: Whether the governor was holding the device as the run closed.
         self.held = bool(is_enough and throttled[closing].mean() >= HOLDING_SHARE)
-        #: Where the run closed, and when. Without a verdict it is known only if the device was held.
-        self.closing = point_of(steps, closing) if verdict or self.held else None
+        #: Where the run closed, and when. With no verdict to go by, it is known only if the device was held.
+        self.closing = point_of(steps, closing) if self.closes_as_verdict or self.held else None
         self.closing_s = float(steps["t_s"][closing].mean()) if self.closing else 0.0
-        if verdict and self.closing:
+        if verdict and self.closing and self.closes_as_verdict:
             self.closing = _as_sustained(self.closing, verdict, workload.demand.rate_name)
+        self.settled = bool(verdict and verdict.settled and self.closes_as_verdict)
         #: Where it was held. A governor's swings can outlast the closing stretch, so a settled rate is a longer mean.
         self.hold = self.closing if self.held else None
-        longer = workload.playing & (place >= (onset + len(place)) / 2)
-        if self.hold and verdict and verdict.settled and longer.sum() > closing.sum():
-            self.hold = replace(self.hold, rate=point_of(steps, longer).rate)
+        if self.hold and self.settled and later.sum() > closing.sum():
+            self.hold = replace(self.hold, rate=point_of(steps, later).rate)
 
     def sd(self, series: str | None) -> float:
         """Of what the run sustained, as a share of it. 0 if the verdict does not say."""

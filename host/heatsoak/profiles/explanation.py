@@ -10,6 +10,7 @@ from heatsoak.results.base import Interval
 from heatsoak.results.profiles import Conditions, Prediction
 from heatsoak.results.summary import Summary
 from heatsoak_agent.model.curve import ASSUMED, LEARNED
+from heatsoak_agent.model.play import SHORT
 from heatsoak_agent.rules import INTERVAL_SDS
 
 #: Beyond this change of room, or this factor of work, the answer rests on the equations more than on the run.
@@ -72,10 +73,16 @@ def caveats(predictor: Predictor, conditions: Conditions, overheats: bool, summa
         yield "The run began warm, and so does this answer. A device at rest would take longer to throttle."
     if seen_s is not None and predictor.course.onset_s is None:
         yield f"The run throttled after {duration(seen_s)}, but had played other levels until then."
-    if not workload.seen_free and seen_s == 0:
+    if workload.hides_full_rate:
         yield "The run was throttled all along, so the content may be faster when cool than is said here."
     if summary.settled is False and (conditions.minutes is None or 60 * conditions.minutes > summary.duration_s):
         yield f"The run had not settled after {duration(summary.duration_s)}, so what follows rests on the equations."
+    closing = predictor.course.closing
+    if closing and not predictor.course.held and closing.rate < SHORT * workload.free.rate:
+        yield (
+            f"The run closed at a rate of {figure(closing.rate)}, under the {figure(workload.free.rate)} of its usual "
+            "play. Heat was not the cause, so this answer keeps that loss."
+        )
     if workload.free.load.pace:
         yield "The GPU cannot be read, so its share of the heat is inferred from the rate."
     if abs(conditions.warmer_c) > FAR_C:

@@ -37,7 +37,7 @@ HOLD_SD = 0.07
 #: Of the heat that a change of GPU work saves or adds, as a share of that heat.
 WORK_SD = 0.05
 #: Of the speed that a run is to lose, no more than this share is still to go once it has settled.
-SETTLED_LEFT = 0.02
+SETTLED_LEFT = 0.005
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,11 @@ class _Draw:
         self._workload, self._course, self._curve = run.workload, run.course, run.curve
         self._of_curve, self._of_speed, self._of_law, self._of_time, self._of_work = errors
         self._device, self._scale = Anchored(run, point, self._of_curve), run.belief.sensor.scale
+        #: Takes up what the anchor leaves, where the heat hardly depends on the speed.
+        self._trim = 1.0
+        if self._course.held:
+            trim = self._device.near_speed / self._met_cap(self._device.room_c, self._device.as_run, 0.0)
+            self._trim = trim if self._course.settled else min(1.0, trim)
         self._fills_s = self._filling_s()
 
     def outcome(self, setting: Setting) -> Outcome:
@@ -97,8 +102,7 @@ class _Draw:
         throttle_s, cap, overheats = self._throttle_s(state, work, early_c), math.inf, False
         if throttle_s < horizon_s:
             cap, overheats = self._end_cap(room_c, work, astray_c)
-            # While the slow mass still fills, the governor can allow more than it will in the end.
-            cap += max(0.0, work.speed - cap) * math.exp(-(horizon_s - throttle_s) / self._fills_s)
+            cap = self._on_the_way(cap, work, throttle_s, horizon_s)
         else:
             throttle_s = math.inf
         is_capped = math.isfinite(cap)
@@ -117,6 +121,14 @@ class _Draw:
             self._load_scale(state, setting.horizon_s, early_c),
             overheats,
         )
+
+    def _on_the_way(self, end_cap: float, work: Work, throttle_s: float, horizon_s: float) -> float:
+        """While the slow mass still fills, the governor can allow more than it will in the end."""
+        course, first_cap = self._course, work.speed
+        if course.onset_s is not None and course.closing and not course.held:
+            # The run throttled only in bursts, and ran free as it closed. Any lasting loss comes after that.
+            first_cap, throttle_s = work.free_speed, throttle_s + course.closing_s - course.onset_s
+        return end_cap + max(0.0, first_cap - end_cap) * math.exp(-max(0.0, horizon_s - throttle_s) / self._fills_s)
 
     def _filling_s(self) -> float:
         """The time constant with which speed is lost. It takes the run from its onset to where it closed."""
@@ -151,19 +163,24 @@ class _Draw:
 
     def _end_cap(self, room_c: float, work: Work, astray_c: float) -> tuple[float, bool]:
         """The speed that the governor leaves in the end, and whether it has none left to take."""
-        state, curve, near = self._device.state(room_c, self._device.close.gain), self._curve, self._device.near_speed
-        early_c = astray_c - self._device.close.above_c
-        # The curve is less well known away from the speed at which the run met it.
-        far_sd_c = curve.sd_c(solve.settled_cap(state, self._device.as_run, None, early_c))
-        early_c += self._of_curve * max(0.0, far_sd_c - curve.sd_c(near))
-        cap = solve.settled_cap(state, work, None, early_c)
-        if work.unit != GPU:
-            # One run cannot tell the heat that goes with the rate from the heat that stays. So the rate is taken to
-            # fall no faster than the heat that is allowed.
-            rise_c = state.heat.body.temp_c(self._device.watts(self._device.as_run.under(near)), None) - room_c
-            cap = max(cap, near * min(1.0, (curve.temp_c(near) - early_c - room_c) / rise_c))
+        cap, near = self._trim * self._met_cap(room_c, work, astray_c), self._device.near_speed
         floor = min(self._floor(work), near)
         return max(floor, near * (cap / near) ** math.exp(POWER_LAW_SD * self._of_law)), cap < SAME_CLOCK * floor
+
+    def _met_cap(self, room_c: float, work: Work, astray_c: float) -> float:
+        """Where the heat line meets the curve."""
+        device, curve, near = self._device, self._curve, self._device.near_speed
+        state, early_c = device.state(room_c, device.close.gain), astray_c - device.close.above_c
+        # The curve is less well known away from the speed at which the run met it.
+        far_sd_c = curve.sd_c(solve.settled_cap(state, device.as_run, None, early_c))
+        early_c += self._of_curve * max(0.0, far_sd_c - curve.sd_c(near))
+        cap = solve.settled_cap(state, work, None, early_c)
+        if work.unit == GPU:
+            return cap
+        # One run cannot tell the heat that goes with the rate from the heat that stays. So the rate is taken to fall
+        # no faster than the heat that is allowed.
+        rise_c = state.heat.body.temp_c(device.watts(device.as_run.under(near)), None) - room_c
+        return max(cap, near * min(1.0, (curve.temp_c(near) - early_c - room_c) / rise_c))
 
     def _floor(self, work: Work) -> float:
         """The least speed that a governor leaves. It is only a guess until the lowest clock has been seen."""

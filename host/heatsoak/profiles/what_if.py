@@ -68,6 +68,11 @@ def what_if(store: Store, run: Run, question: Question) -> WhatIf:
     room_c = question.ambient_c if stated_c is None else None
     outcomes = predictor.outcomes(Setting(warmer_c, room_c, question.minutes and 60 * question.minutes, work))
     answer, overheats = summed_up(predictor, outcomes, evidence), fmean(one.overheats for one in outcomes) > 0.5
+    if predictor.workload.hides_full_rate and answer.time_to_throttle_s.value is None:
+        raise HeatsoakError(
+            f"run {run.id} was throttled all along, so it never showed how fast its content goes when cool. "
+            "Ask about a warmer room or more work, or record a run from a cool start"
+        )
     as_run = answer if question == Question() else summed_up(predictor, predictor.outcomes(Setting()), evidence)
     conditions = Conditions(
         warmer_c=round(warmer_c, 2),
@@ -122,15 +127,15 @@ def _hold_to_verdict(predictor: Predictor, evidence: Evidence) -> None:
     """Equations that cannot give the run itself are not asked about anything else."""
     if (verdict := predictor.course.verdict) is None or (window := verdict.sustained_window) is None:
         return
-    # The middle of the closing stretch stands for its mean, unless the run may have first throttled after that.
-    cut_in_late = verdict.throttled and not predictor.course.held
-    until_s = verdict.duration_s if cut_in_late else (window.from_s + window.to_s) / 2
+    # The middle of the closing stretch stands for its mean. If the run first throttled within that, no moment does.
+    by_rates = predictor.course.closes_as_verdict
+    until_s = (window.from_s + window.to_s) / 2 if by_rates else None
     said = summed_up(predictor, predictor.outcomes(Setting(horizon_s=until_s)), evidence)
-    if difference := _disagreement(said, verdict):
+    if difference := _other_onset(said, verdict) or (by_rates and _other_rate(said, verdict)):
         raise Unusable(f"no steady load does what it did. {difference}. Soak one scene at one level, from a cool start")
 
 
-def _disagreement(said: Prediction, verdict: Summary) -> str | None:
+def _other_onset(said: Prediction, verdict: Summary) -> str | None:
     said_s, seen_s = said.time_to_throttle_s.value, verdict.time_to_throttle_s
     if verdict.throttled and said_s is None:
         return "It throttled, and the equations do not"
@@ -138,6 +143,10 @@ def _disagreement(said: Prediction, verdict: Summary) -> str | None:
         return "The equations throttle, and it did not"
     if said_s is not None and seen_s is not None and abs(said_s - seen_s) > max(2 * REACTION_S, SAME_SHARE * seen_s):
         return f"It throttled after {duration(seen_s)}, and the equations do after {duration(said_s)}"
+    return None
+
+
+def _other_rate(said: Prediction, verdict: Summary) -> str | None:
     for name, unit in (("fps", "fps"), ("throughput", verdict.throughput_unit or UNITS_A_SECOND), ("gpu_mhz", "MHz")):
         ours, seen = getattr(said, name), verdict.sustained.get(name)
         if ours and seen and abs(ours.value - seen.value) > SAME_SHARE * seen.value:

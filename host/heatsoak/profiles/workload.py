@@ -63,6 +63,10 @@ class Workload:
         if learned:
             self.demand.settings, self.demand.seen_levels = learned.settings, learned.seen_levels
         self.most_rate = (self.demand.settings.fps(level) or evidence.target_fps) if rate_name == "fps" else None
+        #: The content may go faster than it ever did in the run.
+        self.hides_full_rate = bool(
+            steps["throttled"][0] > 0.5 and rate_name and self.free.rate < SHORT * (self.most_rate or math.inf)
+        )
 
     def _fill(self, demand: Demand, learned: Demand | None) -> None:
         free, load = self.free, self.free.load

@@ -90,6 +90,7 @@ def test_a_real_pixel_7_at_10_degrees_foretells_its_draw_at_30(store):
         "traces/pixel7-3d-eardvfs-amb10",  # faster at its end than at its start
         "traces/odroidxu4-instbench-2ghz",  # throttled only in bursts
         "traces/galaxys25-llm-0304-1158",  # began hot, and never settled
+        "traces/galaxys25-llm-0129-0859",  # its GPU was idle for long stretches
         "soaks/quest-gymclass",  # passed the usual limit and never throttled
     ],
 )
@@ -97,9 +98,21 @@ def test_with_nothing_changed_the_answer_is_the_verdict_of_a_real_log(store, nam
     assert list(differences(store, imported(store, name))) == []
 
 
-def test_a_real_log_that_no_steady_load_explains_is_refused(store):
-    with pytest.raises(HeatsoakError, match=r"no steady load does what it did\. It sustained 525 MHz"):
-        what_if(store, imported(store, "traces/galaxys25-llm-0129-0859"), Question(warmer_c=5))
+def test_a_run_that_the_equations_cannot_repeat_is_refused(store, monkeypatch):
+    monkeypatch.setattr("heatsoak_agent.model.solve.time_to_throttle_s", lambda *_: None)
+    with pytest.raises(HeatsoakError, match="It throttled, and the equations do not"):
+        what_if(store, add_run(store, seconds=700), Question(warmer_c=5))
+
+
+def test_a_run_that_was_throttled_all_along_cannot_say_what_it_would_do_when_cool(store):
+    with pytest.raises(HeatsoakError, match="never showed how fast"):
+        what_if(store, imported(store, "traces/pixel7-3d-stock-amb30"), Question(warmer_c=-15))
+
+
+def test_a_run_that_first_throttles_near_its_end_is_answered(store):
+    run = add_run(store, game=Game(frame_mcycles=15.4), seconds=440)
+    assert 330 < what_if(store, run, Question())["answer"]["time_to_throttle_s"]["value"] < 440
+    assert list(differences(store, run)) == []
 
 
 def test_other_content_in_the_profile_does_not_move_a_run_s_room(store):
