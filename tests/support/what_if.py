@@ -4,7 +4,6 @@ from itertools import pairwise
 
 from heatsoak.analysis.summary import run_summary
 from heatsoak.profiles.what_if import Question, what_if
-from heatsoak_agent.model.state import COLDEST_C, HOTTEST_C
 
 FIGURES = ("fps", "throughput", "gpu_mhz", "temp_c", "power_w", "load_scale")
 
@@ -36,7 +35,7 @@ def impossibilities(results, lowest_mhz=0.0, top_mhz=float("inf")):
     """`results` answer questions that are each harder than the last: in a warmer room, or with more work."""
     for result in results:
         answer, asked = result.answer, result.question
-        if not COLDEST_C < asked.ambient_c - asked.warmer_c < HOTTEST_C:
+        if not 0 < asked.ambient_c - asked.warmer_c < 45:
             yield f"the run's room is {asked.ambient_c - asked.warmer_c:.0f} °C"
         if answer.temp_c.value < asked.ambient_c - 0.1:
             yield f"{answer.temp_c.value} °C in a room at {asked.ambient_c}"

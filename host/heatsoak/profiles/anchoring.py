@@ -16,10 +16,9 @@ from heatsoak.profiles.workload import Point, Workload
 from heatsoak.results.summary import Summary
 from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import ROUGH_C
-from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import Body, Load, heat_w
-from heatsoak_agent.model.priors import BATTERY
 from heatsoak_agent.model.state import HeatLine, State
+from heatsoak_agent.model.timescales import REACTION_S
 
 
 class FittedRun:
@@ -90,7 +89,7 @@ class Anchored:
         hottest_c = max(course.onset_c, course.start_c, course.closing.temp_c if course.closing else -math.inf)
         gain = max(1.0, self._gain_to(hottest_c + self.rough_c, None, self.watts(work.load)))
         state = self.state(self.room_c, gain)
-        reached_s = course.onset_s - REACTION_S / 2 - (0.0 if self._sensor is BATTERY else self.constants["lag_s"])
+        reached_s = course.onset_s - REACTION_S / 2 - (0.0 if self._sensor.trails else self.constants["lag_s"])
         onset_c = course.start_c - self.rough_c
         for _ in range(3 if reached_s > 0 else 0):  # leakage, and so the heat, depends on the temperature sought
             watts = state.heat.watts(work.under(self._curve.top), (course.start_c + onset_c) / 2)

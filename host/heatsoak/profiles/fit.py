@@ -12,15 +12,13 @@ from heatsoak.core.records import Floats
 from heatsoak.profiles.evidence import Evidence
 from heatsoak.profiles.posterior import Belief, to_scale
 from heatsoak.profiles.response import Stretch
-from heatsoak_agent.model.priors import CONSTANTS, ROOM_C, ROOM_SD_C
-from heatsoak_agent.model.state import COLDEST_C, HOTTEST_C
+from heatsoak_agent.model.priors import COLDEST_C, CONSTANTS, HOTTEST_ROOM_C, ROOM_C, ROOM_SD_C, STATED_ROOM_SD_C
 
 #: These differ a little from run to run, with the grip, the case and the scene. The agent lets `rest_w` move
 #: further, for heat that no series shows; here that would leave a run's room unknown.
 DRIFT_SD = {name: CONSTANTS[name].drift for name in ("resistance_k_per_w", "gpu_w")} | {"rest_w": 0.1}
 #: Of `rest_w`, in a run whose heat is not shown by the same series as that of its app's newest.
 OTHER_CONTENT_SD_W = 2.0
-STATED_ROOM_SD_C = 0.7
 IDLE_RISE_SD_C = 3.0
 #: How far apart the two masses may be at a start, at least.
 UNREST_C = 2.0
@@ -87,9 +85,10 @@ class _Term:
         self._shared = prior.places(evidence.app)
         self._places = {name: i for i, name in enumerate(self._shared)}
         ranges = [[to_scale(name, end) for end in (CONSTANTS[name].low, CONSTANTS[name].high)] for name in self._shared]
-        warmest_c = min(HOTTEST_C, float(evidence.steps["temp_c"].mean()))
+        warmest_c = min(HOTTEST_ROOM_C, float(evidence.steps["temp_c"].mean()))
+        coldest_c = min(COLDEST_C / 2, warmest_c)
         #: Of the constants, and then of a room that has to be estimated.
-        self._ranges = np.array(ranges + [[COLDEST_C, max(COLDEST_C, warmest_c)]] * (evidence.stated_room_c is None))
+        self._ranges = np.array(ranges + [[coldest_c, warmest_c]] * (evidence.stated_room_c is None))
         self._stretches = [Stretch(steps, evidence.step_s) for steps in evidence.stretches]
         self._kept = math.exp(-evidence.step_s / ERROR_LASTS_S)
         self._worth = math.sqrt(min(1.0, evidence.step_s / ERROR_LASTS_S))

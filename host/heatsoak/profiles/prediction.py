@@ -15,12 +15,13 @@ import numpy as np
 from heatsoak.profiles.anchoring import Anchored, FittedRun
 from heatsoak.profiles.workload import Point
 from heatsoak_agent.model import solve
+from heatsoak_agent.model.curve import LEARNED
 from heatsoak_agent.model.demand import LOWEST_SHARE, Work
-from heatsoak_agent.model.governor import REACTION_S
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.play import CPU, GPU
 from heatsoak_agent.model.sense import SAME_CLOCK
 from heatsoak_agent.model.state import State
+from heatsoak_agent.model.timescales import REACTION_S
 
 DRAWS = 200
 #: How much a repeat of the run would differ, as shares: in its speed and draw, and in its time to throttle.
@@ -147,6 +148,8 @@ class _Draw:
         free, load = self._device.as_run.load, work.load
         load = Load(load.gpu_mhz, load.busy_mhz, free.cpu, free.nx, load.pace, load.quality)
         work = Work(load, work.rate, work.unit, work.speed if work.unit != CPU else self._device.as_run.speed)
+        if self._course.onset_s is not None and self._curve.source != LEARNED:
+            early_c += state.sensor.past_limit_c  # the solver allows for that, but the run's own onset has it already
         changed_c = solve.temp_c(state, work, None) - solve.temp_c(state, self._device.as_run, None)
         if (until_s := solve.time_to_throttle_s(state, work, early_c + WORK_SD * self._of_work * changed_c)) is None:
             return math.inf

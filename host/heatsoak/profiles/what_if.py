@@ -23,7 +23,7 @@ from heatsoak.results.profiles import Conditions, Prediction, TimeInterval, What
 from heatsoak.results.summary import Summary
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.model.governor import REACTION_S
+from heatsoak_agent.model.timescales import REACTION_S
 from heatsoak_agent.rules import INTERVAL_SHARE
 
 RANGES = {"warmer_c": (-50, 50), "ambient_c": (-40, 80), "minutes": (0.5, 1440), "gpu_work": (0.1, 4)}

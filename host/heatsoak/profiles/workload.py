@@ -71,7 +71,7 @@ class Workload:
     def _fill(self, demand: Demand, learned: Demand | None) -> None:
         free, load = self.free, self.free.load
         demand.cpu, demand.nx, demand.cpu_mhz = load.cpu, load.nx, float(np.nan_to_num(free.cpu_mhz))
-        demand.full_rate = free.rate / (load.pace or 1.0)
+        demand.full_rate, demand.gpu_share = free.rate / (load.pace or 1.0), load.pace
         if load.gpu_mhz:
             demand.megacycles = max(load.busy_mhz, 1.0) / free.rate
             demand.gpu_util = max(load.busy_mhz, 1.0) / load.gpu_mhz
