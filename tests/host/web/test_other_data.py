@@ -83,7 +83,7 @@ def test_an_unfair_comparison_says_so(tab_on, empty_host, live_session):
 def test_markup_in_names_tags_and_markers_stays_text(tab_on, empty_host, live_session):
     scenario = Scenario("phone", replace(demo.STAIRCASE, name=MARKUP), MARKUP, tags={"build": MARKUP})
     for run_id in ("one", "two"):
-        live_session(scenario, 400, run_id).finish()
+        live_session(scenario, 310, run_id).finish()
     empty_host.store.put_device(replace(empty_host.store.device("phone"), name=MARKUP))
     empty_host.store.add_events("one", [Event(5, "marker", MARKUP), Event(6, "span", MARKUP, 9, {"track": MARKUP})])
     tab = tab_on(empty_host)

@@ -23,7 +23,7 @@ export async function render(root, page) {
   ]);
   const fleet = h(".card.flush.fleet", { hidden: true }, rows.element);
   let [phones, showing] = [[], Promise.resolve()];
-  const search = h("input", { type: "search", placeholder: "Name, model or trouble", "aria-label": "Find a phone", value: page.query.get("q"), hidden: true });
+  const search = h("input", { type: "search", placeholder: "Find a phone", title: "By name, model or trouble", "aria-label": "Find a phone", value: page.query.get("q"), hidden: true });
   const none = h("p.quiet", { hidden: true }, "No phone matches.");
   const showRows = () => (showing = showing.then(() => {
     const options = phones.map((device) => ({ device, text: device.name, detail: `${device.model} ${TROUBLES[device.trouble.level]?.[0] ?? device.trouble.level}` }));
