@@ -55,8 +55,6 @@ if TYPE_CHECKING:
 
 #: The share of the sustainable cycles that a budget keeps back for heavy scenes and for the clock's steps.
 MARGIN = 0.1
-#: NX is in use from this share of the time.
-LEAST_NX = 0.005
 
 
 class Sustainable:
@@ -96,7 +94,7 @@ class Sustainable:
         self.series["power_w"] = watts if state.knows_watts else None
         if demand.rate_name:
             self.series[demand.rate_name] = self._rate(demand, demand.work(level, wanted.rate))
-        if work.load.nx >= LEAST_NX:
+        if round(work.load.nx, 2):  # NX is in use
             spare_w = watts[0] - state.heat.watts(work.load, solve.limit_c(state, work))
             scale = 1 + spare_w / (state.heat.constants["nx_w"] * work.load.nx)
             self.nx_load_scale = (1 - MARGIN) * max(0.0, min(scale, solve.MOST_SCALE, 1 / work.load.nx))
@@ -153,12 +151,17 @@ class Outlook:
         #: As the app has reported it, and else as it was last known.
         self.reported_level = state.sample.level if goal.level is None else goal.level
         self.level = state.demand.level if state.demand and self.reported_level is None else self.reported_level
-        work = state.demand.work(self.level) if state.demand and informed else None
-        self.curve = state.curves[work.unit if work else GPU]
-        self.limit_c = solve.limit_c(state, work) if work else self.curve.temp_c(MIDDLE * self.curve.top)
-        if state.throttle.active and self.curve.source != STATED:
-            self.limit_c = min(self.limit_c, (state.temp_c or math.inf) + state.sensor.scale)
-        self.until_s = 0.0 if state.throttle.active else solve.time_to_throttle_s(state, work) if work else None
+        if state.demand and informed:
+            work = state.demand.work(self.level)
+            self.curve, self.limit_c = state.curves[work.unit], solve.limit_c(state, work)
+            self.until_s = solve.time_to_throttle_s(state, work)
+        else:
+            self.curve, self.until_s = state.curves[GPU], None
+            self.limit_c = self.curve.temp_c(MIDDLE * self.curve.top)
+        if state.throttle.active:
+            self.until_s = 0.0
+            if self.curve.source != STATED:
+                self.limit_c = min(self.limit_c, (state.temp_c or math.inf) + state.sensor.scale)
 
 
 def interval(estimate: Estimate | None) -> Interval | None:

@@ -62,12 +62,11 @@ def constants_of(kalman: Kalman) -> dict[str, float]:
     mean = kalman.mean
     for i, low, high in _BOUNDS:
         if not low <= mean[i] <= high:
-            kalman.pin(i, high if mean[i] > high else low)
+            kalman.pin(i, min(high, max(low, mean[i])))
             for j, lowest, highest in _BOUNDS:  # pinning one may have pushed another out
                 mean[j] = min(highest, max(lowest, mean[j]))
     far = mean[WARMING] / mean[COOLING]
-    if not -0.08 * far <= mean[NEAR] <= 15 * far:
-        mean[NEAR] = min(15 * far, max(-0.08 * far, mean[NEAR]))
+    mean[NEAR] = min(15 * far, max(-0.08 * far, mean[NEAR]))
     resistance, gpu_w = far + mean[NEAR], mean[FLOOR] + mean[RISE]
     return {
         "resistance_k_per_w": resistance,

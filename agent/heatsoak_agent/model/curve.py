@@ -29,8 +29,10 @@ STATED, LEARNED, PUBLISHED, ASSUMED = "stated", "learned", "published", "assumed
 MIDDLE = 0.4
 #: Each slope that a governor may have, in °C, and how common it is.
 SLOPES = ((0.0, 0.25), (1.5, 0.1), (4.0, 0.15), (7.0, 0.3), (11.0, 0.13), (17.0, 0.04), (26.0, 0.03))
-#: How far a real governor strays from a line: by this many degrees of skin, and this share of the slope for its treads.
-ROUGH_C, TREADS = 0.25, 0.08
+#: Caps come in steps of about this share, so no clock short of the top one is known more closely.
+TREAD = 0.12
+#: A real governor strays from a line by this many degrees of skin, besides the steps of its caps.
+ROUGH_C = 0.25
 #: A mark that a newer one contradicts by this many degrees of skin is forgotten.
 OVERRULED_C = 1.0
 #: A published first cap is this processor's own, to within a degree. Or it is earlier, with these odds a degree.
@@ -144,7 +146,7 @@ class Curve:
                 first_c = first_cap_c - slope_c * self._depth(self.top)
                 own = (weight, max(low_c, first_c), min(high_c, first_c + sensor.scale))
                 cases = [own, (weight * EARLIER_ODDS, max(low_c, first_c - slope_c / 2), high_c)]
-            rough_c = ROUGH_C * sensor.scale + TREADS * slope_c
+            rough_c = ROUGH_C * sensor.scale + TREAD * slope_c / 2
             for prior, low_c, high_c in cases:
                 overlap_c = max(0.0, low_c - high_c)
                 widen_c = max(0.0, low_c - high_c + rough_c) / 2

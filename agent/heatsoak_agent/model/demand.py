@@ -21,8 +21,8 @@ UNITS = (GPU, CPU, HIDDEN)
 USUAL_UTIL = 0.85
 #: A GPU that has not shown its top clock is assumed to reach this one.
 USUAL_TOP_MHZ = 850.0
-#: Few GPUs have their lowest step above this share of their top clock, or under this clock.
-LOWEST_SHARE, LOWEST_MHZ = 0.3, 150.0
+#: Few GPUs have their lowest step above this share of their top clock.
+LOWEST_SHARE = 0.3
 #: A level that uses NX is taken to keep it this busy, until one has been seen.
 USUAL_NX = 0.3
 
@@ -49,7 +49,7 @@ class Clocks:
     @property
     def gpu_step_mhz(self) -> float:
         """The GPU's lowest step."""
-        return min(self.gpu_lowest_mhz or math.inf, self.gpu_floor_mhz or max(LOWEST_MHZ, LOWEST_SHARE * self.top(GPU)))
+        return min(self.gpu_lowest_mhz or math.inf, self.gpu_floor_mhz or LOWEST_SHARE * self.top(GPU))
 
 
 class Work:

@@ -201,7 +201,7 @@ class _Rate:
         )
         # Only a change that undoes the last is jitter: steps in one direction are the signal.
         change = (rate - self._last) / max(rate, self._last)
-        undone = min(abs(change), abs(self._last_change)) if change * self._last_change < 0 else 0.0
+        undone = max(0.0, min(change, -self._last_change), min(-change, self._last_change))
         self._jitter += (undone - self._jitter) / REACTION_S
         self._last, self._last_change = rate, change if self._last else 0.0
 

@@ -6,6 +6,8 @@ either side of a change show the same scene.
 
 from __future__ import annotations
 
+import math
+
 from heatsoak_agent.model.priors import CHIP
 
 TYPE_CHECKING = False
@@ -30,8 +32,9 @@ class Ladder:
     def __init__(self, levels: int, rungs: Sequence[float] = (), span_sd: float = SPAN_SD) -> None:
         count = min(levels - 1, MOST_RUNGS)
         self.levels = levels
-        self.rungs = list(rungs) if len(rungs) == count else [USUAL_SPAN / count for _ in range(count)]
-        self.span_sd = max(span_sd, STEP_SD) if len(rungs) == count > 0 else SPAN_SD
+        if not len(rungs) == count > 0:
+            rungs, span_sd = [USUAL_SPAN / count for _ in range(count)], SPAN_SD
+        self.rungs, self.span_sd = list(rungs), max(span_sd, STEP_SD)
         self._variances = [(UNEVENNESS * USUAL_SPAN / count) ** 2 for _ in range(count)]
 
     def quality(self, level: float | None) -> float:
@@ -40,7 +43,7 @@ class Ladder:
 
     def cost(self, level: float | None) -> float:
         whole, part = divmod(self._height(level), 1)
-        return sum(self.rungs[: int(whole)]) + (part * self.rungs[int(whole)] if part else 0.0)
+        return sum(self.rungs[: int(whole)]) + part * sum(self.rungs[int(whole) : int(whole) + 1])
 
     def step_sd(self, old: int | None, new: int | None) -> float:
         """How well the change of cost between two levels is known."""
@@ -63,7 +66,7 @@ class Ladder:
             return self
         count = len(self.rungs)
         climbed = [max(0.0, min(high, i + 1) - max(low, i)) for i in range(count)]
-        error = (jump if new > old else -jump) - abs(self.cost(new) - self.cost(old))
+        error = (jump - self.cost(new) + self.cost(old)) * math.copysign(1, new - old)
         share = (high - low) / count
         own = [part * variance for part, variance in zip(climbed, self._variances, strict=True)]
         common = share * self.span_sd**2

@@ -13,7 +13,7 @@ from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import OVERRULED_C, ROUGH_C
 from heatsoak_agent.model.demand import HIDDEN
 from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
-from heatsoak_agent.model.play import GPU, SATURATED, SHORT
+from heatsoak_agent.model.play import GPU, LOADING, SATURATED, SHORT
 from heatsoak_agent.model.sense import NO_READING
 from heatsoak_agent.model.timescales import CONFIRM_S, PASSING_S, STEADY_S, STEP_S
 
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
 HOLD_S = 360.0
 #: The level stays under the curve by as much as a governor strays from it. This share of the doubt is kept back too.
 DOUBT_SHARE = 0.2
-#: A governor with a slope takes little when it is met, and may have eased since. So with each second that no frame is
-#: lost, the policy dares this share of the slope more, up to `MOST_DARING`. A flatter one is never dared.
-DARING_PER_S, MOST_DARING, FLAT_SLOPE_C = 1 / 5000, 0.5, 2.0
-#: A level that wins back lost frames takes this share of the speed that is left, or the second if the cap still falls.
-REFIT_SHARE, FALLING_SHARE = 0.95, 0.8
+#: A governor with a slope takes little when it is met, and may have eased since. So over this long with no frame lost,
+#: the policy comes to dare half the slope. A curve that is flatter than `FLAT_SLOPE_C` is never dared.
+DARED_AFTER_S, FLAT_SLOPE_C = 2500.0, 2.0
+#: A level that wins back lost frames takes only this share of the speed that is left, if the cap is still falling.
+FALLING_SHARE = 0.8
 
 
 class Levels:
@@ -131,7 +131,7 @@ class Policy:
         if short and last.comparable:  # the first reading after a menu may span it
             level = self._rescue(state, demand, sample, short)
         elif not short and state.temp_c is not None and state.played_s >= STEP_S:
-            daring = min(MOST_DARING, DARING_PER_S * self._lost_s)
+            daring = min(1.0, self._lost_s / DARED_AFTER_S) / 2
             level = self._plan(state, Levels(state, demand, goal, daring), levels, self._level, sample)
         else:
             level = self._level
@@ -174,11 +174,11 @@ class Policy:
             self._cuts_help, self._retry_s = False, 0.0  # the cut won nothing back, so the GPU is not the cause
             return self._given_up
         # A governor that has cut twice goes on cutting until the heat turns.
-        share *= FALLING_SHARE if self._answered_fps and self._lost_s < PASSING_S else REFIT_SHARE
+        share *= FALLING_SHARE if self._answered_fps and self._lost_s < PASSING_S else SHORT
         self._answered_fps, self._lost_s = sample.rate or 0.0, 0.0
         capped = state.temp_c is not None and (state.throttle.gpu_cap_mhz or sample.gpu.util is None)
         self._capped_c = (state.temp_c or 0) - OVERRULED_C * state.sensor.scale if capped else math.inf
-        most = demand.ladder.cost(self._playing) + math.log(max(share, 0.3))
+        most = demand.ladder.cost(self._playing) + math.log(max(share, LOADING))
         return _highest(0, min(self._level, self._playing - 1), lambda lower: demand.ladder.cost(lower) <= most)
 
 

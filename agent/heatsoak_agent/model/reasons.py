@@ -26,9 +26,8 @@ _NOT_HEAT = {
 
 def reason(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, sample = outlook.state, outlook.state.sample
-    if sample is NO_READING:
-        from_profile = "Nothing has been measured yet, so this comes from the device's profile."
-        return from_profile if outlook.informed else "There is no temperature to go by."
+    if sample is NO_READING and outlook.informed:
+        return "Nothing has been measured yet, so this comes from the device's profile."
     if sample.values.get("app.loading") or sample.values.get("app.menu"):
         return "The app is not playing, so the budget is for the play to come."
     if state.throttle.cause == LOAD and sample.bound == CPU:

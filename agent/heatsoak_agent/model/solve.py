@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from heatsoak_agent import rules
-from heatsoak_agent.model.curve import ASSUMED, LEARNED, OVERRULED_C, STATED
+from heatsoak_agent.model.curve import ASSUMED, LEARNED, OVERRULED_C, STATED, TREAD
 from heatsoak_agent.model.demand import HIDDEN, Work
 from heatsoak_agent.model.physics import highest
 from heatsoak_agent.model.play import CPU, GPU
@@ -28,14 +28,10 @@ if TYPE_CHECKING:
 
 #: What two masses and one voltage curve leave out, as a share of the rise above the room.
 STRUCTURE_SD = 0.02
-#: Caps come in steps of about this share, so no clock short of the top one is known more closely.
-TREAD = 0.12
 #: The search goes from this share of a speed, and to this multiple of a load.
 LEAST_SHARE, MOST_SCALE = 0.05, 4.0
 #: Power goes roughly as this power of speed.
 POWER_LAW = 2.0
-#: Scenes that vary make more heat than their mean does, by this share of their spread.
-UNEVEN = 0.25
 #: The doubt about a rate that is carried forward: at least this share, and this share of the loss foreseen.
 CARRIED_SD, LOSS_SD = 0.06, 0.25
 
@@ -136,12 +132,14 @@ def allowed_w(state: State, work: Work, cap: float, horizon_s: float | None) -> 
 
 def time_to_throttle_s(state: State, work: Work, doubt_c: float = 0.0) -> float | None:
     """Until `work` first loses speed to heat; None if it does not within two hours."""
-    heavy = math.exp(state.demand.scatter) if state.demand else 1.0  # a heavy scene is the first to meet a cap
+    # A heavy scene is the first to meet a cap, and scenes that vary make more heat than their mean does.
+    scatter = state.demand.scatter if state.demand else 0.0
+    heavy, uneven = math.exp(scatter), math.exp((POWER_LAW * scatter) ** 2 / 2)
     heat, sensor, allowed_c = state.heat, state.sensor, limit_c(state, work, heavy) - doubt_c
     if state.curves[work.unit].source != LEARNED:
         allowed_c += sensor.past_limit_c
     now_c = heat.body.temp_c(0.0, 0.0)
-    watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2) * heavy**UNEVEN
+    watts = heat.watts(work.under(state.curves[work.unit].top), (now_c + allowed_c) / 2) * uneven
     until_s = heat.body.time_to_s(allowed_c, watts)
     lag_s = 0.0 if sensor.trails else heat.constants["lag_s"]
     return until_s and until_s + lag_s + REACTION_S / 2
