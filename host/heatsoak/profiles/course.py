@@ -33,7 +33,7 @@ class Course:
 
         quarter = min((1 - LAST_SHARE) * len(place), len(place) - 1)
         #: Whether the verdict's closing stretch lies all on one side of the onset. Its figures are else a mixture.
-        self.closes_as_verdict = verdict is not None and not quarter <= onset < len(place)
+        self.closes_as_verdict = verdict is not None and not (verdict.throttled and onset >= quarter)
         later = workload.playing & (place >= (onset + len(place) - 1) / 2)
         closing = place >= quarter if self.closes_as_verdict else later
         if (closing & workload.playing).any():

@@ -16,7 +16,7 @@ NOTHING_LASTS = "Not even level 0 lasts. Add a lighter level, or lower the frame
 
 
 class BudgetRow(Result):
-    """What the agent would answer first, in one room and for one length of session."""
+    """What a typical unit can hold, in one room and for one length of session."""
 
     ambient_c: int
     horizon_s: int | None = Field(description="Null is without end.")

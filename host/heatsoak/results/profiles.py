@@ -128,7 +128,7 @@ class WhatIf(Result):
     sentence: str
     question: Conditions
     answer: Prediction
-    as_run: Prediction = Field(description="The same content in the same room, from rest and without end.")
+    as_run: Prediction = Field(description="The same content in the same room, without end.")
     figures: list[WhatIfFigure]
     runs: int = Field(description="How many runs stand behind it.")
     caveats: list[str]

@@ -110,9 +110,14 @@ def test_a_run_that_was_throttled_all_along_cannot_say_what_it_would_do_when_coo
 
 
 def test_a_run_that_first_throttles_near_its_end_is_answered(store):
-    run = add_run(store, game=Game(frame_mcycles=15.4), seconds=440)
-    assert 330 < what_if(store, run, Question())["answer"]["time_to_throttle_s"]["value"] < 440
-    assert list(differences(store, run)) == []
+    def cut_at(from_s):
+        return lambda row: (
+            row | ({"gpu_cap_mhz": 570, "gpu_mhz": 570, "gpu_util": 1, "fps": 40} if row["t_s"] > from_s else {})
+        )
+
+    for from_s in (250, 288):  # the second is after the last whole step of a fit
+        run = add_run(store, str(from_s), seconds=299, alter=cut_at(from_s))
+        assert what_if(store, run, Question())["answer"]["time_to_throttle_s"]["value"] == pytest.approx(from_s, abs=5)
 
 
 def test_other_content_in_the_profile_does_not_move_a_run_s_room(store):
