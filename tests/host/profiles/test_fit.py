@@ -9,7 +9,7 @@ from heatsoak.simulator.handset import Design
 from heatsoak.store import NewerFormat
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.profile import Profile
-from support.profiles import add_run
+from support.profiles import add_played, add_run, calibrated
 
 IN_A_CASE = Design(frame_to_air_k_per_w=19, battery_to_air_k_per_w=13)
 
@@ -108,7 +108,7 @@ def test_a_stuck_sensor_teaches_nothing(store):
 def test_excluding_deleting_and_resetting_undo_what_a_run_taught(store):
     good = add_run(store, seconds=600, stated=True)
     clean = figure(store)
-    odd = add_run(store, seconds=600, design=IN_A_CASE, stated=True)
+    odd = add_run(store, seconds=900, design=IN_A_CASE, stated=True)
     assert figure(store)["value"] > 1.1 * clean["value"]
     refit.set_included(store, odd, False)
     assert figure(store) == clean
@@ -136,7 +136,7 @@ def test_a_new_unit_starts_from_its_model_and_then_goes_its_own_way(store):
     pooled = figure(store, device="b")
     assert shown(store, "b")["source"] == "model"
     assert pooled["low"] < known["low"] < pooled["value"] < known["high"] < pooled["high"]
-    add_run(store, "b", Design(), stated=True)
+    add_played(store, "b", Design(), level_at=calibrated)  # a steady load cannot tell the resistance from the room
     assert figure(store, device="b")["value"] == pytest.approx(true_resistance(Design()), rel=0.1)
 
 
