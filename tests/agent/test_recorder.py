@@ -1,7 +1,8 @@
 import pytest
 
 from heatsoak_agent.model import Adviser, Goal
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from support.agents import Bench, events_of, rows_of
 
 

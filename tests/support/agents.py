@@ -18,7 +18,8 @@ from heatsoak_agent.device import Device
 from heatsoak_agent.device.snapshot import SnapshotDevice
 from heatsoak_agent.link import wire
 from heatsoak_agent.running.loop import Agent, Settings
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sources.base import Reading
 
 direct = build_opener(ProxyHandler({}))

@@ -11,7 +11,8 @@ from heatsoak_agent.app.bench import LEVELS
 from heatsoak_agent.app.bench.progress import Bench
 from heatsoak_agent.link import wire
 from heatsoak_agent.model import Goal
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.running.settings import Settings
 from support import agents
 

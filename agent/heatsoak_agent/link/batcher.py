@@ -15,7 +15,6 @@ class Batcher:
     def __init__(self, run_id: str, device: wire.Identity, first_seq: int) -> None:
         self.next_seq = first_seq
         self.events: list[wire.Event] = []
-        self.documents: dict[str, object] = {}
         self._run_id = run_id
         self._device = device
         self._blocks: list[wire.Block] = []
@@ -23,7 +22,7 @@ class Batcher:
         self._last_frame_s = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self._blocks or self.events or self.documents or self._frames["ms"])
+        return bool(self._blocks or self.events or self._frames["ms"])
 
     def add_row(self, values: dict[str, float]) -> None:
         """`values` begins with `t_s`. Rows with the same series share a block, so that names are sent once."""
@@ -53,6 +52,4 @@ class Batcher:
             batch["frames"], self._frames = self._frames, {"t_s": [], "ms": []}
         if self.events:
             batch["events"], self.events = self.events, []
-        if self.documents:
-            batch["documents"], self.documents = self.documents, {}
         return batch

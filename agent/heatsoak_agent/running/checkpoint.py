@@ -7,7 +7,8 @@ import threading
 
 from heatsoak_agent.link import wire
 from heatsoak_agent.running import resume
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.running.run_window import RunWindow
 from heatsoak_agent.running.state import DEVICE_FILE, PROFILE_FILE, RUN_FILE
 

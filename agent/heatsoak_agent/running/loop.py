@@ -135,7 +135,7 @@ class Agent:
 
     def _react(self, values: dict[str, float]) -> str | None:
         """Pass a reading on to all that follow the run. Returns the reason to end it, if there is one."""
-        raw_ns = self.recorder.latest.raw_ns if self.recorder.latest else 0
+        raw_ns = self.recorder.clock()["raw_ns"]
         if self._annotator:
             self._annotator.publish(raw_ns, values)
         reason = self._window.step(values)

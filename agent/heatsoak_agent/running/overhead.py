@@ -6,7 +6,8 @@ import statistics
 import time
 
 from heatsoak_agent.rules import INTERVAL_ERRORS_OF_FOUR
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sampling.sampler import Sampler
 from heatsoak_agent.sources.battery_sysfs import SysfsBattery
 from heatsoak_agent.sources.system import ProcSystem, PsutilSystem

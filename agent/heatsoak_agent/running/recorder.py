@@ -9,24 +9,25 @@ from __future__ import annotations
 import threading
 from collections import deque
 
-from heatsoak_agent import __version__
 from heatsoak_agent.app.allowance import Allowance
 from heatsoak_agent.app.fields import Now
 from heatsoak_agent.app.reports import AppState, Report
-from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.link import wire
 from heatsoak_agent.link.batcher import Batcher
 from heatsoak_agent.model import Goal
+from heatsoak_agent.running.description import Description
 from heatsoak_agent.running.model_runner import ModelRunner
+from heatsoak_agent.running.run_clock import RunClock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device import Device
     from heatsoak_agent.model.advice import Advice
     from heatsoak_agent.model.calibration import Calibration
+    from heatsoak_agent.running.run_info import RunInfo
     from heatsoak_agent.sampling.sampler import Sampler
 
     class LiveAdvice(Advice):
@@ -34,44 +35,9 @@ if TYPE_CHECKING:
         simulated: bool
 
 
-#: Health and facts are looked at this often once the sources have had time to start, and sent if they changed.
-_REVIEW_EVERY_S = 10.0
-#: Everything that describes the run is sent again this often, so that no one batch is essential.
-_REPEAT_EVERY_S = 300.0
-_SHORTEST_GAP_S = 2.0
-#: This much learning is given up for the host's profile, which arrives a moment after the start.
-_UNMISSED_S = 60.0
+#: The host's profile arrives a moment after the start, and may replace this much that the model has learned since.
+_EXPENDABLE_S = 60.0
 _HOST_EVENT_KINDS = ("marker", "state", "excluded", "warning", "note")
-
-
-class RunInfo:
-    """Who and what a run is. One that carries on after a kill starts at `start_s` and `first_seq`."""
-
-    def __init__(
-        self,
-        id: str,
-        device_id: str,
-        device_name: str = "",
-        name: str = "",
-        tags: dict[str, str] | None = None,
-        package: str | None = None,
-        hz: float = 1.0,
-        ambient_c: float | None = None,
-        start_s: float = 0.0,
-        first_seq: int = 0,
-        key: str | None = None,
-    ) -> None:
-        self.id = id
-        self.device_id = device_id
-        self.device_name = device_name
-        self.name = name
-        self.tags = tags or {}
-        self.package = package
-        self.hz = hz
-        self.ambient_c = ambient_c
-        self.start_s = start_s
-        self.first_seq = first_seq
-        self.key = key
 
 
 class Recorder:
@@ -84,7 +50,7 @@ class Recorder:
         profile: dict[str, Any] | None = None,
     ) -> None:
         self.run = run
-        #: The latest markers and changes of advice, as (t_s, kind, text), for whoever wants to take them.
+        #: The latest markers, warnings and changes of advice, as (t_s, kind, text), for whoever wants to take them.
         self.notices: deque[tuple[float, str, str]] = deque(maxlen=256)
         #: The revision of the host's profile that the model was last offered.
         self.profile_revision: object = None
@@ -101,18 +67,15 @@ class Recorder:
         self.identity: wire.Identity = {"id": run.device_id, "name": name, "model": model, "simulated": self._simulated}
         if run.key:
             self.identity["key"] = run.key
-        self._boot_id = str(facts.get("boot_id") or "")
-        self._origin_ns = device.clocks().boot_ns - round(run.start_s * 1e9)
+        self._clock = RunClock(device.clocks(), run.start_s, str(facts.get("boot_id") or ""))
         self._batcher = Batcher(run.id, self.identity, run.first_seq)
         self._app = AppState(run.start_s)
         self._model = ModelRunner((goal or Goal()).over(Goal(app=run.package)), profile, run.ambient_c, self.add_event)
         #: The clocks at the latest reading.
-        self.latest: Clocks | None = None
+        self._latest: Clocks | None = None
         self._missing: dict[str, str] = {}
         self._missed_ticks = 0
-        self._sent: dict[str, object] = {}
-        self._review_s = self._repeat_s = run.start_s
-        self._examine_s = run.start_s + _REVIEW_EVERY_S
+        self._description = Description(run, sampler, self._model)
         self._calibrations = Allowance(per_s=1 / 60, burst=1)
         self._obeyed: deque[object] = deque(maxlen=256)
 
@@ -122,26 +85,21 @@ class Recorder:
 
     def clock(self) -> wire.Clock:
         """The device's clocks and the run's at the latest reading. It is known even once the device has gone."""
-        now = self.latest or self._device.clocks()
-        return {
-            "t_s": self._t_s(now),
-            "boot_id": self._boot_id,
-            "raw_ns": now.raw_ns,
-            "mono_ns": now.mono_ns,
-            "boot_ns": now.boot_ns,
-            "wall_ns": now.wall_ns,
-        }
+        return self._clock.beside(self._latest or self._device.clocks())
 
-    def _t_s(self, now: Clocks) -> float:
-        return (now.boot_ns - self._origin_ns) / 1e9
+    def _now_s(self) -> float:
+        return self._clock.t_s(self._device.clocks())
 
     def tick(self, missed: int = 0) -> dict[str, float]:
         """Take one reading and return it, advice included. `missed` is how many ticks were skipped before it."""
         now = self._device.clocks()
-        t_s = self._t_s(now)
+        t_s = self._clock.t_s(now)
         reading = self._sampler.read(now)
         with self._lock:
-            self._note_gap(now, missed)
+            for gap in self._clock.breaks(self._latest, now, missed) if self._latest else ():
+                self.add_event(**gap)
+            self._latest = now
+            self._missed_ticks += missed
             reported = self._app.series(t_s)
             values = {"t_s": t_s, **reading.values, **reported, "agent.missed_ticks": self._missed_ticks}
             if "fps" in reported:
@@ -160,21 +118,6 @@ class Recorder:
                 self._missing = {name: reason for name, reason in reading.missing.items() if name not in reported}
         return values
 
-    def _note_gap(self, now: Clocks, missed: int) -> None:
-        last, self.latest = self.latest, now
-        self._missed_ticks += missed
-        if last is None:
-            return
-        from_s, to_s = self._t_s(last), self._t_s(now)
-        asleep_s = to_s - from_s - (now.mono_ns - last.mono_ns) / 1e9
-        if asleep_s > 0.5:
-            self._add(wire.gap_event(from_s, to_s, "suspend", f"The device was suspended for {asleep_s:.0f} s."))
-        elif missed and to_s - from_s >= _SHORTEST_GAP_S:
-            self._add(wire.gap_event(from_s, to_s, "stall", f"The agent was held up, and missed {missed} readings."))
-        stepped_s = ((now.wall_ns - last.wall_ns) - (now.boot_ns - last.boot_ns)) / 1e9
-        if abs(stepped_s) > _SHORTEST_GAP_S:
-            self.add_event("note", f"The wall clock jumped by {stepped_s:+.0f} s; the run's own clock did not.")
-
     def add_event(
         self,
         kind: str,
@@ -183,28 +126,21 @@ class Recorder:
         end_s: float | None = None,
         data: dict[str, Any] | None = None,
     ) -> None:
-        t_s = self._t_s(self._device.clocks()) if t_s is None else t_s
+        t_s = self._now_s() if t_s is None else t_s
         event: wire.Event = {"t_s": t_s, "kind": kind, "text": text[: wire.MAX_TEXT_CHARS]}
         if end_s is not None:
             event["end_s"] = end_s
         if data:
             event["data"] = data
         with self._lock:
-            self._add(event)
-
-    def _add(self, event: wire.Event) -> None:
-        self._batcher.events.append(event)
-        if event["kind"] in ("marker", "advice", "warning"):
-            self.notices.append((event["t_s"], event["kind"], event["text"]))
-
-    def put_document(self, name: str, document: Any) -> None:
-        with self._lock:
-            self._batcher.documents[name] = document
+            self._batcher.events.append(event)
+            if kind in ("marker", "advice", "warning"):
+                self.notices.append((t_s, kind, event["text"]))
 
     def report_app(self, document: Any) -> list[str]:
         """Take a report whole, or refuse it whole with a `HeatsoakError`. Returns the fields that mean nothing here."""
         clocks = self._device.clocks()
-        now = Now(self._t_s(clocks), clocks.mono_ns)
+        now = Now(self._clock.t_s(clocks), clocks.mono_ns)
         report = Report(document, now)
         with self._lock:
             self._app.add(report, now.t_s)
@@ -224,17 +160,17 @@ class Recorder:
 
     def hold(self, values: dict[str, float], for_s: float) -> None:
         """Put a benchmark's figures in every reading of the next `for_s`."""
-        t_s = self._t_s(self._device.clocks())
+        t_s = self._now_s()
         with self._lock:
             self._app.hold(values, t_s + for_s)
 
     def budget(self, goal: Goal | None = None) -> LiveAdvice:
         """The advice, with the age of the reading that it rests on. A goal that has a `level` also reports it."""
-        t_s = self._t_s(self._device.clocks())
+        t_s = self._now_s()
         with self._lock:
             if goal and goal.level is not None:
                 self._app.set_level(goal.level, t_s)
-            age_s = None if self.latest is None else round(max(0.0, t_s - self._t_s(self.latest)), 3)
+            age_s = None if self._latest is None else round(max(0.0, t_s - self._clock.t_s(self._latest)), 3)
             return {**self._model.ask(goal, t_s), "age_s": age_s, "simulated": self._simulated}
 
     def profile(self) -> dict[str, Any]:
@@ -246,56 +182,11 @@ class Recorder:
         with self._lock:
             if not self._batcher and end is None:
                 return None
-            clock = self.clock()
-            t_s = clock["t_s"]
-            if end is not None or t_s >= self._repeat_s + _REPEAT_EVERY_S:
-                self._repeat_s, self._review_s, self._sent = t_s, t_s, {}
-                self._batcher.documents["profile"] = self.profile()
-            if self.latest and (t_s >= self._examine_s or end is not None):
-                self._examine_s = t_s + _REPEAT_EVERY_S
-                self._batcher.documents["doctor"] = examine(self._sampler)
-            batch = self._batcher.take(clock)
-            self._describe(batch, "advice", self._model.advice)
-            self._describe(batch, "missing", self._missing)
-            if t_s >= self._review_s:
-                self._review_s = t_s + (_REVIEW_EVERY_S if t_s - self.run.start_s > _REVIEW_EVERY_S else 0)
-                health = self._sampler.health()
-                self._describe(batch, "health", health, {name: each["state"] for name, each in health.items()})
-                if "health" in batch:  # the doctor's document says what the change means
-                    self._examine_s = min(self._examine_s, max(t_s, self.run.start_s + _REVIEW_EVERY_S))
-                self._describe(batch, "meta", self._meta())
+            batch = self._batcher.take(self.clock())
             if end is not None:
                 batch["end"] = end
+            self._description.add_to(batch, self._missing, self.stated, has_readings=self._latest is not None)
             return batch
-
-    def _describe(
-        self, batch: wire.Batch, key: Literal["advice", "missing", "health", "meta"], value: object, gist: object = None
-    ) -> None:
-        """Add `value` to the batch if its gist has changed since it was last sent."""
-        gist = value if gist is None else gist
-        if self._sent.get(key) != gist:
-            self._sent[key] = gist
-            batch[key] = value
-
-    def _meta(self) -> dict[str, Any]:
-        run, goal = self.run, self._model.goal
-        if self._model.app_goal:
-            goal = self._model.app_goal.over(goal)
-        meta = {
-            "name": run.name,
-            "tags": run.tags,
-            "package": run.package,
-            "hz": run.hz,
-            "target_fps": goal.target_fps,
-            "levels": goal.levels,
-            "limit_c": goal.limit_c,
-            "ambient_c": run.ambient_c,
-            "facts": self._sampler.facts(),
-            "device_kind": self._device.kind,
-            "agent_version": __version__,
-            **self.stated,
-        }
-        return {key: value for key, value in meta.items() if value is not None}
 
     def accept(self, ack: wire.Ack) -> None:
         """Act on the host's reply. What this version does not understand is ignored."""
@@ -313,7 +204,7 @@ class Recorder:
     def _knows_more_than(self, offered: dict[str, Any]) -> bool:
         """An offer says how much of this agent's learning it covers. The host's next fit will cover the rest."""
         covered_s = offered.get("observed_s")
-        return isinstance(covered_s, (int, float)) and self.profile().get("observed_s", 0) > covered_s + _UNMISSED_S
+        return isinstance(covered_s, (int, float)) and self.profile().get("observed_s", 0) > covered_s + _EXPENDABLE_S
 
     def _obey(self, command: wire.Command) -> None:
         kind = command.get("kind")

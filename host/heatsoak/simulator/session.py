@@ -9,14 +9,13 @@ from heatsoak.simulator.game import Game
 from heatsoak.simulator.handset import Handset
 from heatsoak.simulator.phone import Model, SimulatedPhone
 from heatsoak.store import Store
-from heatsoak_agent.doctor.examination import examine
 from heatsoak_agent.link import wire
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 
 TICK_S = 1.0
 _TICKS_PER_BATCH = 120
-_DOCTOR_AT_TICK = 20
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,6 @@ class Session:
             self._app.step()
             self._recorder.tick()
             self._ticks += 1
-            if self._ticks == _DOCTOR_AT_TICK:
-                self._recorder.put_document("doctor", examine(self._sampler))
             if self._ticks % _TICKS_PER_BATCH == 0:
                 self._send()
         self._send()

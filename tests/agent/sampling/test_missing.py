@@ -5,7 +5,8 @@ import pytest
 from heatsoak_agent.catalogue import CORE
 from heatsoak_agent.device.snapshot import SnapshotDevice
 from heatsoak_agent.doctor.examination import examine
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sampling.sampler import Sampler
 from support.needs import shared
 from support.phone import GAME, PIXEL_GPU, Phone, pixel_phone, zone_temp, zones

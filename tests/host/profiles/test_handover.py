@@ -15,7 +15,8 @@ from heatsoak.simulator.phone import Model, SimulatedPhone
 from heatsoak.simulator.session import Scenario, Session
 from heatsoak.store import open_store
 from heatsoak_agent.link import wire
-from heatsoak_agent.running.recorder import Recorder, RunInfo
+from heatsoak_agent.running.recorder import Recorder
+from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 from support.agents import agent_thread, direct, eventually
 from support.host import running_host
