@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from heatsoak_agent.clocks import Clocks
     from heatsoak_agent.device.mali.port import Port
 
+COUNTER_DRIVER = "/dev/mali0"
+
 
 class Node:
     """A file that stays open, because reopening costs more than reading."""
@@ -51,4 +53,4 @@ class Device:
 
     def counter_driver(self) -> Port:
         """The Mali counter driver, newly opened."""
-        raise FileNotFoundError("/dev/mali0")
+        raise FileNotFoundError(COUNTER_DRIVER)

@@ -7,7 +7,7 @@ import os
 import stat
 
 from heatsoak_agent.clocks import Clocks, read_clocks
-from heatsoak_agent.device import Device, Node
+from heatsoak_agent.device import COUNTER_DRIVER, Device, Node
 from heatsoak_agent.device.files import ReopenedFile, open_file
 from heatsoak_agent.device.renames import RenameWatch
 from heatsoak_agent.errors import HeatsoakError
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 #: Optional. `{"v": 1, "denied": [path, ...]}` says what the real device refused, which a folder cannot show.
 MANIFEST = "snapshot.json"
 MANIFEST_VERSION = 1
-COUNTER_DRIVER = "/dev/mali0"
 
 
 def command_file_name(argv: Sequence[str]) -> str:
@@ -102,7 +101,7 @@ class SnapshotDevice(Device):
         recording = self._locate(COUNTER_DRIVER) + ".json"
         if not os.path.exists(recording):
             return super().counter_driver()
-        from heatsoak_agent.device.mali.port import RecordedPort
+        from heatsoak_agent.device.mali.recording import RecordedPort
 
         return RecordedPort(recording)
 

@@ -8,8 +8,8 @@ import os
 import re
 
 from heatsoak_agent import __version__
-from heatsoak_agent.device import Device, Node
-from heatsoak_agent.device.snapshot import COUNTER_DRIVER, MANIFEST, MANIFEST_VERSION, command_file_name
+from heatsoak_agent.device import COUNTER_DRIVER, Device, Node
+from heatsoak_agent.device.snapshot import MANIFEST, MANIFEST_VERSION, command_file_name
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources import identity, screen
 from heatsoak_agent.sources.mali.snapshot import record

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from heatsoak_agent.clocks import read_clocks
 from heatsoak_agent.device import Device
-from heatsoak_agent.device.mali.port import RecordedPort
+from heatsoak_agent.device.mali.recording import RecordedPort
 from heatsoak_agent.sources.base import Reading, SampleOptions
 from heatsoak_agent.sources.mali.source import MaliSource
 from support.needs import program, shared

@@ -1,1 +1,1 @@
-"""The way to Arm's kbase driver: `abi` has its requests and structures, and `port` makes the calls or replays them."""
+"""The way to Arm's kbase driver: `abi` has its requests, `port` makes the calls, and `recording` replays them."""

@@ -2,8 +2,6 @@
 
 from struct import Struct
 
-DEVICE_PATH = "/dev/mali0"
-
 # Requests to the device.
 VERSION_CHECK_JM = 0xC0048000
 VERSION_CHECK_CSF = 0xC0048034

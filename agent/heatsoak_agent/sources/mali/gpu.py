@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 
+from heatsoak_agent.device import COUNTER_DRIVER
 from heatsoak_agent.device.mali import abi
 from heatsoak_agent.device.mali.port import BadReply
 from heatsoak_agent.sources.base import Unavailable
@@ -60,18 +61,18 @@ def open_port(device: Device) -> Port:
     except FileNotFoundError:
         raise Unavailable(
             "absent",
-            f"there is no {abi.DEVICE_PATH}: the GPU is not a Mali, or its driver is Panfrost or Panthor",
+            f"there is no {COUNTER_DRIVER}: the GPU is not a Mali, or its driver is Panfrost or Panthor",
             "Hardware counters need a Mali GPU with Arm's kbase driver. Everything else works without them.",
         ) from None
     except PermissionError:
         raise Unavailable(
             "denied",
-            f"cannot open {abi.DEVICE_PATH} (permission denied)",
+            f"cannot open {COUNTER_DRIVER} (permission denied)",
             "On Android, start the agent through adb (`heatsoak deploy`). "
-            f"On Linux, join the group that owns {abi.DEVICE_PATH}, usually video.",
+            f"On Linux, join the group that owns {COUNTER_DRIVER}, usually video.",
         ) from None
     except OSError as error:
-        raise Unavailable("broken", f"cannot open {abi.DEVICE_PATH}: {cause(error)}", REPORT_IT) from None
+        raise Unavailable("broken", f"cannot open {COUNTER_DRIVER}: {cause(error)}", REPORT_IT) from None
 
 
 def shake_hands(port: Port) -> Gpu:

@@ -7,8 +7,10 @@ import errno
 import time
 import zlib
 
+from heatsoak_agent.device import COUNTER_DRIVER
 from heatsoak_agent.device.mali import abi
-from heatsoak_agent.device.mali.port import RECORDING_VERSION, Port
+from heatsoak_agent.device.mali.port import Port
+from heatsoak_agent.device.mali.recording import RECORDING_VERSION
 from heatsoak_agent.sources.base import Unavailable
 from heatsoak_agent.sources.mali.backends import open_reader
 from heatsoak_agent.sources.mali.gpu import shake_hands
@@ -17,7 +19,8 @@ from heatsoak_agent.sources.mali.table import Table
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.device import Device
-    from heatsoak_agent.device.mali.port import Call, Memory, Pointer, Recording
+    from heatsoak_agent.device.mali.port import Memory, Pointer
+    from heatsoak_agent.device.mali.recording import Call, Recording
 
 _SAMPLE_S = 0.1
 
@@ -33,7 +36,7 @@ def record(device: Device) -> Recording:
     except FileNotFoundError:
         raise
     except OSError as error:
-        recording["calls"].append({"op": "open", "path": abi.DEVICE_PATH, "errno": _errno_name(error)})
+        recording["calls"].append({"op": "open", "path": COUNTER_DRIVER, "errno": _errno_name(error)})
         return recording
     try:
         gpu = shake_hands(port)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from heatsoak_agent.device.mali import abi
-from heatsoak_agent.device.mali.port import RecordedPort
+from heatsoak_agent.device.mali.recording import RecordedPort
 from heatsoak_agent.sources.mali.backends import open_reader
 from heatsoak_agent.sources.mali.formulas import derived_series
 from heatsoak_agent.sources.mali.gpu import shake_hands

@@ -9,7 +9,7 @@ import struct
 import pytest
 
 from heatsoak_agent.device.mali import abi
-from heatsoak_agent.device.mali.port import RecordedPort
+from heatsoak_agent.device.mali.recording import RecordedPort
 from heatsoak_agent.sources.base import Unavailable
 from heatsoak_agent.sources.mali.formulas import derived_series
 from heatsoak_agent.sources.mali.snapshot import record
