@@ -7,7 +7,7 @@ import os
 import sys
 
 from heatsoak_agent import __version__
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.errors import HeatsoakError, internal_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,4 +80,4 @@ def run_command_line(
     except Exception as error:
         if os.environ.get("HEATSOAK_DEBUG"):
             raise
-        return fail(f"internal error ({type(error).__name__}: {error}); set HEATSOAK_DEBUG=1 for details", 2)
+        return fail(f"{internal_error(error)}; set HEATSOAK_DEBUG=1 for details", 2)

@@ -13,3 +13,8 @@ class CheckFailed(HeatsoakError):
 
 class InvalidRun(HeatsoakError):
     exit_code = 3
+
+
+def internal_error(error: Exception) -> str:
+    """The clause for a failure that is heatsoak's own fault."""
+    return f"internal error ({type(error).__name__}: {error})"

@@ -11,6 +11,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from heatsoak_agent.defaults import TOKEN_VARIABLE
 from heatsoak_agent.errors import HeatsoakError
 
 TOKEN_FILE = "token"
@@ -22,8 +23,8 @@ def given_token(token_file: str | os.PathLike[str] | None) -> str | None:
     """From `--token-file`, or else HEATSOAK_TOKEN."""
     if token_file is not None:
         return read_token(Path(token_file))
-    text = os.environ.get("HEATSOAK_TOKEN")
-    return _checked(text, "HEATSOAK_TOKEN") if text else None
+    text = os.environ.get(TOKEN_VARIABLE)
+    return _checked(text, TOKEN_VARIABLE) if text else None
 
 
 def read_token(path: Path) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 
+from heatsoak_agent.commands._goal import add_goal_options
 from heatsoak_agent.errors import HeatsoakError
 
 TYPE_CHECKING = False
@@ -24,12 +25,7 @@ LARGEST_PROFILE = 4 << 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--limit-c", type=float, help="where the device starts to throttle (default: learned)")
-    parser.add_argument("--target-fps", type=float, help="the frame rate to hold")
-    parser.add_argument("--levels", type=int, metavar="N", help="how many quality levels the app has; 0 is lightest")
-    parser.add_argument("--level-fps", metavar="A,B,…", help="each level's own frame rate target, lightest first")
-    parser.add_argument("--nx-levels", metavar="A,B,…", help="the levels that use NX")
-    parser.add_argument("--horizon-s", type=float, help="how long the load must be held (default: without end)")
+    add_goal_options(parser.add_argument)
     parser.add_argument("--profile", metavar="FILE", help="what is known of the device: read now, written at the end")
     parser.add_argument("--package", help="the app's name, so that the profile keeps its load apart from others'")
     parser.add_argument("--json", action="store_true", help="accepted for uniformity: the output is always JSON")
@@ -46,8 +42,6 @@ def run(args: Namespace) -> int:
     try:
         for number, line in enumerate(_lines(sys.stdin.buffer), 1):  # type: ignore[arg-type]
             print(json.dumps(_answer(adviser, number, line)), flush=True)
-    except BrokenPipeError:  # the reader has had enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         if args.profile:
             _save_profile(adviser.profile(), args.profile)

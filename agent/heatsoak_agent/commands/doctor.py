@@ -7,6 +7,7 @@ import os
 import sys
 
 from heatsoak_agent.commands._device import add_device_options, device_from, options_from
+from heatsoak_agent.defaults import TOKEN_VARIABLE
 from heatsoak_agent.errors import HeatsoakError
 
 TYPE_CHECKING = False
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     document["kernel"] = {"from": origin, "options": kernel.relevant(kernel_options)}
     document["findings"] += kernel.findings(kernel_options, document)
     if args.snapshot is not None:
-        secrets = [facts.get("serial", ""), facts.get("boot_id", ""), os.environ.get("HEATSOAK_TOKEN", "")]
+        secrets = [facts.get("serial", ""), facts.get("boot_id", ""), os.environ.get(TOKEN_VARIABLE, "")]
         saving.save(recording, args.snapshot, document["kernel"]["options"], secrets)
         print(f"Saved to {args.snapshot}. It names the apps on screen, and holds no serial number.", file=sys.stderr)
     if args.overhead is not None:

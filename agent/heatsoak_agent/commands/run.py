@@ -10,17 +10,16 @@ import sys
 import threading
 
 from heatsoak_agent.commands._device import add_device_options, device_from
-from heatsoak_agent.device.snapshot import decode_saved_text
+from heatsoak_agent.commands._goal import add_goal_options
+from heatsoak_agent.defaults import APP_PORT, TOKEN_VARIABLE
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.text import decode_saved_text, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TextIO
 
     from heatsoak_agent.running.loop import Settings
-
-DEFAULT_PORT = 8751
-TOKEN_VARIABLE = "HEATSOAK_TOKEN"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", metavar="URL", help="where to send the run (default: keep it in the spool until a later start)")
     add("--token-file", metavar="FILE", help=f"holds the host's agent token (default: {TOKEN_VARIABLE})")
     add("--ca-file", metavar="FILE", help="the certificate authority of an https host (default: the system's)")
-    add("--port", type=int, default=DEFAULT_PORT, help="the app's endpoint on 127.0.0.1 (%(default)s; 0: any free)")
+    add("--port", type=int, default=APP_PORT, help="the app's endpoint on 127.0.0.1 (%(default)s; 0: any free)")
     add("--state", metavar="DIR", help="for the spool and the profile (default: ~/.local/state/heatsoak-agent)")
     add("--spool-mib", type=float, metavar="MIB", help="the most that the spool may hold (512)")
 
@@ -51,13 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--battery-floor", type=float, metavar="SHARE", help="end the run when the battery falls below this, 0 to 1")
 
     add = parser.add_argument_group("advice").add_argument
-    add("--limit-c", type=float, metavar="C", help="where the device starts to throttle (default: read or learned)")
+    add_goal_options(add)
     add("--ambient-c", type=float, metavar="C", help="the room's temperature (default: estimated)")
-    add("--target-fps", type=float, metavar="FPS", help="the frame rate to hold")
-    add("--levels", type=int, metavar="N", help="how many quality levels the app has; 0 is the lightest")
-    add("--level-fps", metavar="A,B,…", help="each level's own frame rate target, lightest first")
-    add("--nx-levels", metavar="A,B,…", help="the levels that use NX")
-    add("--horizon-s", type=float, metavar="S", help="how long the load must be held (default: without end)")
     add("--calibrate", action="store_true", help="step the advised level for a few minutes, to learn the device")
 
     add = parser.add_argument_group("the built-in load").add_argument
@@ -121,9 +115,8 @@ def _say(line: str) -> None:
 
 def _print(line: str, stream: TextIO) -> None:
     """Unbuffered, and never an error: the log may be on the disk that is full, or a terminal that has gone."""
-    line = "".join(character if character.isprintable() else " " for character in line)
     try:
-        os.write(stream.fileno(), f"{line}\n".encode(stream.encoding, "replace"))
+        os.write(stream.fileno(), f"{printable(line)}\n".encode(stream.encoding, "replace"))
     except (OSError, ValueError):
         pass
 

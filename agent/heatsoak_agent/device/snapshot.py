@@ -11,6 +11,7 @@ from heatsoak_agent.device import COUNTER_DRIVER, Device, Node
 from heatsoak_agent.device.files import ReopenedFile, open_file
 from heatsoak_agent.device.renames import RenameWatch
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.text import decode_saved_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,13 +26,6 @@ MANIFEST_VERSION = 1
 
 def command_file_name(argv: Sequence[str]) -> str:
     return " ".join(argv).replace(" ", "_")
-
-
-def decode_saved_text(data: bytes) -> str:
-    """Text as people save it: PowerShell's `>` writes UTF-16, and a terminal adds carriage returns."""
-    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = data.decode("utf-16" if utf16 else "utf-8", "replace")
-    return text.removeprefix("\ufeff").replace("\r", "")
 
 
 class _ReplaceableFile(Node):

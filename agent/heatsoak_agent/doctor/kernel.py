@@ -6,9 +6,9 @@ import re
 import zlib
 
 from heatsoak_agent.device.files import MAX_FILE_BYTES, ReopenedFile
-from heatsoak_agent.device.snapshot import decode_saved_text
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources.probing import Prober
+from heatsoak_agent.text import decode_saved_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from heatsoak_agent.catalogue import describe
+from heatsoak_agent.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def report_lines(document: Document) -> list[str]:
             lines += _wrap("  - ", finding["text"])
     if "overhead" in document:
         lines += ["", *_overhead_lines(document["overhead"])]
-    return [_printable(line) for line in lines]
+    return [printable(line) for line in lines]
 
 
 def answer_lines(document: Mapping[str, Any]) -> list[str]:
@@ -42,7 +43,7 @@ def answer_lines(document: Mapping[str, Any]) -> list[str]:
     for answer in document["answers"]:
         lines.append(f"  {'yes' if answer['supported'] else 'no':<4}{answer['question']}")
         lines += _wrap(" " * 8, answer["reason"])
-    return [_printable(line) for line in lines]
+    return [printable(line) for line in lines]
 
 
 def _signal_lines(document: Document) -> list[str]:
@@ -84,8 +85,3 @@ def _wrap(lead: str, text: str) -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _printable(line: str) -> str:
-    """Names come from the device, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in line)

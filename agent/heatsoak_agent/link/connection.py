@@ -7,6 +7,7 @@ import socket
 import time
 
 from heatsoak_agent import __version__
+from heatsoak_agent.defaults import HOST_PORT
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.http1 import find_head
 
@@ -32,7 +33,7 @@ class Address:
         scheme = (match[1] or "http").lower()
         self.secure = scheme == "https"
         self.name = match[2].strip("[]")
-        self.port = int(match[3] or (443 if self.secure else 80 if match[1] else 8750))
+        self.port = int(match[3] or (443 if self.secure else 80 if match[1] else HOST_PORT))
         self.authority = f"{match[2]}:{self.port}"
         self.path = match[4].rstrip("/")
         self.url = f"{scheme}://{self.authority}{self.path}"

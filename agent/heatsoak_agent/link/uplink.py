@@ -14,6 +14,7 @@ import zlib
 
 from heatsoak_agent.link import losses, wire
 from heatsoak_agent.sampling.threads import Signal
+from heatsoak_agent.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -177,8 +178,7 @@ class Uplink:
         return document  # type: ignore[return-value]  # its readers check each field
 
     def _quote(self, value: object) -> str:
-        text = self._connection.without_token(str(value))[:300]
-        return "".join(character if character.isprintable() else " " for character in text)
+        return printable(self._connection.without_token(str(value))[:300])
 
     def _back_off(self, failure: _Failure) -> None:
         if self._abandoned.is_set():

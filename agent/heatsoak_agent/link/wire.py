@@ -113,9 +113,7 @@ MAX_BATCHES = 4096
 MAX_NESTING = 16
 #: Series in one run.
 MAX_SERIES = 4096
-#: Rows, frames and events in one batch.
-MAX_ROWS = 10_000
-MAX_FRAMES = 100_000
+#: Events in one batch.
 MAX_EVENTS = 10_000
 MAX_NAME_CHARS = 200
 MAX_TEXT_CHARS = 2000

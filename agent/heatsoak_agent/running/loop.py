@@ -15,6 +15,7 @@ from heatsoak_agent import __version__
 from heatsoak_agent.annotate import Annotator
 from heatsoak_agent.app.endpoint import Endpoint
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
+from heatsoak_agent.link import endings
 from heatsoak_agent.link.connection import Connection
 from heatsoak_agent.link.spool import Spool
 from heatsoak_agent.link.uplink import Uplink
@@ -114,9 +115,9 @@ class Agent:
             left_s = self._window.left_s(t_s)
             last_tick = left_s < ticker.period_s * 1.01
             if self._pause(stop, left_s if last_tick else ticker.wait_s(time.monotonic())):
-                return "stopped"
+                return endings.STOPPED
             if last_tick:
-                return "its time was up"
+                return endings.TIME_UP
             missed = ticker.advance(time.monotonic())
             values = self.recorder.tick(missed)
             unspooled += 1 + missed
@@ -148,9 +149,9 @@ class Agent:
             if kind == "marker":
                 self._window.hear_marker(t_s, text)
         if self.recorder.stop_requested:
-            return "the host stopped it"
+            return endings.STOPPED_BY_HOST
         if self._uplink and self._uplink.turned_away:
-            return "the host turned it away"
+            return endings.TURNED_AWAY
         if self._bench:
             return self._bench.step(values, self._window.cooled) or reason
         if self._workload and self._window.cooled and not reason:

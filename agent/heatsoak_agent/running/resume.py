@@ -10,7 +10,7 @@ import os
 import re
 import time
 
-from heatsoak_agent.link import wire
+from heatsoak_agent.link import endings, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def choose_start(saved: RunFile, spool: Spool, settings: Settings, device_id: st
         else:
             if killed:
                 batch = wire.empty_batch(again.run_id, again.first_seq, saved["device"], saved["clock"])
-                spool.append({**batch, "end": "the agent was killed"})
+                spool.append({**batch, "end": endings.AGENT_KILLED})
             if not re.fullmatch(_MADE_UP_ID, again.run_id):
                 earlier.insert(0, latest)
     if start is None:

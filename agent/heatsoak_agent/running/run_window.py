@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from heatsoak_agent.link import endings
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -22,7 +24,6 @@ class RunWindow:
     ) -> None:
         self._settings = settings
         self._recorder = recorder
-        self._say = say
         self._waiting_from_s = recorder.run.start_s
         self._warned_of_charger = False
         if settings.duration_s is not None:
@@ -63,7 +64,7 @@ class RunWindow:
             self._warn("The device is charging, which adds heat and hides its power draw.")
         floor = self._settings.battery_floor
         if floor is not None and values.get("battery_level", 1) < floor:
-            return f"the battery fell below {floor:.0%}"
+            return f"{endings.BATTERY_LOW} below {floor:.0%}"
         return None
 
     def finish(self, t_s: float) -> None:

@@ -12,7 +12,9 @@ import threading
 import time
 from collections import deque
 
+from heatsoak_agent.defaults import TOKEN_VARIABLE
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.link import endings
 from heatsoak_agent.running.figures import KNOWN_PROGRAMS
 from heatsoak_agent.running.process_group import ProcessGroup
 from heatsoak_agent.running.program_output import ReadProgram
@@ -60,7 +62,7 @@ class Workload:
     def attach(self, recorder: Recorder, state: State, port: int | None) -> None:
         self._recorder = recorder
         self._state = state
-        self._environment = {name: value for name, value in os.environ.items() if name != "HEATSOAK_TOKEN"}
+        self._environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
         if port is not None:
             self._environment["HEATSOAK_AGENT_PORT"] = str(port)
         if self._settings.levels:
@@ -79,7 +81,7 @@ class Workload:
                     self._follow_command(values)
             except OSError as error:
                 self.failed = True
-                return f"cannot run {error.filename}: {error.strerror}"
+                return f"{endings.CANNOT_RUN} {error.filename}: {error.strerror}"
         return None
 
     def close(self) -> None:
@@ -163,19 +165,22 @@ class Workload:
 
     def _ended(self, status: int) -> str:
         if not status:
-            return "the command finished"
+            return endings.COMMAND_FINISHED
         self.failed = True
         lines = list(self._last_lines)
         last = lines[-1].strip() if lines else ""
         if status in _NOT_RUNNABLE and last:
-            return f"cannot run the command: {last}"
+            return f"{endings.CANNOT_RUN} the command: {last}"
         # adb reports a signal as a shell does.
         signal = -status if status < 0 else status - 128 if self._settings.shell and 128 < status < 160 else 0
-        how = f"was killed by signal {signal}" if signal else f"exited with status {status}"
-        self._recorder.add_event("warning", f"The command {how}.")
+        if signal:
+            reason = f"{endings.COMMAND_KILLED} by signal {signal}"
+        else:
+            reason = f"{endings.COMMAND_EXITED} with status {status}"
+        self._recorder.add_event("warning", f"{reason.capitalize()}.")
         data = {"cause": "signal" if signal else "exit", "detail": last, "output": lines}
-        self._recorder.add_event("crash", f"The command {how}{': ' + last if last else '.'}", data=data)
-        return f"the command {how}"
+        self._recorder.add_event("crash", f"{reason.capitalize()}{': ' + last if last else '.'}", data=data)
+        return reason
 
     def _end_turn(self) -> None:
         self._end_process()

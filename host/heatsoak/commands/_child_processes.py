@@ -13,12 +13,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from heatsoak_agent.defaults import APP_PORT
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
     from heatsoak.api.server import Host
 
-_APP_PORT = 8751
 _DRAIN_S = 5
 _PATIENCE_S = 15
 
@@ -84,7 +84,7 @@ def _run_agent(stop: threading.Event, url: str, token: str | None, certificate: 
         host=url,
         token=token,
         ca_file=certificate,
-        port=_APP_PORT if _is_free(_APP_PORT) else 0,
+        port=APP_PORT if _is_free(APP_PORT) else 0,
         device_name=socket.gethostname(),
         name="This machine",
         drain_s=_DRAIN_S,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json, printable, serve, wait_for
 from heatsoak.commands._phones import add_phone_arguments, agent_options, in_parallel, tell
+from heatsoak_agent.defaults import HOST_PORT
 from heatsoak_agent.errors import HeatsoakError
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from heatsoak.phones.phone import Phone
     from heatsoak.results.phones import PhoneOutcome
 
-_DEFAULT_HOST = "http://127.0.0.1:8750"
+_DEFAULT_HOST = f"http://127.0.0.1:{HOST_PORT}"
 _BUILT_LAYER = Path("build/android/libVkLayer_heatsoak.so")
 
 

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from heatsoak.commands import add_store_option, say, wait_for
+from heatsoak_agent.defaults import HOST_PORT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=_port, default=8750, help="the port to listen on; 0 picks a free one (8750)")
+    parser.add_argument(
+        "--port", type=_port, default=HOST_PORT, help="the port to listen on; 0 picks a free one (%(default)s)"
+    )
     parser.add_argument(
         "--bind",
         metavar="ADDRESS",

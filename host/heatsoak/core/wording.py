@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from heatsoak_agent.text import printable as printable
+
 #: The unit of a throughput whose workload named none.
 UNITS_A_SECOND = "units/s"
 
@@ -49,8 +51,3 @@ def listed(items: Sequence[str], conjunction: str = "and", most: int = 6) -> str
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return "".join(items) if len(items) < 2 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
-
-
-def printable(text: object) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in str(text))

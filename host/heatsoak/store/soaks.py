@@ -11,6 +11,7 @@ from heatsoak.results.soak import CutShort, Ending, KeptLog, SoakRecord
 from heatsoak.store import versioned
 from heatsoak.store.errors import NotFound
 from heatsoak.store.store import Store
+from heatsoak_agent.link import endings
 
 RECORD, LOG = "soak", "log"
 #: Each night's heading is kept apart from its cells, so that finding a night does not read every night.
@@ -19,15 +20,15 @@ _HEADINGS = "nights"
 _ABANDONED_S = 180.0
 #: How the agent's reasons for ending a run begin, for those that are never the planned end.
 _AGENT_ENDS: dict[str, CutShort] = {
-    "the battery fell": "battery",
-    "the command exited": "crashes",
-    "the command was killed": "crashes",
-    "cannot run": "failed",
-    "the bench stopped": "failed",
-    "the host turned it away": "failed",
-    "the agent was killed": "killed",
+    endings.BATTERY_LOW: "battery",
+    endings.COMMAND_EXITED: "crashes",
+    endings.COMMAND_KILLED: "crashes",
+    endings.CANNOT_RUN: "failed",
+    endings.BENCH_STOPPED: "failed",
+    endings.TURNED_AWAY: "failed",
+    endings.AGENT_KILLED: "killed",
 }
-_STOPPED = ("stopped", "the host stopped it")
+_STOPPED = (endings.STOPPED, endings.STOPPED_BY_HOST)
 
 
 def record(store: Store, run_id: str) -> SoakRecord | None:

@@ -147,7 +147,7 @@ def test_a_snapshot_keeps_denials_and_nothing_private(tmp_path):
 
 def test_a_devices_names_cannot_steer_the_terminal(tmp_path):
     root = write_snapshot(tmp_path, {"commands/getprop": "[ro.product.model]: [a\x1b[2Jb]"})
-    assert agent("doctor", "--root", root).stdout.startswith("a?[2Jb")
+    assert agent("doctor", "--root", root).stdout.startswith("a [2Jb")
 
 
 def test_overhead_is_measured_with_an_interval():
