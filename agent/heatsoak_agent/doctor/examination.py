@@ -6,7 +6,7 @@ from heatsoak_agent.catalogue import CORE
 from heatsoak_agent.doctor.throttling import how_it_throttles
 from heatsoak_agent.sampling.missing import cause_and_remedy
 from heatsoak_agent.sampling.remedies import remedy_for
-from heatsoak_agent.sources.probing import NEEDS_SHELL
+from heatsoak_agent.sources.probing import NEEDS_SHELL, UNPLUG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _findings(facts: Facts, health: dict[str, Health], values: dict[str, float])
         instead = "Android's thermal service is used instead." if "skin_c" in values else "Try the agent in Termux."
         findings.append(("zones_closed", f"This phone closes its thermal zones to adb shell. {instead}"))
     if values.get("battery.plugged"):
-        text = "A charger hides the power draw and adds heat. Unplug it, and use 'heatsoak deploy --wireless'."
+        text = f"A charger hides the power draw and adds heat. {UNPLUG}"
         findings.append(("charger", text))
     if values.get("battery.saver"):
         findings.append(("battery_saver", "Battery saver is on. It caps clocks, which looks like throttling."))

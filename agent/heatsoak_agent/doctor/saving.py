@@ -12,6 +12,7 @@ from heatsoak_agent.device import COUNTER_DRIVER, Device, Node
 from heatsoak_agent.device.snapshot import MANIFEST, MANIFEST_VERSION, command_file_name
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sources import identity, screen
+from heatsoak_agent.sources.gpu_files import DEVFREQ
 from heatsoak_agent.sources.mali.snapshot import record
 from heatsoak_agent.sources.policy.source import FOLDER as POLICY_FOLDER
 
@@ -140,7 +141,7 @@ def save(device: RecordingDevice, folder: str, kernel_options: dict[str, str], s
         with open(folder + path, "wb") as file:
             file.write(data)
     for path, names in dict(device.folders).items():
-        if path.startswith(("/sys/class/devfreq", "/sys/bus/platform/drivers")):  # here a name alone is evidence
+        if path.startswith((DEVFREQ, "/sys/bus/platform/drivers")):  # here a name alone is evidence
             for name in names:
                 os.makedirs(f"{folder}{path}/{name}", exist_ok=True)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from heatsoak_agent.rules import BUSY
+from heatsoak_agent.sources.probing import LEARNED_INSTEAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 #: A policy is contradicted by a busy GPU that stays this far above its target, for this long, with nothing capped.
 _PAST_TARGET_C = 2.0
 _PAST_TARGET_S = 60.0
-_LEARNED = "None is needed: the agent learns how the device throttles from its runs."
 
 
 class PublishedLimits:
@@ -59,7 +59,7 @@ class PublishedLimits:
         else:
             self._values["thermal.first_cap_c"] = policy["first_cap_c"]
             return
-        self._missing = {"thermal.first_cap_c": f"{cause}. {_LEARNED}"}
+        self._missing = {"thermal.first_cap_c": f"{cause}. {LEARNED_INSTEAD}"}
 
     def _set_aside(self, why: str) -> None:
         self._policy, self._note = None, f"The device's published thermal policy is set aside: {why}."

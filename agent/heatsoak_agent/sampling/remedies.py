@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from heatsoak_agent.sources.probing import NEEDS_SHELL
+from heatsoak_agent.sources.probing import NEEDS_SHELL, SNAPSHOT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.sources.facts import Route
 
-_REPORT = "please report it with the folder that 'heatsoak-agent doctor --snapshot DIR' writes."
+_REPORT = f"please report it with {SNAPSHOT}."
 _ANDROID_ONLY = "Nothing is needed: only Android has it."
 _SENSOR = f"Nothing is needed while temp_c has another sensor. If the device has this one, {_REPORT}"
 _SKIN = "temp_c follows the next best sensor, so give --limit-c on that sensor's scale if you know it."

@@ -9,7 +9,7 @@ from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.sampling.guard import STRIKES
 from heatsoak_agent.sampling.threads import Worker
 from heatsoak_agent.sources.base import Reading, Unavailable
-from heatsoak_agent.sources.probing import most_telling, unavailable_from
+from heatsoak_agent.sources.probing import SNAPSHOT, most_telling, unavailable_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -275,5 +275,5 @@ def _as_fault(error: Exception) -> Unavailable:
         return unavailable_from(error, str(error.filename or "the device"))
     if isinstance(error, HeatsoakError):
         return Unavailable("broken", str(error))
-    remedy = "Please report this, with the folder that 'heatsoak-agent doctor --snapshot DIR' writes."
+    remedy = f"Please report this, with {SNAPSHOT}."
     return Unavailable("broken", f"{type(error).__name__}: {error}", remedy)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from heatsoak_agent.sources.base import Unavailable
 from heatsoak_agent.sources.battery_checks import ChargeCheck, VoltageCheck
+from heatsoak_agent.sources.probing import UNPLUG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _MILLIAMPS_BELOW = 10_000
 _MILLIAMPS_BELOW_WHILE_CHARGING = 30_000
 #: Different discharge readings that must agree before the unit or the sign counts as settled.
 _AGREEING = 3
-_HIDDEN = "a charger hides the device's draw. Unplug it, and use 'heatsoak deploy --wireless'."
+_HIDDEN = f"a charger hides the device's draw. {UNPLUG}"
 _NOT_REPORTED = dict.fromkeys(SERIES, "the battery does not report it")
 _WHOLE_VOLTS = (
     "the battery's voltage is cut to whole volts, so it is only a lower bound. Judge power by battery.current_a, or use"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from heatsoak_agent.sources import gpu_files
 from heatsoak_agent.sources.base import Source
 from heatsoak_agent.sources.gpu_files import NoValue, frequency_table
-from heatsoak_agent.sources.probing import Prober, unavailable_from
+from heatsoak_agent.sources.probing import Prober, denial, unavailable_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class GpuFiles(Source):
     def _note_absence(self, series: str, earlier_denials: int) -> None:
         if series in _WHAT:
             denied = self._prober.denied[earlier_denials:]
-            reason = f"{denied[0]} is not readable (permission denied)" if denied else ""
+            reason = denial(denied[0]) if denied else ""
             self._absent[series] = reason or f"the GPU's driver shows no {_WHAT[series]} in sysfs"
 
     def read(self, reading: Reading, now: Clocks) -> None:

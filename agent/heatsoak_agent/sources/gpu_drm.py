@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source, Unavailable
+from heatsoak_agent.sources.gpu_files import FASTEST_MHZ, SLOWEST_MHZ
 from heatsoak_agent.sources.probing import NEEDS_TWO_READINGS, Prober
 
 TYPE_CHECKING = False
@@ -83,7 +84,7 @@ class DrmClients(Source):
             reading.missing.update(dict.fromkeys(self.provides, _NO_CLIENT))
         for client in clients[:1]:
             for series, mhz in (("gpu_mhz", client.clock_mhz), ("gpu_max_mhz", client.top_mhz)):
-                if 10 <= mhz < 10_000:
+                if SLOWEST_MHZ <= mhz < FASTEST_MHZ:
                     reading.values[series] = mhz
         busy_ns: dict[str, int] = {}
         for client in clients:

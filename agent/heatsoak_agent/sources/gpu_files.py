@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from heatsoak_agent.sources.sensor_names import HOTTEST_MC
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -22,6 +24,8 @@ DEVFREQ_FOLDERS = (DEVFREQ, f"{MALI}/devfreq")
 KNOWN_DEVFREQ = (f"{_ADRENO}/devfreq", f"{DEVFREQ}/gpufreq", f"{DEVFREQ}/60000000.gpu", f"{DEVFREQ}/13000000.mali")
 #: DRAM (`dmc`), NPUs and the GPU's memory bus (`gpubw`) are devfreq devices too, with the same files.
 GPU_DEVFREQ_NAME = re.compile(r"^(?!.*(bw|bus|lat))(.*(gpu|mali|g3d|kgsl-3d|bifrost|valhall|\.g[apv]1\d\w)|ffe40000\.)")
+#: No GPU runs outside these.
+SLOWEST_MHZ, FASTEST_MHZ = 10, 10_000
 
 
 class NoValue(ValueError):
@@ -29,11 +33,11 @@ class NoValue(ValueError):
 
 
 def to_mhz(value: int) -> float:
-    """Drivers use Hz, kHz and MHz. No GPU runs outside 10 to 9,999 MHz, so the size tells which."""
+    """Drivers use Hz, kHz and MHz, and the size tells which."""
     if value == 0:
         raise NoValue("the GPU is powered down. It has a clock again once something uses it.")
     for per_mhz in (1, 1000, 1_000_000):
-        if 10 * per_mhz <= value < 10_000 * per_mhz:
+        if SLOWEST_MHZ * per_mhz <= value < FASTEST_MHZ * per_mhz:
             return value / per_mhz
     raise ValueError(value)
 
@@ -73,7 +77,7 @@ def busy_of_total(text: bytes) -> float:
 def degrees(text: bytes) -> float:
     value = float(text)
     value = value / 1000 if value > 1000 else value
-    if not 1 <= value < 125:
+    if not 1 <= value < HOTTEST_MC / 1000:
         raise ValueError(text)
     return value
 

@@ -25,18 +25,23 @@ PROPERTIES = {
     "fingerprint": ("ro.build.fingerprint",),
     "serial": ("ro.serialno", "ro.boot.serialno"),
 }
-_TREE = "/sys/firmware/devicetree/base"
+DEVICE_TREE = "/sys/firmware/devicetree/base"
 #: The same for boards and computers.
 FILES = {
-    "model": (f"{_TREE}/model", "/sys/class/dmi/id/product_name"),
+    "model": (f"{DEVICE_TREE}/model", "/sys/class/dmi/id/product_name"),
     "maker": ("/sys/class/dmi/id/sys_vendor",),
-    "serial": (f"{_TREE}/serial-number",),
+    "serial": (f"{DEVICE_TREE}/serial-number",),
     "kernel": ("/proc/sys/kernel/osrelease",),
     "boot_id": ("/proc/sys/kernel/random/boot_id",),
 }
 SECURITY_CONTEXT = "/proc/self/attr/current"
 _PROPERTY = re.compile(r"^\[([^\]]+)\]: \[(.*)\]\s*$", re.MULTILINE)
 _MAX_FACT_CHARS = 200
+
+
+def parse_properties(text: str) -> dict[str, str]:
+    """What `getprop` printed."""
+    return dict(_PROPERTY.findall(text))
 
 
 class Identity(Source):
@@ -46,7 +51,7 @@ class Identity(Source):
     def __init__(self, device: Device, options: SampleOptions) -> None:
         prober = Prober(device)
         try:
-            properties = dict(_PROPERTY.findall(run(device, "getprop")))
+            properties = parse_properties(run(device, "getprop"))
         except Unavailable:
             properties = {}
         found: dict[str, str] = {}
@@ -59,7 +64,7 @@ class Identity(Source):
         facts: Facts = dict(found)  # type: ignore[assignment]  # its keys are those of the two tables above
         if "sdk" in found:
             facts["sdk"] = options.hints.sdk = whole_number(found["sdk"])
-        if not properties and (compatible := prober.text(f"{_TREE}/compatible")):
+        if not properties and (compatible := prober.text(f"{DEVICE_TREE}/compatible")):
             facts["soc"] = compatible.split("\0")[-1][:_MAX_FACT_CHARS]
         if device.kind == "live" and hasattr(os, "uname"):
             system = os.uname()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from heatsoak_agent.sources.base import Source
+from heatsoak_agent.sources.gpu_files import DEVFREQ
 from heatsoak_agent.sources.probing import Prober, read_number
 
 TYPE_CHECKING = False
@@ -32,7 +33,7 @@ class RockchipNpu(Source):
                 self._hung = False
                 return
         # debugfs is closed to ordinary users everywhere, which is no sign of an NPU.
-        if not any("npu" in name for name in prober.names("/sys/class/devfreq") or ()):
+        if not any("npu" in name for name in prober.names(DEVFREQ) or ()):
             prober.denied.clear()
         raise prober.failure("no NPU shows its load (of the known drivers only Rockchip's does)", "Run as root.")
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 COMMAND_TIMEOUT_S = 5.0
 NEEDS_SHELL = "Run the agent from adb shell ('heatsoak deploy')."
 NEEDS_TWO_READINGS = "it is a change between two readings. Wait for the next one."
+LEARNED_INSTEAD = "None is needed: the agent learns how the device throttles from its runs."
+UNPLUG = "Unplug it, and use 'heatsoak deploy --wireless'."
+#: What a bug report needs.
+SNAPSHOT = "the folder that 'heatsoak-agent doctor --snapshot DIR' writes"
 NO_APP_NAMED = "no app is named. Give --package."
 _FAULT_ORDER = ("denied", "broken", "slow", "absent")
 _UNSAFE_IN_NAME = re.compile(r"[^\w.+-]+", re.ASCII)
@@ -82,7 +86,7 @@ class Prober:
     def failure(self, absent: str, remedy: str = "") -> Unavailable:
         """`absent` is the reason if nothing was denied; `remedy` is for a denial."""
         if self.denied:
-            return Unavailable("denied", f"{self.denied[0]} is not readable (permission denied)", remedy)
+            return Unavailable("denied", denial(self.denied[0]), remedy)
         return Unavailable("absent", absent)
 
 
@@ -129,9 +133,13 @@ def import_psutil() -> Any:
     return psutil
 
 
+def denial(what: str) -> str:
+    return f"{what} is not readable (permission denied)"
+
+
 def unavailable_from(error: OSError, what: str, remedy: str = "") -> Unavailable:
     if isinstance(error, PermissionError):
-        return Unavailable("denied", f"{what} is not readable (permission denied)", remedy)
+        return Unavailable("denied", denial(what), remedy)
     if isinstance(error, FileNotFoundError):
         return Unavailable("absent", f"{what} does not exist")
     return Unavailable("broken", f"{what}: {error.strerror or error or type(error).__name__}")

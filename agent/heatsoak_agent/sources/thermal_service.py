@@ -25,7 +25,7 @@ _TYPES = {role: kind for kind, role in reversed(_ROLES.items())}
 _TYPE_NAMES = {"TYPE_CPU": 0, "TYPE_GPU": 1, "TYPE_BATTERY": 2, "TYPE_SKIN": SKIN, "TYPE_POWER_AMPLIFIER": 5}
 #: Battery voltage, current and percentage are listed as temperatures too.
 _NOT_TEMPERATURES = (6, 7, 8)
-_SEVERE = 3
+_SEVERE = THERMAL_STATUSES.index("severe")
 #: Android 8.1 and 9 have a service of this name whose dump is empty.
 _FIRST_SDK = 29
 #: Android's headroom runs from 0 at this many degrees below the severe threshold to 1 at it.

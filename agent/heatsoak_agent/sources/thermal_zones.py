@@ -67,7 +67,7 @@ class ThermalZones(Source):
                 continue
             except ValueError:
                 continue
-            if OFF_MC < millidegrees < HOTTEST_MC or is_plausible(millidegrees):
+            if OFF_MC < millidegrees < HOTTEST_MC or is_plausible(millidegrees):  # the range spares most zones a call
                 values[series] = degrees = millidegrees / 1000
                 if role and (role not in hottest or degrees > hottest[role]):
                     hottest[role] = degrees

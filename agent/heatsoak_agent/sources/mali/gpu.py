@@ -9,6 +9,7 @@ from heatsoak_agent.device.mali import abi
 from heatsoak_agent.device.mali.port import BadReply
 from heatsoak_agent.sources.base import Unavailable
 from heatsoak_agent.sources.mali.table import products
+from heatsoak_agent.sources.probing import SNAPSHOT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ JOB_MANAGER, CSF = 11, 1
 _FIRST_ARCHITECTURE = 6
 _LARGEST_PROPERTIES = 1 << 16
 _MOST_L2_SLICES = 64
-REPORT_IT = "Save the driver's replies with `heatsoak-agent doctor --snapshot DIR` and attach them to a bug report."
+REPORT_IT = f"Attach {SNAPSHOT} to a bug report: it holds the driver's replies."
 FILTERED = (
     "Android 16 QPR2 and later can limit the GPU's profiling calls to the shell and debuggable apps. "
     "Start the agent through adb (`heatsoak deploy`), not from Termux."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from heatsoak_agent.device.mali import abi
 from heatsoak_agent.sources.base import Source, Unavailable
+from heatsoak_agent.sources.gpu_files import FASTEST_MHZ
 from heatsoak_agent.sources.mali import clock
 from heatsoak_agent.sources.mali.backends import open_reader
 from heatsoak_agent.sources.mali.gpu import REPORT_IT, cause, open_port, shake_hands
@@ -26,8 +27,7 @@ _DOMAINS = ((), (_TOP,), (_TOP, _SHADER), (_TOP, _CORE_GROUP, _SHADER), (_TOP, _
 _FAILURES_TO_GIVE_UP = 5
 _SILENT_SAMPLES_TO_WARN = 30
 _UNDER_LOAD = 0.2
-# A sample that claims more than these is damaged.
-_IMPOSSIBLE_MHZ = 10_000
+# A sample that claims a higher count than this is damaged.
 _IMPOSSIBLE_COUNT = 1 << 53
 _SILENT = "the GPU is under load but its counters have only ever read zero; the firmware may have them switched off"
 _PROTECTED = "the GPU ran protected content, during which it counts nothing. Measure content that has no DRM."
@@ -144,7 +144,7 @@ class MaliSource(Source):
         if self._active not in sample.counts:
             return "this counter sample lacks the GPU's front end"
         mhz = clock.rate_mhz(clock.counted_cycles(sample, self._active), sample.duration_ns)
-        if mhz > _IMPOSSIBLE_MHZ or max(sample.counts.values()) > _IMPOSSIBLE_COUNT:
+        if mhz > FASTEST_MHZ or max(sample.counts.values()) > _IMPOSSIBLE_COUNT:
             return "this counter sample holds more than its length allows"
         return None
 

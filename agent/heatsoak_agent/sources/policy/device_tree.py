@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 
+from heatsoak_agent.sources.gpu_files import FASTEST_MHZ, SLOWEST_MHZ
+from heatsoak_agent.sources.identity import DEVICE_TREE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heatsoak_agent.sources.facts import OperatingPoint
     from heatsoak_agent.sources.probing import Prober
 
 #: The second is a link to the first on a device, but a snapshot may hold either.
-TREES = ("/sys/firmware/devicetree/base", "/proc/device-tree")
+TREES = (DEVICE_TREE, "/proc/device-tree")
 _BUS = re.compile(r"(soc|bus)(@|$)")
 _GPU = re.compile(r"(gpu|mali|bifrost)(@|$)")
 _MOST_POINTS = 64
@@ -34,7 +37,7 @@ def _points(prober: Prober, table: str) -> list[OperatingPoint]:
         mhz = int.from_bytes((prober.data(f"{entry}/opp-hz") or b"")[:8]) / 1e6
         # The target comes first; a range, and other supplies, may follow it.
         v = int.from_bytes((prober.data(f"{entry}/opp-microvolt") or b"")[:4]) / 1e6
-        if 10 <= mhz < 10_000 and 0.3 <= v <= 2 and prober.text(f"{entry}/status") != "disabled":
+        if SLOWEST_MHZ <= mhz < FASTEST_MHZ and 0.3 <= v <= 2 and prober.text(f"{entry}/status") != "disabled":
             volts.setdefault(mhz, v)
     return [{"mhz": mhz, "v": v} for mhz, v in sorted(volts.items())]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from heatsoak_agent.sources.base import Source, Unavailable
 from heatsoak_agent.sources.policy.device_tree import gpu_operating_points
-from heatsoak_agent.sources.probing import Prober
+from heatsoak_agent.sources.probing import LEARNED_INSTEAD, Prober
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +34,8 @@ class PolicyFiles(Source):
         if points := gpu_operating_points(Prober(device)):
             self._facts["gpu_volts"] = points
         if not self._facts:
-            remedy = "None is needed: the agent learns how the device throttles from its runs."
             fault = self._prober.failure("no file gives the thermal policy in plain text")
-            raise Unavailable(fault.state, fault.reason, remedy)
+            raise Unavailable(fault.state, fault.reason, LEARNED_INSTEAD)
 
     def _pixel_policy(self) -> Policy | None:
         if (text := self._text(_PIXEL_FILE)) is None:
