@@ -32,13 +32,12 @@ from heatsoak.core.estimate import mean_of
 from heatsoak.profiles import bench
 from heatsoak.profiles.evidence import evidence_until
 from heatsoak.profiles.what_if import lone_predictor
-from heatsoak.simulator.governors import RETAIL_GOVERNORS
+from heatsoak.simulator.governors import GOVERNORS, RETAIL_GOVERNORS
 from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
 from heatsoak_agent.app.bench import LEVELS, STEPPED_S
 from heatsoak_agent.model.physics import heat_w, highest
 from support.bench import TOP, player, record_bench, truth, with_limit
-from support.simulated_play import GOVERNORS
 
 ALL_GOVERNORS = (*GOVERNORS, *RETAIL_GOVERNORS)
 

@@ -33,7 +33,7 @@ class Played:
         return sum(slow for _, _, slow in self.seconds) / len(self.seconds)
 
 
-def play(design, room_c, adviser, seconds=3600, names_scenes=True, level=3):
+def play(design, room_c, adviser, seconds=3600, level=3):
     """With no adviser, the game keeps its level."""
     phone, played = Handset(design, GAMES[level], room_c), Played()
     for _ in range(seconds):
@@ -44,10 +44,9 @@ def play(design, room_c, adviser, seconds=3600, names_scenes=True, level=3):
             played.seconds.append((scene.name, level, phone.fps < 0.95 * phone.game.target_fps))
         if adviser:
             reading = phone.reading() | {"level": level, "nx_util": phone.nx_util}
-            if names_scenes:
-                reading |= {"app.loading": int(scene is LOADING), "app.menu": int(scene is MENU)}
-                if scene is not MENU:
-                    adviser.set_scene(phone.game.scene_at(phone.t_s + LOADING.seconds * (scene is LOADING)).name)
+            reading |= {"app.loading": int(scene is LOADING), "app.menu": int(scene is MENU)}
+            if scene is not MENU:
+                adviser.set_scene(phone.game.scene_at(phone.t_s + LOADING.seconds * (scene is LOADING)).name)
             adviser.observe(reading)
             advised = adviser.advise()["budget"]["level"]
         played.changes_in_play += advised != level and scene.is_play

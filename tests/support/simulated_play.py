@@ -8,7 +8,6 @@ from heatsoak.simulator.handset import Design, Handset
 from heatsoak_agent.model import Adviser, Goal
 
 GAME = Game()
-GOVERNORS = ("staircase", "cliff", "oscillation", "die trip")
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,6 @@ def handset(governor, seed, ambient_c):
 def adviser(profile=None, **goal):
     """The profile goes through JSON, as it does between real runs."""
     return Adviser(Goal(target_fps=GAME.target_fps, levels=GAME.levels, **goal), json.loads(json.dumps(profile)))
-
-
-def locked_down(reading):
-    """What a retail phone shows to an app without adb."""
-    return {"temp_c": reading["battery_c"]} | {name: reading[name] for name in ("t_s", "battery_c", "fps", "level")}
 
 
 def watch(phone, model, seconds):

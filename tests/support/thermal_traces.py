@@ -10,7 +10,6 @@ from heatsoak_agent.forecast import Forecaster
 from heatsoak_agent.model.sense import Sense
 from heatsoak_agent.model.timescales import STEP_S
 
-DEFAULT_FOLDER = Path(__file__).parents[3] / "shared" / "corpus" / "traces"
 LONGEST_S = 2400
 
 
@@ -19,7 +18,6 @@ class Trace:
     name: str
     device: str
     kind: str
-    source: str
     entry: dict
     readings: list
 
@@ -35,12 +33,9 @@ class Trace:
         return found
 
 
-def load_traces(folder=DEFAULT_FOLDER):
+def load_traces(folder):
     entries = json.loads(Path(folder, "index.json").read_text(encoding="utf-8"))
-    return [
-        Trace(e["name"], e["device"], e["kind"], e["source"]["repo"], e, _readings(Path(folder, f"{e['name']}.csv")))
-        for e in entries
-    ]
+    return [Trace(e["name"], e["device"], e["kind"], e, _readings(Path(folder, f"{e['name']}.csv"))) for e in entries]
 
 
 def forecasts_of(readings):

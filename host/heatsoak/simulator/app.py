@@ -12,7 +12,7 @@ _SUBMIT_LEAD_NS = 2_000_000
 
 
 class App:
-    """One that does not `report` stands for a game with no heatsoak client: SurfaceFlinger gives its frames."""
+    """Without `reports`, it stands for a game with no heatsoak client: SurfaceFlinger gives its frames."""
 
     def __init__(self, phone: SimulatedPhone, recorder: Recorder, *, reports: bool, obeys: bool) -> None:
         self._phone = phone

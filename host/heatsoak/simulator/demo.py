@@ -29,7 +29,9 @@ STAIRCASE = Model("Demo Staircase", open_files=True)
 BUDGET = Model("Demo Power-budget", Design.retail("power budget", 1), "Mali-G715", 7)
 CLIFF = Model("Demo Cliff", Design(governor="cliff", limit_c=42.0), "Mali-G720", 7)
 NEURAL = Model("Demo NX", Design(clocks_mhz=tuple(range(300, 1301, 100))), "Mali-G2-Ultra", 12, nx_count=4)
-LOCKED = Model("Demo Locked-down", Design(governor="oscillation"), "Mali-G77", 9, 0, False, False)
+LOCKED = Model(
+    "Demo Locked-down", Design(governor="oscillation"), "Mali-G77", 9, shows_gpu_clock=False, shows_thermals=False
+)
 
 _NATIVE = Game("com.example.racer", frame_mcycles=19.5)
 _UPSCALED = replace(_NATIVE, frame_mcycles=21.0, presented_per_rendered=2, nx_ms=6.0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 HITCHES_PER_S = 0.01
 
@@ -71,11 +71,6 @@ class Game:
 
     def draws_at(self, t_s: float) -> bool:
         return t_s < self.crashes_at_s and not any(0 <= t_s - from_s < seconds for from_s, seconds in self.freezes)
-
-    def heavier(self, name: str, gpu: float = 1.0, cpu: float = 1.0) -> Game:
-        """Another build, in which one scene costs this many times as much."""
-        scenes = (replace(s, gpu=s.gpu * gpu, cpu=s.cpu * cpu) if s.name == name else s for s in self.scenes)
-        return replace(self, scenes=tuple(scenes))
 
 
 class Display:

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from heatsoak.simulator.governors import GOVERNORS
 from heatsoak_agent.model import Adviser, Goal
 from heatsoak_agent.model.calibration import DURATION_S
 from heatsoak_agent.model.curve import Curve
 from heatsoak_agent.model.profile import Profile
-from support.simulated_play import GAME, GOVERNORS, adviser, handset, locked_down, play, watch
+from support.profiles import blind
+from support.simulated_play import GAME, adviser, handset, play, watch
 
 SEED, ROOM_C = 3, 26.0
 
@@ -40,7 +42,7 @@ def test_following_the_advice_keeps_the_frames_that_the_top_level_loses(governor
 
 def test_battery_temperature_and_frame_rate_are_enough():
     model = adviser()
-    assert play(handset("staircase", SEED, ROOM_C), model, 2400, locked_down).slow < 0.02
+    assert play(handset("staircase", SEED, ROOM_C), model, 2400, blind).slow < 0.02
     advice = model.advise()
     assert advice["sustainable"]["gpu_mhz"] is advice["sustainable"]["power_w"] is None
     assert 0.7 < advice["budget"]["load_scale"] < 1.3

@@ -43,11 +43,6 @@ def test_a_whole_game_has_menus_loading_screens_and_a_cpu_bound_scene():
     assert seen["Siege"][0] < 50 and seen["Siege"][1] <= 0.92
 
 
-def test_one_scene_can_be_made_heavier():
-    game, build = Game(), Game().heavier("Market", gpu=1.08)
-    assert [build.mcycles(9, t_s) / game.mcycles(9, t_s) for t_s in (100, 300)] == pytest.approx([1, 1.08])
-
-
 def test_a_game_freezes_and_crashes():
     game = Game(freezes=((10, 5),), crashes_at_s=30)
     rows = [(one.t_s, one.fps, one.app_running) for one in states(Design(), game, 40)]
