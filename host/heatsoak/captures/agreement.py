@@ -14,6 +14,7 @@ from heatsoak.store import Store, Unavailable, versioned
 from heatsoak_agent.sources.mali.table import DURATION, PREFIX
 
 TOLERANCE = 0.05
+_DOCUMENT = "agreement"
 #: Too few events to compare by ratio.
 _FEW_COUNTS = 100
 
@@ -22,15 +23,20 @@ def agreement(store: Store, capture: Run) -> Agreement:
     """Kept in the store once the run has gone past the capture, since it reads every shared counter."""
     if capture.parent is None or capture.offset_s is None:
         return Agreement(sentence="The capture is not placed in a run.")
-    if kept := versioned.read(store, f"run:{capture.id}", "agreement", Agreement):
+    if kept := versioned.read(store, f"run:{capture.id}", _DOCUMENT, Agreement):
         return kept
     run = store.run(capture.parent)
     rows = _counts(store, capture, run, capture.offset_s) + _clock(store, capture, run, capture.offset_s)
     found = _verdict(rows)
     if rows and run.duration_s > capture.offset_s + capture.duration_s:
         with suppress(Unavailable):  # a full disk must not stop a capture from being shown
-            versioned.write(store, f"run:{capture.id}", "agreement", found)
+            versioned.write(store, f"run:{capture.id}", _DOCUMENT, found)
     return found
+
+
+def forget_agreement(store: Store, capture: Run) -> None:
+    """What was kept holds for one place in one run."""
+    store.put_document(f"run:{capture.id}", _DOCUMENT, None)
 
 
 def counted_until(counts: Column, first_duration_s: float, t_s: Floats) -> Floats:

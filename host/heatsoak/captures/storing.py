@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import chain
 
+from heatsoak.captures.agreement import forget_agreement
 from heatsoak.captures.comparable import ACTIVE_MHZ, mali_facts, mali_series, signals
 from heatsoak.captures.model import Capture, StartClocks
 from heatsoak.captures.placing import Clues, Placement, place
@@ -52,7 +53,7 @@ def store_capture(capture: Capture, store: Store, options: ImportOptions) -> Imp
 
 
 def move_capture(store: Store, capture: Run, placement: Placement) -> Imported:
-    """Its values count from its own start, so only its record changes."""
+    """Its values count from its own start, so they stay as they are."""
     document = read_document(store, capture)
     kept = [warning for warning in document.warnings if not warning.startswith(_PLACEMENT_NOTES)]
     document.warnings = [*placement.notes, *kept]
@@ -60,6 +61,7 @@ def move_capture(store: Store, capture: Run, placement: Placement) -> Imported:
     changed = {name: value for name, value in vars(moved).items() if value != getattr(capture, name)}
     store.update_run(capture.id, **changed)
     store.put_document(f"run:{capture.id}", "capture", document.model_dump(by_alias=True))
+    forget_agreement(store, capture)
     return _outcome(store, moved, placement, document.warnings)
 
 

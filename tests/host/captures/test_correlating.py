@@ -9,6 +9,7 @@ from heatsoak.captures.describing import describe_capture
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.records import Event
 from heatsoak.counters import derived
+from heatsoak.services.placing import place_capture
 from heatsoak_agent.errors import HeatsoakError
 from support.apc import Apc, clocks_at, soak_capture
 from support.captures import add_run, imported, pair_at
@@ -75,6 +76,12 @@ def test_agreement_on_a_shared_counter(store, soak, take, busy, agrees):
     )
     assert found.agrees is agrees
     assert agreement(store, capture) == found
+
+
+def test_a_capture_that_is_moved_is_held_against_its_new_place(store, soak, take):
+    capture = take(20.4, seconds=3, gpu_mhz=1300, busy=0.9)
+    assert agreement(store, capture).agrees
+    assert agreement(store, place_capture(store, capture, None, 600.4).run).agrees is False
 
 
 def test_no_shared_counter_is_not_agreement(store, take):
