@@ -49,4 +49,4 @@ def _print(name: str, explanation: Explanation) -> None:
         print(textwrap.fill(printable(finding.text), width, initial_indent="  ", subsequent_indent="  "))
         longest = max((len(number.label) for number in finding.numbers), default=0)
         for number in finding.numbers:
-            print(f"    {number.label:{longest}}  {number.text}")
+            print(printable(f"    {number.label:{longest}}  {number.text}"))

@@ -307,3 +307,12 @@ def test_the_manual_publishes_every_threshold():
     manual = (ROOT / "docs" / "counters.md").read_text(encoding="utf-8")
     for name, value in asdict(THRESHOLDS).items():
         assert f"| `{name}` | {value:.0%} |" in manual
+
+
+def test_a_unit_of_work_cannot_steer_the_terminal(store, tmp_path, capsys):
+    with store.new_run(Run("job", "phone", meta={"throughput_unit": "\x1b[2Jtokens/s"})) as writer:
+        writer.append({"throughput": Column(np.arange(60.0), np.full(60, 20.0))}, samples=60)
+    assert main(["explain", "job", "--store", str(tmp_path / "store")]) == 0
+    printed = capsys.readouterr().out
+    assert "Rate now" in printed
+    assert "\x1b" not in printed
