@@ -47,7 +47,7 @@ def one_part(
 
 def which_part(doubt: str, rows: Mapping[str, int], chosen: str | None) -> Ambiguous:
     names = sorted(rows, key=lambda name: -rows[name])
-    choices = [Choice(label=f"{name} ({counted(rows[name], 'row')})", option="part", value=name) for name in names[:50]]
+    choices = [Choice(label=f"{name} ({counted(rows[name], 'row')})", option="part", value=name) for name in names]
     doubt = doubt if chosen is None else f"{doubt}, and none is {quoted(chosen)}"
     remedy = f"give --part with {listed([quoted(name, 80) for name in names], 'or')}"
     return ask(doubt, "The file holds several recordings. Which should be read?", choices, remedy)

@@ -15,11 +15,12 @@ from heatsoak.importers.logs.overrides import column_choice
 from heatsoak.importers.logs.share_checks import share_unit
 from heatsoak.importers.logs.table import Field, Table, quoted, slug
 from heatsoak.importers.question import ask
+from heatsoak_agent.catalogue import THERMAL_STATUSES
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.model.priors import SKIN
 
-_ANDROID_STATUSES = ("none", "light", "moderate", "severe", "critical", "emergency", "shutdown")
 _WORDS = {
-    units.STATUS.name: {word: status for status, word in enumerate(_ANDROID_STATUSES)},
+    units.STATUS.name: {word: status for status, word in enumerate(THERMAL_STATUSES)},
     units.SWITCH.name: {
         **dict.fromkeys(("true", "yes", "on", "charging", "full", "not_charging", "ac", "usb", "wireless", "dock"), 1),
         **dict.fromkeys(("false", "no", "off", "discharging", "unplugged", "battery", "none"), 0),
@@ -29,8 +30,6 @@ _WORDS = {
 _BATTERY_STATUSES = {2: 1, 3: 0, 4: 1, 5: 1}
 #: It gives the kind of charger as one bit of four.
 _MOST_PLUG_TYPE = 15
-#: No skin or battery is this hot in °C, but a logger may have meant °F.
-HOTTEST_CASE_C = 72
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +130,8 @@ def _check_temperature(field: Field, meaning: Meaning, table: Table, values: Flo
     typical = float(np.median(read))
     if unit == "dc" and 273 < typical < 400 and (read != np.round(read)).any():
         return "k"
-    if unit == "c" and meaning.series in ("skin_c", "battery_c") and typical > HOTTEST_CASE_C:
+    # No skin or battery is this hot in °C, but a logger may have meant °F.
+    if unit == "c" and meaning.series in ("skin_c", "battery_c") and typical >= SKIN.hottest_c:
         choices = [column_choice(f"{figure(typical)} °{one}", meaning.series, field, table, one) for one in "FC"]
         doubt = f"column {quoted(field.name)} reads {figure(typical)}, which may be °F"
         raise ask(doubt, f"What is the unit of {field.name}?", choices)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from heatsoak.importers.question import Ambiguous
+from heatsoak_agent.errors import HeatsoakError
 
 FRAMES_MS = [16.2, 17.1, 16.7, 33.4, 16.0, 15.9, 18.3, 16.6, 16.9, 20.2, 16.4, 16.8]
 FRAME_ENDS_MS = [round(sum(FRAMES_MS[: n + 1]), 1) for n in range(len(FRAMES_MS))]
@@ -254,3 +255,8 @@ def test_a_bare_column_that_falls_as_the_device_cools_is_asked_about(read, name,
         read(text)
     assert top(read(text, f"battery_level={name}:%"), "battery_level") == pytest.approx(0.45)
     assert top(read(text, f"{series}={name}"), series) == 45
+
+
+def test_a_battery_too_hot_for_the_analysis_to_believe_may_be_in_fahrenheit(read):
+    with pytest.raises(HeatsoakError, match="may be °F"):
+        read("t_s,battery temp\n" + "".join(f"{t_s},{70.5 + t_s / 100}\n" for t_s in range(100)))
