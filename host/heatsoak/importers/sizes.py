@@ -12,6 +12,8 @@ JSON_BYTES = 128 * MIB
 JSON_VALUES = 10_000_000
 #: A zip's list of contents is read whole. This holds about 100,000 files.
 ZIP_DIRECTORY_BYTES = 8 * MIB
+#: Recorded counters deflate about tenfold; deflate's own ceiling is 1,032.
+MAX_RATIO = 250
 _ZIP_END = b"PK\x05\x06"
 _ZIP64_END = b"PK\x06\x06"
 

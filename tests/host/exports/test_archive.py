@@ -36,12 +36,12 @@ def everything(store, run_id):
     )
 
 
-def rewritten(archive, change):
+def rewritten(archive, change, method=zipfile.ZIP_STORED):
     with zipfile.ZipFile(archive) as source:
         entries = {name: source.read(name) for name in source.namelist()}
     manifest = json.loads(entries["heatsoak.json"])
     change(manifest, entries)
-    with zipfile.ZipFile(archive, "w") as target:
+    with zipfile.ZipFile(archive, "w", method) as target:
         for name, data in (entries | {"heatsoak.json": json.dumps(manifest)}).items():
             target.writestr(name, data)
 
@@ -76,3 +76,10 @@ def test_a_damaged_or_newer_archive_stores_nothing(archive, capsys, tmp_path, ch
     assert cause in outcome.err
     with open_store(tmp_path / "other") as other:
         assert (other.runs(kinds=None), other.devices()) == ([], [])
+
+
+def test_an_archive_that_could_unpack_without_a_bound_is_refused(archive, capsys):
+    rewritten(archive, lambda *_: None, zipfile.ZIP_BZIP2)
+    outcome = command(capsys, "inspect", archive)
+    assert outcome.code == 2
+    assert "run.heatsoak: the zip is not compressed with deflate" in outcome.err

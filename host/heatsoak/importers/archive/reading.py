@@ -17,6 +17,8 @@ from heatsoak.core import limits
 from heatsoak.core.records import ClockPair, Column, DeviceRecord, Event, Run
 from heatsoak.importers import sizes
 from heatsoak.importers.archive import MANIFEST, VERSION, events_entry, series_entries
+from heatsoak.importers.base import naming
+from heatsoak.importers.zips import check_readable
 from heatsoak.store import NewerFormat
 from heatsoak_agent.errors import HeatsoakError
 
@@ -77,7 +79,9 @@ class Archive:
         return json.loads(data)
 
     def _read(self, name: str, most: int) -> bytes:
-        size = self._file.getinfo(name).file_size
+        member = self._file.getinfo(name)
+        check_readable(member, "import the file as 'heatsoak export' wrote it")
+        size = member.file_size
         if size > most:
             raise HeatsoakError(f"{name} unpacks to more than {most >> 20} MiB, the limit")
         with self._file.open(name) as entry:
@@ -89,7 +93,7 @@ class Archive:
 def open_archive(path: Path) -> Iterator[Archive]:
     """Damage, wherever in the block it is met, becomes one line that names the file."""
     try:
-        with zipfile.ZipFile(path) as file:
+        with naming(path), zipfile.ZipFile(path) as file:
             yield Archive(file)
     except ValidationError as error:
         first = error.errors()[0]
@@ -97,6 +101,3 @@ def open_archive(path: Path) -> Iterator[Archive]:
         raise HeatsoakError(f"{path}: the archive is damaged ({place}: {first['msg']})") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, OverflowError, RuntimeError) as error:
         raise HeatsoakError(f"{path}: the archive is damaged or cut short ({error})") from error
-    except HeatsoakError as error:
-        error.args = (f"{path}: {error}",)
-        raise

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from heatsoak.importers.zips import check_readable, member_name
 from heatsoak_agent.errors import HeatsoakError
 
 MANIFEST = "capture.json"
@@ -70,12 +71,14 @@ def open_files(path: Path) -> Iterator[Files]:
         return
     with zipfile.ZipFile(path) as archive:
         prefix = _only(_manifests_in(archive)).removesuffix(MANIFEST)
-        members = {_name(one).removeprefix(prefix): one for one in archive.infolist() if _name(one).startswith(prefix)}
+        members = {
+            member_name(one).removeprefix(prefix): one
+            for one in archive.infolist()
+            if member_name(one).startswith(prefix)
+        }
         # Statistics are mostly zeros and shrink a thousandfold, so sizes are limited and ratios are not.
-        # Python holds only these two methods to the size that a member declares.
-        methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        if any(one.flag_bits & 1 or one.compress_type not in methods for one in members.values()):
-            raise HeatsoakError("the zip is encrypted, or not compressed with deflate; unzip it, and import the folder")
+        for member in members.values():
+            check_readable(member)
 
         def read(name: str) -> bytes:
             with archive.open(members[name]) as member:
@@ -97,11 +100,7 @@ def _manifests_under(folder: Path) -> list[Path]:
 
 
 def _manifests_in(archive: zipfile.ZipFile) -> list[str]:
-    return [name for name in map(_name, archive.infolist()) if name.rpartition("/")[2] == MANIFEST]
-
-
-def _name(member: zipfile.ZipInfo) -> str:
-    return member.filename.replace("\\", "/")
+    return [name for name in map(member_name, archive.infolist()) if name.rpartition("/")[2] == MANIFEST]
 
 
 def _only(manifests: list[str]) -> str:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from heatsoak.core.limits import MIB
 from heatsoak.core.progress import Progress
 from heatsoak.importers.nx import blocks, documents
 from heatsoak.importers.nx.database import UNNAMED, Database
@@ -24,12 +25,11 @@ from heatsoak_agent.errors import HeatsoakError
 MOST_DISPATCHES = 5000
 MOST_STRIPES = 4096
 MOST_WARNINGS = 20
-_MIB = 1 << 20
 _LARGEST_BYTES = {
-    "dispatch_statistics": 256 * _MIB,
-    "shader_module": 256 * _MIB,
-    "debug_database": 16 * _MIB,
-    "statistics_info": _MIB,
+    "dispatch_statistics": 256 * MIB,
+    "shader_module": 256 * MIB,
+    "debug_database": 16 * MIB,
+    "statistics_info": MIB,
 }
 _LAYOUT = re.compile(r"(pipeline_\d+/(?:session_\d+/(?:dispatch_\d+/)?)?)(?:pipeline|session|dispatch)\.json")
 

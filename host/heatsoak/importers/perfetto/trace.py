@@ -18,11 +18,11 @@ from heatsoak.importers.perfetto.packets import Truncated, packets
 from heatsoak.importers.perfetto.power import PowerRails
 from heatsoak.importers.perfetto.render_stages import Describe, RenderStages
 from heatsoak.importers.raw_message import RawMessage
+from heatsoak.importers.sizes import MAX_RATIO
 from heatsoak_agent.errors import HeatsoakError
 
 #: Perfetto compresses half a megabyte at a time.
 _MAX_INFLATED_BYTES = 16 << 20
-_MAX_RATIO = 250
 #: Packets about the trace itself, which hold no measurement.
 _BOOKKEEPING = {
     None, "trace_config", "trace_stats", "trace_uuid", "service_event", "system_info", "synchronization_marker",
@@ -141,6 +141,6 @@ class Trace:
         data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(deflated, _MAX_INFLATED_BYTES)
         self._deflated += len(deflated)
         self._inflated += len(data)
-        if len(data) == _MAX_INFLATED_BYTES or self._inflated > max(_MAX_INFLATED_BYTES, _MAX_RATIO * self._deflated):
+        if len(data) == _MAX_INFLATED_BYTES or self._inflated > max(_MAX_INFLATED_BYTES, MAX_RATIO * self._deflated):
             raise HeatsoakError("refused as a compression bomb: its packets inflate far beyond any real trace's")
         return data

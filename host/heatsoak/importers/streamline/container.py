@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from heatsoak.importers.sizes import MAX_RATIO
+from heatsoak.importers.zips import check_readable, member_name
 from heatsoak_agent.errors import HeatsoakError
 
 DATA = "0000000000"
-#: Recorded counters deflate about tenfold; deflate's own ceiling is 1,032.
-MAX_RATIO = 250
 _RATIO_APPLIES_FROM = 16 << 20
 _ESCAPING = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
@@ -44,7 +44,7 @@ class _Folder(Container):
 class _Zip(Container):
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        members = {_name(member): member for member in archive.infolist()}
+        members = {member_name(member): member for member in archive.infolist()}
         for name, member in members.items():
             _check(name, member)
         folder = _only_shallowest([name for name in members if _is_data(name)]).removesuffix(DATA)
@@ -55,11 +55,7 @@ class _Zip(Container):
 
     def open(self, name: str) -> IO[bytes]:
         member = self._members[name]
-        if member.flag_bits & 1:
-            raise HeatsoakError("the zip is encrypted; unzip it, and import the folder")
-        # Python inflates the other methods without a bound, whatever size the member declares.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise HeatsoakError("the zip is not compressed with deflate; unzip it, and import the folder")
+        check_readable(member)
         if member.header_offset < 0:
             raise zipfile.BadZipFile("a member starts before the file does")
         return self._archive.open(member)
@@ -72,7 +68,7 @@ def looks_like_capture(path: Path) -> bool:
         return bool(_data_files(path))
     try:
         with zipfile.ZipFile(path) as archive:
-            return any(_is_data(_name(member)) for member in archive.infolist())
+            return any(_is_data(member_name(member)) for member in archive.infolist())
     except (*_ZIP_ERRORS, OSError):
         return False
 
@@ -89,10 +85,6 @@ def open_container(path: Path) -> Iterator[Container]:
                 yield _Zip(archive)
         except _ZIP_ERRORS as error:
             raise HeatsoakError(f"the zip is truncated or damaged ({error}); copy it again") from error
-
-
-def _name(member: zipfile.ZipInfo) -> str:
-    return member.filename.replace("\\", "/")
 
 
 def _is_data(name: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 #: The first column of a timeline export and of an annotation log.
 HEADER = re.compile(r'(?<![^\r\n])[ \t\ufeff]*"?(Index|When) \(s\)"?(?:[ ]*([,;\t])| )', re.IGNORECASE)
 _HEAD_BYTES = 256 << 10
+#: Up to a multiple of four bytes that ends in ASCII or a zero, which cuts no character of UTF-8 or UTF-32 in two.
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)*...[\0-\x7f]|", re.DOTALL)
 
 
