@@ -27,6 +27,9 @@ SHORTEST_SETTLED_S = 300.0
 SETTLED_CHANGE = 0.05
 SETTLED_C_PER_MIN = 0.1
 
+#: A user may say that the room is anywhere between these.
+AMBIENT_RANGE_C = (-40, 80)
+
 #: Every interval holds the truth this often. A normal error reaches `INTERVAL_SDS` standard deviations either way.
 INTERVAL_SHARE = 0.9
 INTERVAL_SDS = 1.645

@@ -9,6 +9,7 @@ from heatsoak_agent.link import wire
 from heatsoak_agent.link.spool import DEFAULT_LIMIT_BYTES
 from heatsoak_agent.model import Goal
 from heatsoak_agent.model.goal import numbers
+from heatsoak_agent.rules import AMBIENT_RANGE_C
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _RANGES = {
     "port": (0, 65535),
     "duration_s": (0.01, 1e9),
     "minutes": (0.1, 1440),
-    "ambient_c": (-40, 80),
+    "ambient_c": AMBIENT_RANGE_C,
     "cool_to_c": (0, 150),
     "cool_timeout_s": (0, 1e6),
     "battery_floor": (0, 1),

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 
 from heatsoak.analysis.cell import WORST_FIRST, Cell, judge_cell, scene_metrics
 from heatsoak.analysis.earlier import Baselines
-from heatsoak.analysis.gate import (
-    Rules,
-)
+from heatsoak.analysis.gate import Rules
 from heatsoak.analysis.metrics import FOLLOWED
 from heatsoak.analysis.night import UnderTest
 from heatsoak.analysis.regression import are_comparable

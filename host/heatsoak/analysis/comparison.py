@@ -11,12 +11,12 @@ from typing import NamedTuple
 from heatsoak.analysis.fairness import Side, doubts, in_same_units, mixtures, unfairness
 from heatsoak.analysis.figures import ESTIMATED, label_of
 from heatsoak.analysis.listing import labels
-from heatsoak.analysis.metrics import FAILURES, FOLLOWED, HEADLINES, METRICS, NOT_REACHED, Metric, in_sentence
+from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.selection import Judged, Kin, judged, select
 from heatsoak.core.change import NEGLIGIBLE, Change, Verdict, change_between, paired_change
 from heatsoak.core.estimate import Estimate
 from heatsoak.core.records import Run
-from heatsoak.core.wording import change_verdict, counted, listed
+from heatsoak.core.wording import change_verdict, counted, in_sentence, listed
 from heatsoak.results.comparison import ComparedMetric, ComparedPair, ComparedSide, Comparison, Difference, Value
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
@@ -195,7 +195,7 @@ def _row(metric: Metric, pairs: list[Pair], negligible: float) -> ComparedMetric
             for one, side in zip(values, wholes, strict=True)
         ],
         differences=[None, *(change if comparable else None for change in changes)],
-        headline=metric.id in HEADLINES and (metric.id not in FAILURES or any(one and one.value for one in estimates)),
+        headline=metric.is_headline(*estimates),
     )
 
 

@@ -89,8 +89,7 @@ def mixtures(side: Side) -> Iterator[str]:
 
 
 def _sensor(one: Judged) -> str | None:
-    facts = one.run.meta.get("facts")
-    return _SENSOR_WORDS.get(str(facts.get("temp_source"))) if isinstance(facts, dict) else None
+    return _SENSOR_WORDS.get(str(one.run.facts.get("temp_source")))
 
 
 _TRAITS: dict[str, Callable[[Judged], str | None]] = {

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from heatsoak.analysis.metrics import FAILURES, HEADLINES, METRICS, NOT_REACHED, SHARE, Metric
+from heatsoak.analysis.metrics import METRICS, NOT_REACHED, Metric
 from heatsoak.core.estimate import Estimate
+from heatsoak.core.wording import SHARE
 from heatsoak.results.summary import Figure, Findings, SceneRow, Text
 
 ESTIMATED = " (estimated)"
@@ -42,7 +43,7 @@ def figure_of(metric: Metric, estimate: Estimate | None, label: str | None = Non
         high=estimate.high if estimate and has_interval else None,
         text=metric.text(estimate.value) if estimate else NOT_REACHED,
         interval=metric.interval_text(estimate) if estimate else "",
-        headline=metric.id in HEADLINES and (metric.id not in FAILURES or bool(estimate and estimate.value)),
+        headline=metric.is_headline(estimate),
     )
 
 

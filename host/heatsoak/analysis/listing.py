@@ -11,7 +11,9 @@ from datetime import datetime
 from heatsoak.analysis.metrics import METRICS
 from heatsoak.analysis.summary import listed_summaries, run_summary
 from heatsoak.core.records import Run
+from heatsoak.core.wording import is_dated
 from heatsoak.results.runs import Ranking, RunView
+from heatsoak.results.soak import BUILD_TAG, SCENE_TAG
 from heatsoak.results.summary import Summary
 from heatsoak.store import NotFound, Store, Unavailable
 
@@ -52,14 +54,14 @@ def labels(runs: Sequence[Run], device_names: Sequence[str]) -> list[str]:
 
 
 def _label(run: Run, device_name: str) -> str:
-    build, scene = run.tags.get("build"), run.tags.get("scene")
+    build, scene = run.tags.get(BUILD_TAG), run.tags.get(SCENE_TAG)
     parts = (run.name or run.workload, scene, build and f"build {build}", device_name, started(run.started_at))
     return " · ".join(dict.fromkeys(filter(None, parts)))
 
 
 def started(unix_s: float) -> str:
     """In the host's time zone."""
-    return f"{datetime.fromtimestamp(unix_s):%Y-%m-%d %H:%M}" if 1e6 < unix_s < 1e10 else "undated"
+    return f"{datetime.fromtimestamp(unix_s):%Y-%m-%d %H:%M}" if is_dated(unix_s) else "undated"
 
 
 def worst_first(store: Store, runs: Sequence[Run], metric: Ranking) -> list[Run]:

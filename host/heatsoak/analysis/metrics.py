@@ -7,42 +7,25 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from heatsoak.core.estimate import Estimate
-from heatsoak.core.wording import UNITS_A_SECOND, duration, figure
+from heatsoak.core.wording import (
+    CYCLES,
+    SHARE,
+    in_sentence,
+    interval_text,
+    value_text,
+)
 
 if TYPE_CHECKING:
     from heatsoak.core.change import Better
     from heatsoak.results.base import Interval
     from heatsoak.results.summary import Findings
 
-SHARE = "share"
-CYCLES = "cycles"
 NOT_REACHED = "not reached"
 
 
 def estimate_of(interval: Interval) -> Estimate:
     value, low, high = interval.value, interval.low, interval.high
     return Estimate.around(value) if low is None or high is None else Estimate(value, low, high)
-
-
-def value_text(value: float, unit: str) -> str:
-    if unit == SHARE:
-        return f"{figure(100 * value) if abs(value) < 0.1 else round(100 * value)}%"
-    if unit == CYCLES:
-        return f"{figure(value / 1e6)} Mcycles"
-    if unit == "s":
-        return "-" * (value < 0) + duration(abs(value))
-    return f"{figure(value)} {UNITS_A_SECOND if unit == '/s' else unit}".strip()
-
-
-def interval_text(low: float | None, high: float | None, unit: str) -> str:
-    """Nothing if an end is unknown, or the two would read the same."""
-    if low is None or high is None or (first := value_text(low, unit)) == (last := value_text(high, unit)):
-        return ""
-    return f"{first if unit == 's' else first.partition(' ')[0]} to {last}"
-
-
-def in_sentence(label: str) -> str:
-    return label if label[1].isupper() or label[1].isdigit() else label[0].lower() + label[1:]
 
 
 class Described(TypedDict):
@@ -115,6 +98,10 @@ class Metric:
 
     def interval_text(self, estimate: Estimate) -> str:
         return interval_text(estimate.low, estimate.high, self.unit)
+
+    def is_headline(self, *estimates: Estimate | None) -> bool:
+        """Crashes and hangs come first only where there were some."""
+        return self.id in HEADLINES and (self.id not in FAILURES or any(one and one.value for one in estimates))
 
     def described(self) -> Described:
         return {"id": self.id, "label": self.label, "unit": self.unit, "better": self.better}

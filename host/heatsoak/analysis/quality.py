@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.analysis.recording import FORECAST_HORIZONS_S, Recording
+from heatsoak.analysis.recording import Recording
 from heatsoak.core import spans
 from heatsoak.core.trace import Trace
 from heatsoak.core.wording import duration
 from heatsoak.results.summary import AgentCost, Completeness, Excluded, Findings, ForecastSkill, Temperatures
+from heatsoak_agent.forecast import HORIZONS_S
 from heatsoak_agent.rules import longest_step
 
 #: A start from which a case or a die has clearly not cooled since its last load.
@@ -113,7 +114,7 @@ def level_changes_per_hour(recording: Recording) -> float | None:
 def forecast_skill(recording: Recording) -> dict[str, ForecastSkill]:
     """Each horizon's mean error, beside that of forecasting that the temperature stays as it is."""
     temperature, skill = recording.whole.get("temp_c"), {}
-    for ahead in FORECAST_HORIZONS_S:
+    for ahead in HORIZONS_S:
         forecast = recording.traces.get(f"advice.forecast_{ahead}_c")
         if forecast is None or temperature is None:
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.trace import Trace
 from heatsoak.results.soak import ANR, CRASH
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.forecast import HORIZONS_S
 from heatsoak_agent.model.priors import COLDEST_C, SKIN
 from heatsoak_agent.model.sense import COOLING_DEVICE
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 RATES = ("fps", "throughput")
 CLOCKS = ("gpu_mhz", "cpu_mhz")
-FORECAST_HORIZONS_S = (30, 60, 300)
 STATES = (
     *("gpu_cap_mhz", "gpu_max_mhz", "cpu.cap_mhz", "cpu.max_mhz", "thermal_status", "level"),
     *("charging", "battery.plugged", "thermal.limit_c", "thermal.first_cap_c", "thermal.skin_status"),
@@ -34,7 +34,7 @@ SERIES = (
     *("temp_c", "skin_c", "battery_c", "cpu_c", "gpu_c", "power_w", "battery_level", "frame_ms"),
     *("gpu_util", "gpu.active_mhz", "cpu_util", "app.cpu_util", "nx_util", "npu_util"),
     *("agent.cpu_util", "agent.rss_mib", "advice.throttling"),
-    *(f"advice.forecast_{ahead}{end}_c" for ahead in FORECAST_HORIZONS_S for end in ("", "_low", "_high")),
+    *(f"advice.forecast_{ahead}{end}_c" for ahead in HORIZONS_S for end in ("", "_low", "_high")),
 )
 EVENT_KINDS = ("excluded", "marker", CRASH, ANR)
 #: The screen and the foreground app are polled, so a change is seen this late at worst.
@@ -69,7 +69,6 @@ class Recording:
         self.events = events or ()
         #: Why the agent could not read a series.
         self.missing = missing or {}
-        self.facts: dict[str, Any] = facts if isinstance(facts := run.meta.get("facts"), dict) else {}
         columns = _without_glitches(columns)
         #: Every reading, excluded or not.
         self.whole = {name: Trace.of(column, name in STATES) for name, column in columns.items() if name != "frame_ms"}
@@ -90,7 +89,7 @@ class Recording:
 
     @property
     def limit_c(self) -> float | None:
-        return number(self.run.meta.get("limit_c")) or number(self.facts.get("limit_c"))
+        return number(self.run.meta.get("limit_c")) or number(self.run.facts.get("limit_c"))
 
     @property
     def ambient_c(self) -> float | None:

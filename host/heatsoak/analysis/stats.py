@@ -35,17 +35,14 @@ def window_statistics(
     if names and len(names) > limits.SERIES_PER_QUERY:
         raise HeatsoakError(f"ask for at most {limits.SERIES_PER_QUERY} series at once")
     require_raw_values(run)
-    if from_s is not None and to_s is not None and from_s > to_s:
-        raise HeatsoakError(f"the selection ends at {to_s:g} s, before it starts at {from_s:g} s")
+    spans.check_order(from_s, to_s)
     wanted = names or [name for name in store.series_names(run.id) if "." not in name]
     window = (0.0 if from_s is None else from_s, run.duration_s if to_s is None else to_s)
     seconds = spans.length(spans.without([window], [(-np.inf, 0.0), (run.duration_s, np.inf)]))
     each_frame = store.frames(run.id, from_s, to_s)
     spreads = _spreads(store, run, [name for name in {*wanted, "fps", "power_w"} if name != "frame_ms"], from_s, to_s)
     if each_frame:
-        spreads["frame_ms"] = distribution.Spread(
-            each_frame.times, each_frame.times.total / each_frame.times.count, seconds
-        )
+        spreads["frame_ms"] = each_frame.spread()
     fps = store.read(run.id, ["fps"], from_s, to_s).get("fps")
     frames = frame_metrics(Trace.of(fps) if fps else None, each_frame, seconds)
     recording = Recording(run, read_columns(store, run, _FOR_ENERGY, from_s, to_s), events=None)
@@ -59,7 +56,7 @@ def window_statistics(
     return Statistics(
         from_s=window[0],
         to_s=window[1],
-        provenance="simulated" if run.simulated else "measured",
+        provenance=run.provenance,
         series={name: _shown(run, name, spreads[name]) for name in wanted if name in spreads},
         frames=frames,
         energy=drawn,

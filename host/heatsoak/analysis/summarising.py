@@ -68,8 +68,8 @@ def summary_from(recording: Recording, details: Details | None = None) -> Summar
         valid=True,
         invalid=[],
         live=run.state == "live",
-        provenance="simulated" if run.simulated else "measured",
-        estimated=_estimated(recording),
+        provenance=run.provenance,
+        estimated=[name for name in recording.whole if name in run.estimated],
         duration_s=run.duration_s,
         analysed_s=recording.analysed_s,
         headline=recording.headline,
@@ -132,11 +132,6 @@ def _kept_share(recording: Recording, sustained: Sustained | None) -> float | No
     if sustained is None or not sustained.peak.get(headline) or headline not in sustained.values:
         return None
     return min(1.0, sustained.values[headline].value / sustained.peak[headline])
-
-
-def _estimated(recording: Recording) -> list[str]:
-    named = recording.facts.get("estimated")
-    return [name for name in recording.whole if isinstance(named, list) and name in named]
 
 
 def _ends_in_steps(recording: Recording) -> bool:

@@ -11,7 +11,6 @@ from heatsoak.analysis.build import figures_judged
 from heatsoak.analysis.causes import causes
 from heatsoak.analysis.earlier import Baselines
 from heatsoak.analysis.gate import Rules
-from heatsoak.analysis.listing import title
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.regression import Held, are_comparable, hold
 from heatsoak.analysis.selection import Judge, Judged, Kin
@@ -171,7 +170,7 @@ def _point(one: Judged, metrics: Sequence[Metric], build: _Build | None) -> Tren
     unsettled = f"never settled in {duration(summary.analysed_s)}" if summary.settled is False else ""
     return TrendPoint(
         run=one.run.id,
-        name=title(one.run, one.device_name),
+        name=one.title,
         device=one.device_name,
         started_at=one.run.started_at,
         build=one.build,

@@ -11,6 +11,7 @@ from heatsoak.core.wording import UNITS_A_SECOND, counted, duration, figure, lis
 from heatsoak.results.summary import Failure, Summary
 from heatsoak_agent.catalogue import describe
 from heatsoak_agent.model.play import SHORT
+from heatsoak_agent.model.sense import SAME_CLOCK
 
 _WORTH_KNOWING = {
     "temp_c": "No temperature was read",
@@ -134,7 +135,7 @@ def _about_the_cause(
     if not throttling.throttled:
         for unit, (cap_name, top_name) in PROCESSORS.items():
             cap, top = recording.traces.get(cap_name), recording.traces.get(top_name)
-            if cap and top and cap.values[-1] < 0.98 * top.values.max():
+            if cap and top and cap.values[-1] < SAME_CLOCK * top.values.max():
                 yield (
                     f"The {unit.upper()} was capped at {cap.values[-1]:.0f} of its {top.values.max():.0f} MHz, with no "
                     "sign that heat was the cause."

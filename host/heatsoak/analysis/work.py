@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from heatsoak.analysis.explain.gpu import UNITS, queues_of
 from heatsoak.analysis.recording import Recording, number
 from heatsoak.core.estimate import ratio_of
 from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
 from heatsoak.counters.derived import Totals
+from heatsoak.counters.parts import CORE_UNITS, queues_of
 from heatsoak.results.base import Interval
 from heatsoak.results.summary import Caps, Work
 from heatsoak_agent.rules import BUSY, IDLE, frame_cap, longest_step
@@ -68,7 +68,9 @@ def cost_of_each(spent: Trace, rate: Trace, scale: float) -> Interval | None:
 def _unit_shares(counters: Totals) -> dict[str, float]:
     """Arm gives a unit's load as a share of the core's active cycles, and the core's as about one of the GPU's."""
     core = counters.values.get("MaliCoreUtil", 0) / 100
-    return {name: core * counters.values[one] / 100 for one, name in UNITS.items() if core and one in counters.values}
+    return {
+        name: core * counters.values[one] / 100 for one, name in CORE_UNITS.items() if core and one in counters.values
+    }
 
 
 def caps_in(recording: Recording, window: Span | None) -> Caps:

@@ -60,7 +60,7 @@ def compare_captures(store: Store, *captures: Run) -> CaptureComparison:
     }
     if not rows:
         raise HeatsoakError(f"captures {a.id} and {b.id} have no frames and no counter in common")
-    gpus = [capture.meta.get("facts", {}).get("mali", {}) for capture in (a, b)]
+    gpus = [capture.gpu_facts for capture in (a, b)]
     if len({(gpu.get("product"), gpu.get("cores")) for gpu in gpus if gpu}) > 1:
         warnings.append("The captures are from different GPUs, whose cycles and counters do not measure the same work.")
     if per == "frame" and source_a != source_b:

@@ -10,6 +10,7 @@ from heatsoak.captures.losses import Losses
 from heatsoak.captures.samples import IMPOSSIBLE_TIME, MAX_NS, Samples, in_time_order
 from heatsoak.captures.spool import Spool
 from heatsoak.core.records import Column, Event
+from heatsoak.core.wording import printable
 
 #: Of each kind, markers and spans. Unlike samples they stay in memory.
 MAX_EVENTS = 200_000
@@ -102,7 +103,7 @@ class Capture:
         if len(self.series) >= MAX_SERIES:
             self.losses.count(TOO_MANY_SERIES, len(series))
             return
-        name = "".join(character if character.isprintable() else " " for character in name[:160])
+        name = printable(name[:160])
         if name in self.series and qualifier:
             name = f"{name} ({qualifier[:60]})"
         unique, copies = name, 1

@@ -14,6 +14,7 @@ from heatsoak.captures.model import StartClocks
 from heatsoak.core.import_request import ImportOptions
 from heatsoak.core.records import Column, Event, Run
 from heatsoak.core.wording import duration, listed
+from heatsoak.counters.gator import family
 from heatsoak.store.query import RunQuery
 from heatsoak_agent.errors import HeatsoakError
 
@@ -82,17 +83,12 @@ def _by_evidence(capture: Clues, store: Store, run: Run) -> Alignment:
 
 def _by_shared_clock(capture: Clues, store: Store, run: Run) -> Alignment | None:
     """None if either has no clocks. Raises if the capture cannot be from this run."""
-    in_run = run.meta.get("facts", {}).get("mali", {}).get("product")
-    if capture.gpu and in_run and _family(in_run) != _family(capture.gpu):
+    in_run = run.gpu_facts.get("product")
+    if capture.gpu and in_run and family(in_run) != family(capture.gpu):
         raise NoAlignment(f"it is from another phone, with a {capture.gpu} and not a {in_run}")
     if capture.clocks is None or not (pairs := store.clock_pairs(run.id)):
         return None
     return _within(run, capture, by_clock(capture.clocks, capture.duration_s, pairs))
-
-
-def _family(product: str) -> str:
-    """Recorders differ on `Mali-G715` or `Immortalis-G715`, and on suffixes such as `AE` and `-Ultra`."""
-    return [*product.split("-"), ""][1].removesuffix("AE")
 
 
 def _within(run: Run, capture: Clues, alignment: Alignment) -> Alignment:

@@ -70,7 +70,7 @@ def stored_clues(store: Store, capture: Run) -> Clues:
     return Clues(
         capture.duration_s,
         StartClocks(**dict(clocks)) if clocks else None,
-        capture.meta.get("facts", {}).get("mali", {}).get("product"),
+        capture.gpu_facts.get("product"),
         store.events(capture.id, ["marker"]),
         store.read(capture.id, [*_HEADLINES, "fps", "temp_c"]),
     )

@@ -22,7 +22,8 @@ _COLD_BELOW, _HOT_FROM = 0.25, 0.8
 _LEAST_RANGE_C = 5.0
 #: A capture may fall between two readings.
 _NEAREST_READING_S = 15.0
-_SAME_CLOCK = 0.05
+#: A capture is said to have run faster than the phone can hold only from this share more.
+_FASTER = 0.05
 _PHRASES = {"cold": "cold", "warming": "while warming", "hot": "hot", "throttled": "throttled"}
 
 
@@ -80,8 +81,7 @@ def _clock(store: Store, capture: Run, run: Run, then: dict[str, float]) -> tupl
         held_s = np.diff(own["gpu_mhz"].t_s, append=max(capture.duration_s, own["gpu_mhz"].t_s[-1]) + 1e-6)
         return float(np.average(own["gpu_mhz"].values, weights=held_s)), "measured"
     if "gpu_mhz" in then:
-        estimated = "gpu_mhz" in run.meta.get("facts", {}).get("estimated", ())
-        return then["gpu_mhz"], "estimated" if estimated else "measured"
+        return then["gpu_mhz"], "estimated" if "gpu_mhz" in run.estimated else "measured"
     if ACTIVE_MHZ in own:
         return float(np.percentile(own[ACTIVE_MHZ].values, 95)), "lower bound"
     return None, None
@@ -118,6 +118,6 @@ def _sentence(found: ThermalState) -> str:
         sentence = f"{taken}; once throttled, the run sustained {found.sustainable_mhz:,.0f} MHz"
     else:
         sentence = f"{taken}; the sustainable clock is an estimated {found.sustainable_mhz:,.0f} MHz"
-    if (over := found.over_sustainable or 0) > 1 + _SAME_CLOCK:
+    if (over := found.over_sustainable or 0) > 1 + _FASTER:
         return f"{sentence}, so the capture ran {over - 1:.0%} faster than the phone can hold."
     return sentence + "."

@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 
+from heatsoak.core.wording import aligned
 from heatsoak.core.wording import printable as printable
 
 
@@ -40,6 +41,4 @@ def wait_for(stop: threading.Event) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [list(header), *(["-" if cell is None else printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print(*aligned(lines), sep="\n")

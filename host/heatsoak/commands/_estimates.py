@@ -1,4 +1,4 @@
-"""Estimates with intervals, as the profile commands print them."""
+"""Estimates with intervals, as commands print them."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from heatsoak.core.wording import figure
 
 if TYPE_CHECKING:
     from heatsoak.results.base import Interval, Worded
+    from heatsoak.results.comparison import Value
 
 
-def worded_text(one: Worded | None) -> str | None:
+def worded_text(one: Worded | Value | None) -> str | None:
     """`41.2 fps (39 to 43.5 fps)`."""
     return one.text + f" ({one.interval})" * bool(one.interval) if one and one.text else None
 

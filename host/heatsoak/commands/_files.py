@@ -16,7 +16,6 @@ from heatsoak.core.progress import Progress, unwatched
 from heatsoak.core.wording import duration, printable
 
 if TYPE_CHECKING:
-    from heatsoak.core.records import Run
     from heatsoak.results.imported import ImportedRun
 
 
@@ -70,9 +69,9 @@ def print_import(source: object, run: ImportedRun) -> None:
         print("  note:", printable(warning))
 
 
-def print_written(run: Run, kind: str, path: Path, as_json: bool) -> None:
+def print_written(subject: str, kind: str, path: Path, as_json: bool) -> None:
     if as_json:
-        print_json({"id": run.id, "format": kind, "path": str(path)})
+        print_json({"id": subject, "format": kind, "path": str(path)})
     elif path.is_file():  # not into the pipe that carries the file itself
         print(printable(f"Wrote {path}"))
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from heatsoak.analysis.metrics import FAILURES, METRICS, SHARE, Metric
+from heatsoak.analysis.metrics import FAILURES, METRICS, Metric
 from heatsoak.commands._options import finite_number, key_and_value, share
+from heatsoak.core.wording import SHARE
 
 if TYPE_CHECKING:
     from heatsoak.analysis.gate import Rules

@@ -7,6 +7,8 @@ import math
 
 from heatsoak.commands import add_json_option, add_store_option
 
+RUN_HELP = 'an id, the start of one, a name, or "latest"'
+
 
 def finite_number(text: str) -> float:
     try:
@@ -18,9 +20,13 @@ def finite_number(text: str) -> float:
     return number
 
 
-def share(text: str) -> float:
+def factor(text: str) -> float:
     """`0.05` or `5%`."""
-    number = finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    return finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
+def share(text: str) -> float:
+    number = factor(text)
     if not 0 <= number <= 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a share; write one from 0 to 1, or as 5%")
     return number
@@ -33,7 +39,12 @@ def positive_integer(text: str) -> int:
 
 
 def add_run_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help='an id, the start of one, a name, or "latest"')
+    parser.add_argument("run", metavar="RUN", help=RUN_HELP)
+
+
+def add_interval_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--from-s", type=finite_number, metavar="S", help="where the interval starts (default: start)")
+    parser.add_argument("--to-s", type=finite_number, metavar="S", help="where it ends (default: end)")
 
 
 def key_and_value(text: str) -> tuple[str, str]:
@@ -43,9 +54,9 @@ def key_and_value(text: str) -> tuple[str, str]:
     return key.strip(), value
 
 
-def add_tag_option(parser: argparse.ArgumentParser, purpose: str, flag: str = "--tag") -> None:
+def add_tag_option(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument(
-        flag, type=key_and_value, action="append", default=[], metavar="KEY=VALUE", help=f"{purpose}; repeatable"
+        "--tag", type=key_and_value, action="append", default=[], metavar="KEY=VALUE", help=f"{purpose}; repeatable"
     )
 
 

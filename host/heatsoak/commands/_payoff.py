@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import print_json, print_table
+from heatsoak.commands._estimates import worded_text
 from heatsoak.core.wording import printable
 
 if TYPE_CHECKING:
-    from heatsoak.results.payoff import Payoff, PayoffMetric, SourcedValue
+    from heatsoak.results.payoff import Payoff, PayoffMetric
 
 
 def print_payoff(found: Payoff, as_json: bool) -> None:
@@ -21,11 +22,7 @@ def print_payoff(found: Payoff, as_json: bool) -> None:
     print("", *map(printable, [*(f"warning: {text}" for text in found.warnings), *found.notes]), sep="\n")
 
 
-def _cell(side: SourcedValue | None) -> str | None:
-    return side.text + f" ({side.interval})" * bool(side.interval) if side else None
-
-
 def _line(row: PayoffMetric) -> list[object]:
     change = row.difference and f"{row.difference.text}, {row.difference.verdict_text}"
     sources = dict.fromkeys(side.source for side in (row.on, row.off) if side and side.source)
-    return [row.label, _cell(row.on), _cell(row.off), change, "; ".join(sources)]
+    return [row.label, worded_text(row.on), worded_text(row.off), change, "; ".join(sources)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from heatsoak.commands import add_json_option, add_store_option, printable
-from heatsoak.commands._options import add_tag_option, finite_number
+from heatsoak.commands._options import add_tag_option, factor, finite_number
 
 _SETTINGS = ("package", "name", "hz", "frames", "counters", "ambient_c", "limit_c", "target_fps", "levels")
 T = TypeVar("T")
@@ -43,15 +43,10 @@ def add_fair_start_arguments(group: argparse._ArgumentGroup) -> None:
     add, number = group.add_argument, finite_number
     add("--brightness", type=number, metavar="N", help="the screen's, from 1 to 255 (128)")
     add("--cool-to-c", type=number, metavar="C", help="start this cool (default: 30, or once it levels off)")
-    add("--min-battery", type=_share, metavar="SHARE", help="start with this much charge (50%%)")
+    add("--min-battery", type=factor, metavar="SHARE", help="start with this much charge (50%%)")
     add("--wait-minutes", type=number, metavar="N", help="wait this long for both (30)")
-    add("--battery-floor", type=_share, metavar="SHARE", help="stop below this much charge (15%%)")
+    add("--battery-floor", type=factor, metavar="SHARE", help="stop below this much charge (15%%)")
     add("--return-minutes", type=number, metavar="N", help="wait this long for a phone that has gone (5)")
-
-
-def _share(text: str) -> float:
-    """The range is the recipe's to check."""
-    return finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
 
 
 @contextmanager

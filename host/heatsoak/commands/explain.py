@@ -8,7 +8,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, printable
-from heatsoak.commands._options import finite_number
+from heatsoak.commands._options import add_interval_options
 from heatsoak.core.wording import figure
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ _WIDEST = 100
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run or capture: its id, the start of its id, its name, or latest")
-    parser.add_argument("--from-s", type=finite_number, metavar="S", help="where the interval starts (default: start)")
-    parser.add_argument("--to-s", type=finite_number, metavar="S", help="where it ends (default: end)")
+    add_interval_options(parser)
     add_store_option(parser)
     add_json_option(parser)
 

@@ -38,5 +38,5 @@ def run(args: argparse.Namespace) -> int:
             export(store, chosen, kind, path, names, progress)
     if (from_s := raw_values_from_s(chosen)) is not None:
         print(f"heatsoak: the raw values up to {from_s:.0f} s have expired, so it starts there", file=sys.stderr)
-    print_written(chosen, kind, path, args.json)
+    print_written(chosen.id, kind, path, args.json)
     return 0

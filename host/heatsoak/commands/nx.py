@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
-from heatsoak.commands._options import finite_number
+from heatsoak.commands._options import RUN_HELP, add_interval_options
 from heatsoak.commands._payoff import print_payoff
 from heatsoak.core.wording import counted, figure, printable
 from heatsoak.nx import GROUPINGS
@@ -21,9 +21,8 @@ _UNITS_SHOWN = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", nargs="?", metavar="RUN", help='an id, the start of one, a name, or "latest"')
-    parser.add_argument("--from-s", type=finite_number, metavar="S", help="where the interval starts (default: start)")
-    parser.add_argument("--to-s", type=finite_number, metavar="S", help="where it ends (default: end)")
+    parser.add_argument("run", nargs="?", metavar="RUN", help=RUN_HELP)
+    add_interval_options(parser)
     parser.add_argument("--group-by", choices=GROUPINGS, help=f"the operations table's rows (default: {GROUPINGS[0]})")
     sides = parser.add_argument_group("does it pay?", "Two runs or KEY=VALUE tags; with RUN, two of its markers.")
     sides.add_argument("--on", metavar="SIDE", help="with NSS, NFRU or your own model")

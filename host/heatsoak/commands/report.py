@@ -11,7 +11,6 @@ from heatsoak.analysis.metrics import FOLLOWED
 from heatsoak.commands import add_json_option, add_store_option
 from heatsoak.commands._files import print_written
 from heatsoak.commands._gate import add_gate_flags, has_gate_flags, rules_of
-from heatsoak.core.records import Run
 from heatsoak.core.wording import printable
 from heatsoak.exports import REPORTS, format_of, whole_file
 from heatsoak_agent.errors import CheckFailed, InvalidRun
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         if has_gate_flags(args) or tags_of(store, args.run) is not None:
             return _report_build(store, args, kind)
         chosen = store.run(args.run)
-        _deliver(render(store, chosen, kind, args.all), chosen, kind, args)
+        _deliver(render(store, chosen, kind, args.all), chosen.id, kind, args)
     return 0
 
 
@@ -51,7 +50,7 @@ def _report_build(store: Store, args: argparse.Namespace, kind: str) -> int:
     from heatsoak.services.builds import build_report
 
     report = build_report(store, args.run, args.baseline, rules_of(args))
-    _deliver(render_build(report, kind, args.dashboard), Run(report.build, ""), kind, args)
+    _deliver(render_build(report, kind, args.dashboard), report.build, kind, args)
     if report.exit_code:
         outcomes = Counter(cell.outcome.replace("_", " ") for cell in report.cells)
         totals = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
@@ -60,7 +59,7 @@ def _report_build(store: Store, args: argparse.Namespace, kind: str) -> int:
     return 0
 
 
-def _deliver(text: str, subject: Run, kind: str, args: argparse.Namespace) -> None:
+def _deliver(text: str, subject: str, kind: str, args: argparse.Namespace) -> None:
     if not args.output:
         print(text, end="", flush=True)
         return

@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
-from heatsoak.commands._options import add_optional_action, add_tag_option, key_and_value, positive_integer
+from heatsoak.commands._options import RUN_HELP, add_optional_action, add_tag_option, key_and_value, positive_integer
 from heatsoak.core import limits
 from heatsoak.core.wording import duration, printable
 from heatsoak_agent.errors import HeatsoakError
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     def action(name: str, job: str, runs: int | str = 1) -> argparse.ArgumentParser:
         added = add_optional_action(actions, name, job)
-        added.add_argument("runs", nargs=runs, metavar="RUN", help='an id, the start of one, a name, or "latest"')
+        added.add_argument("runs", nargs=runs, metavar="RUN", help=RUN_HELP)
         return added
 
     action("rename", "give a run a name").add_argument("name", metavar="NAME")
@@ -75,7 +75,7 @@ def _listed(store: Store, args: argparse.Namespace) -> list[RunView]:
     from heatsoak.store import RunQuery
 
     device = store.device(args.device).id if args.device else None
-    kinds = ["capture"] if args.captures else ["agent", "log"]
+    kinds = ["capture"] if args.captures else RunQuery.kinds
     chosen = RunQuery(device=device, model=args.model, kinds=kinds, text=args.search)
     return runs.find(store, runs.query(store, chosen, ["=".join(tag) for tag in args.tag]), args.limit)
 

@@ -6,7 +6,7 @@ import argparse
 
 from heatsoak.commands import add_json_option, add_store_option, print_json, print_table, printable
 from heatsoak.commands._estimates import worded_text
-from heatsoak.commands._options import add_run_argument, finite_number
+from heatsoak.commands._options import add_run_argument, factor, finite_number
 from heatsoak.core.wording import counted
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     room.add_argument("--warmer-c", type=finite_number, metavar="C", help="a room this much warmer; negative is cooler")
     room.add_argument("--ambient-c", type=finite_number, metavar="C", help="a room at this temperature")
     parser.add_argument("--minutes", type=finite_number, metavar="N", help="the session's length (default: endless)")
-    parser.add_argument("--gpu-work", type=_factor, metavar="FACTOR", help="0.8 or 80%% is 20%% less GPU work")
+    parser.add_argument("--gpu-work", type=factor, metavar="FACTOR", help="0.8 or 80%% is 20%% less GPU work")
     add_store_option(parser)
     add_json_option(parser)
 
@@ -38,7 +38,3 @@ def run(args: argparse.Namespace) -> int:
     runs = counted(result.runs, "simulated run" if result.provenance == "simulated" else "run")
     print(f"\nEstimated from {runs}, with 90% intervals.", *map(printable, result.caveats), sep="\n")
     return 0
-
-
-def _factor(text: str) -> float:
-    return finite_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)

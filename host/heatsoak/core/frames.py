@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.core.distribution import Distribution
+from heatsoak.core.distribution import Distribution, Spread
 from heatsoak.core.records import Column, Floats
 from heatsoak.core.spans import Span
 
@@ -89,6 +89,10 @@ class FrameSummary:
             Column(heads.t_s[:_CONTEXT], heads.values[:_CONTEXT]),
             tail,
         )
+
+    def spread(self) -> Spread:
+        """Of the frame times, whose mean is by frame and not by time."""
+        return Spread(self.times, self.times.total / self.times.count, self.times.total / 1000)
 
     def rate(self) -> Column:
         """Frames a second, over the frames seen in each second."""

@@ -35,6 +35,8 @@ TAGS_PER_RUN = 64
 SERIES_PER_RUN = wire.MAX_SERIES
 #: Microseconds up to this are exact in a double.
 LATEST_T_S = 9e9
+#: The Unix time, in the year 2096, after which no run begins.
+LATEST_START = 4e9
 #: Sums of values this large still fit a double.
 LARGEST_VALUE = 1e290
 

@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 Floats = NDArray[np.float64]
+Kind = Literal["agent", "log", "capture"]
+State = Literal["live", "finished", "lost"]
+Provenance = Literal["measured", "simulated"]
+
+_GPU_SIZES = ("cores", "l2_slices", "bus_bytes", "nx_count")
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,11 @@ class ClockPair:
     mono_ns: int
     boot_ns: int
     wall_ns: int
+
+    @property
+    def origin_ns(self) -> int:
+        """Where `t_s` = 0 lies on the boot clock."""
+        return self.boot_ns - round(self.t_s * 1e9)
 
 
 @dataclass(frozen=True)
@@ -144,8 +154,8 @@ class Run:
 
     id: str
     device: str
-    kind: Literal["agent", "log", "capture"] = "agent"
-    state: Literal["live", "finished", "lost"] = "finished"
+    kind: Kind = "agent"
+    state: State = "finished"
     name: str = ""
     simulated: bool = False
     #: Unix time of `t_s` = 0.
@@ -163,3 +173,30 @@ class Run:
     def workload(self) -> str:
         """What was running: the `scene` tag, or else the app. Empty if neither is known."""
         return str(self.tags.get("scene") or self.meta.get("package") or "")
+
+    @property
+    def provenance(self) -> Provenance:
+        return "simulated" if self.simulated else "measured"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Whatever its agent or its archive said, so no value's type can be relied on."""
+        return facts if isinstance(facts := self.meta.get("facts"), dict) else {}
+
+    @property
+    def gpu_facts(self) -> dict[str, Any]:
+        """Those of its Mali GPU, without a `product` that is not text or a size that no GPU has."""
+        gpu = self.facts.get("mali")
+        return {name: value for name, value in gpu.items() if _is_sound(name, value)} if isinstance(gpu, dict) else {}
+
+    @property
+    def estimated(self) -> set[str]:
+        """The series that its agent estimated, and did not read."""
+        names = self.facts.get("estimated")
+        return {name for name in names if isinstance(name, str)} if isinstance(names, list) else set()
+
+
+def _is_sound(name: str, value: object) -> bool:
+    if name in _GPU_SIZES:
+        return isinstance(value, int | float) and 0 <= value < 10_000
+    return name != "product" or isinstance(value, str)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatsoak.core.records import Floats
+from heatsoak_agent.errors import HeatsoakError
 
 Span = tuple[float, float]
 Mask = NDArray[np.bool_]
@@ -48,3 +49,9 @@ def stretches(mask: Mask) -> list[tuple[int, int]]:
     """The first index of each stretch of true values, and the index after its last."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def check_order(from_s: float | None, to_s: float | None) -> None:
+    """Of a stretch that a user asked for, either end of which may be open."""
+    if from_s is not None and to_s is not None and from_s > to_s:
+        raise HeatsoakError(f"the interval ends at {to_s:g} s, before it starts at {from_s:g} s")

@@ -85,9 +85,9 @@ class Trace:
         means: Floats = (total[rows:] - total[:-rows]) / (time[rows:] - time[:-rows])
         return means.clip(None, self.values.max())
 
-    def spans(self, mask: Mask, bridge_s: float = 0.0) -> list[Span]:
+    def spans(self, mask: Mask) -> list[Span]:
         ends = self.t_s + self.weights
-        return merged(((float(self.t_s[a]), float(ends[b - 1])) for a, b in stretches(mask)), bridge_s)
+        return merged((float(self.t_s[a]), float(ends[b - 1])) for a, b in stretches(mask))
 
 
 def usual_step(t_s: Floats) -> float:

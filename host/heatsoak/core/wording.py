@@ -1,4 +1,4 @@
-"""Numbers and times as they stand in a sentence."""
+"""Numbers, times and lists as text, for a sentence or a plain table."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from heatsoak_agent.text import printable as printable
 
 #: The unit of a throughput whose workload named none.
 UNITS_A_SECOND = "units/s"
+#: Units that `value_text` words in a way of their own.
+SHARE = "share"
+CYCLES = "cycles"
 
 
 def change_verdict(verdict: str) -> str:
@@ -51,3 +54,47 @@ def listed(items: Sequence[str], conjunction: str = "and", most: int = 6) -> str
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return "".join(items) if len(items) < 2 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def large(value: float) -> str:
+    """`400k`, `13.5M`."""
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return figure(value / size) + suffix
+    return figure(value)
+
+
+def value_text(value: float, unit: str) -> str:
+    if unit == SHARE:
+        return f"{figure(100 * value) if abs(value) < 0.1 else round(100 * value)}%"
+    if unit == CYCLES:
+        return f"{figure(value / 1e6)} Mcycles"
+    if unit == "s":
+        return "-" * (value < 0) + duration(abs(value))
+    return f"{figure(value)} {UNITS_A_SECOND if unit == '/s' else unit}".strip()
+
+
+def interval_text(low: float | None, high: float | None, unit: str) -> str:
+    """Nothing if an end is unknown, or the two would read the same."""
+    if low is None or high is None or (first := value_text(low, unit)) == (last := value_text(high, unit)):
+        return ""
+    return f"{first if unit == 's' else first.partition(' ')[0]} to {last}"
+
+
+def in_sentence(label: str) -> str:
+    return label if label[1].isupper() or label[1].isdigit() else label[0].lower() + label[1:]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a plain-text table."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def is_dated(unix_s: float) -> bool:
+    """A device that has not found the time starts in January 1970."""
+    return 1e6 < unix_s < 1e10

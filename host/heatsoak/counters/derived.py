@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 RATE = "_per_s"
 _CORE_SERIES = re.compile(r"mali\.core(\d+)\.\w+")
-_SIZES = ("cores", "l2_slices", "bus_bytes", "nx_count")
 _CLOCK_SERIES = re.compile(r"mali\.\w+_cycles")
 # Percentages that compare two clocks, and so may rightly pass 100.
 _CLOCK_RATIOS = ("MaliClockRatioNX", "MaliClockRatioSC", "MaliAnyUtil")
@@ -121,7 +120,7 @@ def overview(
 
 def totals(store: Store, run: Run, from_s: float | None = None, to_s: float | None = None) -> Totals | None:
     """Of the samples that end in the stretch. None if there are none."""
-    gpu, table = _gpu_of(run)
+    gpu, table = run.gpu_facts, _table_of(run)
     if table is None:
         return None
     stored = store.series_names(run.id)
@@ -154,24 +153,14 @@ def unit_of(run: Run, series: str) -> str | None:
     recorded = run.meta.get("units") if run.kind == "capture" else None
     if isinstance(recorded, dict) and series in recorded:
         return str(recorded[series])
-    _, table = _gpu_of(run)
+    table = _table_of(run)
     name = series.removeprefix(PREFIX).removesuffix(RATE)
     entry = table and (table.counters.get(name) or table.formulas.get(name))
     return entry.unit + "/second" * series.endswith(RATE) if entry else None
 
 
-def _gpu_of(run: Run) -> tuple[dict[str, Any], Table | None]:
-    facts = run.meta.get("facts")
-    gpu = facts.get("mali") if isinstance(facts, dict) else None
-    if not isinstance(gpu, dict):
-        return {}, None
-    # The facts are whatever an agent sent.
-    sound = {name: value for name, value in gpu.items() if name not in _SIZES or _is_size(value)}
-    return sound, table_for(str(gpu.get("product")))
-
-
-def _is_size(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value < 10_000
+def _table_of(run: Run) -> Table | None:
+    return table_for(run.gpu_facts.get("product", ""))
 
 
 def _split(store: Store, run: Run, names: Iterable[str]) -> tuple[list[str], dict[str, _Recipe]]:
@@ -182,7 +171,7 @@ def _split(store: Store, run: Run, names: Iterable[str]) -> tuple[list[str], dic
 
 def _recipes(run: Run, stored_series: Iterable[str]) -> dict[str, _Recipe]:
     stored = set(stored_series)
-    gpu, table = _gpu_of(run)
+    gpu, table = run.gpu_facts, _table_of(run)
     if table is None or DURATION not in stored:
         return {}
     constants = formulas.constants(gpu)

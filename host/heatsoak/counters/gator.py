@@ -10,7 +10,7 @@ from heatsoak_agent.device.mali import abi
 from heatsoak_agent.sources.mali.selection import select
 from heatsoak_agent.sources.mali.table import PREFIX, product_named
 
-_COUNTER_ID = re.compile(r"ARM_Mali-([A-Za-z0-9-]+)_(\w+)")
+_HARDWARE_COUNTER = re.compile(r"ARM_Mali-(?!CONST_)([A-Za-z0-9-]+)_(\w+)")
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,28 @@ class GatorCounter:
     per_core: bool
 
 
+def hardware_counter(counter: str) -> tuple[str, str] | None:
+    """The product and the hardware name in a name such as `ARM_Mali-TBOx_GPU_ACTIVE`."""
+    match = _HARDWARE_COUNTER.fullmatch(counter)
+    if not match:
+        return None
+    product = product_named(match[1])
+    return product.name if product else f"Mali-{match[1]}", match[2]
+
+
+def family(product: str) -> str:
+    """Recorders differ on `Mali-G715` or `Immortalis-G715`, and on suffixes such as `AE` and `-Ultra`."""
+    return [*product.split("-"), ""][1].removesuffix("AE")
+
+
 def lookup(counter_id: str) -> GatorCounter | None:
     """None for anything but a hardware counter that a table names. Code names (TBOx for G78) work too."""
-    match = _COUNTER_ID.fullmatch(counter_id)
-    product = product_named(match[1]) if match else None
-    table = table_for(product.name) if product else None
-    if not (match and product and table):
-        return None
-    counter = table.by_hardware_name().get(match[2])
+    product, hardware_name = hardware_counter(counter_id) or ("", "")
+    table = table_for(product)
+    counter = table.by_hardware_name().get(hardware_name) if table else None
     if counter is None:
         return None
-    return GatorCounter(product.name, PREFIX + counter.name, counter.scale, counter.block == abi.CORE)
+    return GatorCounter(product, PREFIX + counter.name, counter.scale, counter.block == abi.CORE)
 
 
 def counter_ids(product_name: str, wanted: str = "default") -> list[str]:
@@ -41,7 +52,6 @@ def counter_ids(product_name: str, wanted: str = "default") -> list[str]:
     product, table = product_named(product_name), table_for(product_name)
     if not (product and table):
         return []
-    family = product.name.split("-")[1].removesuffix("AE")  # gatord counts a G78AE under the G78's names
     counters, _ = select(table, wanted)
     names = {counter.hardware_name for counter in counters if counter.block != abi.NEURAL}
-    return sorted(f"ARM_Mali-{family}_{name}" for name in names if "NEURAL" not in name)
+    return sorted(f"ARM_Mali-{family(product.name)}_{name}" for name in names if "NEURAL" not in name)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from urllib.parse import quote
 
 from heatsoak.analysis.metrics import FOLLOWED
-from heatsoak.exports.rendering import Link, aligned, rendered
+from heatsoak.core.wording import aligned
+from heatsoak.exports.rendering import Link, rendered
 from heatsoak.results.builds import BuildCell, BuildReport, CellMetric
 
 

@@ -54,7 +54,7 @@ def write(store: Store, run: Run, path: Path, names: Sequence[str] | None, progr
 def _zero_ns(store: Store, run: Run, events: list[Event]) -> int:
     earliest_s = -CAPTURE_LEAD_S if run.kind == "capture" else min([0.0, *(event.t_s for event in events)])
     pairs = store.clock_pairs(run.id)
-    return max(pairs[0].boot_ns - round(pairs[0].t_s * 1e9) if pairs else 0, round(-earliest_s * 1e9))
+    return max(pairs[0].origin_ns if pairs else 0, round(-earliest_s * 1e9))
 
 
 def _rank(series: str) -> int:

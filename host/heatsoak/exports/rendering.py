@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 import jinja2
 
-from heatsoak.core.wording import duration, printable
+from heatsoak.core.wording import printable, value_text
 from heatsoak_agent import __version__
 
 #: An HTML report loads nothing and runs nothing.
@@ -30,14 +29,8 @@ def rendered(template: str, **values: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["duration"] = lambda seconds: "-" * (seconds < 0) + duration(abs(seconds))
+    environment.filters["duration"] = lambda seconds: value_text(seconds, "s")
     return environment.get_template(template).render(values, version=__version__, policy=CONTENT_SECURITY_POLICY)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The lines of a plain-text table."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def _markdown_text(value: object) -> str:

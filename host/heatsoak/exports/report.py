@@ -8,10 +8,9 @@ from heatsoak.analysis.figures import figures, scene_rows
 from heatsoak.analysis.selection import judged
 from heatsoak.analysis.verdict import PLUG_WORDS
 from heatsoak.core.records import Run
-from heatsoak.core.wording import duration
+from heatsoak.core.wording import aligned, duration, is_dated
 from heatsoak.exports.charts import charts
-from heatsoak.exports.rendering import CONTENT_SECURITY_POLICY as CONTENT_SECURITY_POLICY
-from heatsoak.exports.rendering import aligned, rendered
+from heatsoak.exports.rendering import rendered
 from heatsoak.results.report import ReportedCapture, ReportedEvent, RunReport
 from heatsoak.store import Store
 
@@ -89,4 +88,4 @@ def _about(report: RunReport) -> dict[str, str]:
 
 
 def _date(unix_s: float) -> str | None:
-    return f"{datetime.fromtimestamp(unix_s, UTC):%Y-%m-%d %H:%M} UTC" if 0 < unix_s < 1e10 else None
+    return f"{datetime.fromtimestamp(unix_s, UTC):%Y-%m-%d %H:%M} UTC" if is_dated(unix_s) else None

@@ -23,7 +23,7 @@ _SHORTEST_SECRET = 6
 def write(store: Store, run: Run, path: Path, snapshot: Path | None = None) -> None:
     """The device gets a new id, since a phone's own is a hash of its serial number."""
     device = store.device(run.device)
-    facts = [device.facts, run.meta.get("facts", {})]
+    facts = [device.facts, run.facts]
     secrets = {str(known.get(key, "")) for known in facts for key in ("serial", "boot_id")}
     new_id, new_name = f"shared-{run.id[:16]}", device.model or "device"
     stand_ins = dict.fromkeys(secrets, "removed") | {device.name: new_name, device.id: new_id}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from heatsoak.analysis.recording import has_expired, number
+from heatsoak.core import spans
 from heatsoak.core.records import Run
 from heatsoak.core.trace import time_mean
 from heatsoak.nx import GROUPINGS, leads, queues, rates
@@ -26,8 +27,7 @@ def nx_activity(
 ) -> NxActivity:
     if group_by not in GROUPINGS:
         raise HeatsoakError(f"operations can be grouped by {', '.join(GROUPINGS)}")
-    if from_s is not None and to_s is not None and from_s > to_s:
-        raise HeatsoakError(f"the selection ends at {to_s:g} s, before it starts at {from_s:g} s")
+    spans.check_order(from_s, to_s)
     start_s, end_s = 0.0 if from_s is None else from_s, run.duration_s if to_s is None else to_s
     readings = _readings_over(run, start_s, end_s)
     counters = counter_figures(store, run, *readings)
@@ -47,7 +47,7 @@ def nx_activity(
         run=run.id,
         from_s=start_s,
         to_s=end_s,
-        provenance="simulated" if run.simulated else "measured",
+        provenance=run.provenance,
         accelerators=accelerators(run),
         counters=counters,
         frames=frames,
@@ -78,6 +78,6 @@ def _by_id(figures: Iterable[NxFigure]) -> dict[str, NxFigure]:
 def _frame_rates(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[NxFigure]:
     columns = store.read(run.id, [*rates.PRESENTED, *rates.RENDERED], from_s, to_s)
     for word, choices in (("presented", rates.PRESENTED), ("rendered", rates.RENDERED)):
-        if chosen := rates.first_recorded(choices, columns):
-            mean = time_mean(columns[chosen[0]])
-            yield figure(f"{word}_fps", f"{word.capitalize()} frame rate", mean, "fps", source_in(run, chosen[1]))
+        if name := next(filter(columns.__contains__, choices), None):
+            mean, source = time_mean(columns[name]), source_in(run, choices[name])
+            yield figure(f"{word}_fps", f"{word.capitalize()} frame rate", mean, "fps", source)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from heatsoak.core.records import Run
 from heatsoak.core.trace import time_mean
 from heatsoak.counters import derived
-from heatsoak.nx.figures import COUNTERS, UNITS, figure, source_in
+from heatsoak.counters.parts import NX_LOADS, without_nx
+from heatsoak.nx.figures import COUNTERS, figure, source_in
 from heatsoak.results.nx import NxFigure
 from heatsoak.store import Store
 from heatsoak_agent.sources.mali.selection import NX_ACTIVE
@@ -21,14 +22,14 @@ _RATES = (
 )
 _SHARES_OF_ACTIVE = (
     ("processing", "Processing, of active cycles", "MaliNXProcessingUtil"),
-    *((name, f"{name.capitalize()}, of active cycles", f"MaliNX{code.upper()}Util") for name, code in UNITS.items()),
+    *((name, f"{name.capitalize()}, of active cycles", formula) for formula, name in NX_LOADS.items()),
     ("queue", "Neural queue, of GPU active cycles", "MaliNeuralQueueUtil"),
 )
 
 
 def accelerators(run: Run) -> int | None:
     """None if the driver was not asked."""
-    count = _gpu(run).get("nx_count")
+    count = run.gpu_facts.get("nx_count")
     return count if isinstance(count, int) else None
 
 
@@ -38,16 +39,10 @@ def counter_figures(store: Store, run: Run, from_s: float, to_s: float) -> list[
 
 def why_no_counters(store: Store, run: Run) -> str:
     if accelerators(run) == 0:
-        return f"This {_gpu(run).get('product', 'GPU')} has no NX: its driver lists no neural block."
+        return without_nx(run.gpu_facts.get("product", "GPU"))
     missing = store.document(f"run:{run.id}", "missing")
     reason = missing.get("nx_util") if isinstance(missing, dict) else None
     return f"NX's counters were not read: {reason}." if reason else "No NX counters were recorded in this stretch."
-
-
-def _gpu(run: Run) -> dict[str, object]:
-    facts = run.meta.get("facts")
-    gpu = facts.get("mali") if isinstance(facts, dict) else None
-    return gpu if isinstance(gpu, dict) else {}
 
 
 def _rows(store: Store, run: Run, from_s: float, to_s: float) -> Iterator[tuple[str, str, float, str]]:

@@ -11,6 +11,7 @@ from heatsoak.analysis.energy import on_battery
 from heatsoak.analysis.recording import Recording, read_recording, require_raw_values
 from heatsoak.analysis.selection import Judged, judged
 from heatsoak.analysis.summarising import summary_from
+from heatsoak.analysis.work import active_mhz
 from heatsoak.core import spans
 from heatsoak.core.estimate import Estimate, mean_of
 from heatsoak.core.records import Floats, Run
@@ -28,6 +29,7 @@ from heatsoak_agent.errors import HeatsoakError
 START_SPREAD_C = 0.5
 _SLOPE_OVER_S = 60.0
 _SENSORS = "sensors"
+_ESTIMATED_MHZ = "clock × load, estimated"
 _NX_CYCLES = "mali.MaliNXActiveCy_per_s"
 _DISPATCHES = {f"{reporter}.dispatch_hz": source for reporter, source in REPORTERS.items()}
 _EXTRA = (*rates.PRESENTED, *rates.RENDERED, *_DISPATCHES, _NX_CYCLES)
@@ -103,6 +105,8 @@ def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[t
     traces |= recording.traces
     if (drawn := on_battery(recording)) is not None:
         traces["power_w"] = drawn
+    if "gpu.active_mhz" not in traces and (estimated := active_mhz(recording)):
+        traces[_ESTIMATED_MHZ] = estimated
     lead = recording.traces[recording.headline or "temp_c"].between(*closing)
     batches = [(float(one.t_s[0]), float(one.t_s[-1])) for one in lead.batches()]
 
@@ -115,9 +119,8 @@ def _figures(store: Store, recording: Recording, summary: Summary) -> Iterator[t
 
     presented, rendered = batched(rates.PRESENTED), batched(rates.RENDERED)
     power = None if summary.energy.withheld else batched({"power_w": _SENSORS})
-    gpu_mhz, nx_hz = batched({"gpu.active_mhz": COUNTERS}), batched({_NX_CYCLES: COUNTERS})
-    if not gpu_mhz and (clock := batched({"gpu_mhz": _SENSORS})) and (load := batched({"gpu_util": _SENSORS})):
-        gpu_mhz = _Batched(clock.means * load.means, "clock × load, estimated")
+    gpu_mhz = batched({"gpu.active_mhz": COUNTERS, _ESTIMATED_MHZ: _ESTIMATED_MHZ})
+    nx_hz = batched({_NX_CYCLES: COUNTERS})
     yield "presented_fps", presented
     yield "rendered_fps", rendered
     yield "power_w", power

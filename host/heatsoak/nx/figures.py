@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from heatsoak.analysis.explain.findings import large, percent
 from heatsoak.core.records import Run
 from heatsoak.core.wording import figure as digits
+from heatsoak.core.wording import large, percent
 from heatsoak.results.nx import NxFigure
 
 #: Who can report GPU work, by the prefix of its series.
 REPORTERS = {"layer": "layer", "app": "app", "opencl": "OpenCL library"}
 COUNTERS = "counters"
-#: NX's units: the name, and the two letters that stand for it in Arm's counters and statistics.
-COMPUTING_UNITS = {"convolution": "ce", "vector": "ve", "transform": "tu", "motion": "me"}
-MOVING_UNITS = {"input reader": "ir", "weight fetch": "wf", "output writer": "ow"}
-UNITS = COMPUTING_UNITS | MOVING_UNITS
 
 
 def source_in(run: Run, source: str) -> str:

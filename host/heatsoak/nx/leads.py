@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from heatsoak.analysis.explain.findings import percent
-from heatsoak.nx.figures import COMPUTING_UNITS, MOVING_UNITS, UNITS
+from heatsoak.analysis.explain.findings import THRESHOLDS
+from heatsoak.core.wording import percent
+from heatsoak.counters.parts import NX_COMPUTING_UNITS, NX_UNITS
 from heatsoak.nx.operations import MEMORY_STALLS
 from heatsoak.results.nx import Lead, NxFigure, OperationsTable
 
 CAUTION = "These are leads, not proof: units run side by side, and a busy one need not be what limits the frame."
 IDLE = 0.002
 MOSTLY_PROCESSING = 0.7
-UNIT_BUSY = 0.6
 LITTLE_OVERLAP = 0.1
 LONG_RUNNING = 0.1
 LONG_WAIT = 2.0
@@ -36,13 +36,13 @@ def _from_counters(counters: Figures, queue: Figures) -> Iterator[Lead]:
     if processing and processing.value < MOSTLY_PROCESSING:
         text = f"NX computed for only {processing.text} of the cycles in which it had a task."
         yield _lead("scheduling", f"{text} Look for many small operations, or for waits on input.", processing.source)
-    units = [counters[name] for name in UNITS if name in counters]
-    if not units or (busiest := max(units, key=lambda one: one.value)).value < UNIT_BUSY:
+    units = [counters[name] for name in NX_UNITS if name in counters]
+    if not units or (busiest := max(units, key=lambda one: one.value)).value < THRESHOLDS.unit_busy:
         return
     text = f"The busiest unit is {busiest.id}, at {busiest.text} of NX's active cycles."
-    if busiest.id in COMPUTING_UNITS:
+    if busiest.id in NX_COMPUTING_UNITS:
         yield _lead("compute", f"{text} Look at the dearest operations, and at a smaller model.", busiest.source)
-    elif busiest.id in MOVING_UNITS:
+    else:
         yield _lead("data movement", f"{text} Look at the size and format of tensors and weights.", busiest.source)
 
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from heatsoak.nx.figures import UNITS
+from heatsoak.counters.parts import NX_UNITS
 from heatsoak.nx.statistics import Statistics
 from heatsoak.results.nx import Operation, OperationsTable, Stall
 
@@ -70,7 +70,7 @@ def _stalls(group: _Group) -> dict[str, float]:
 
 
 def _row(name: str, group: _Group, all_cycles: int) -> Operation:
-    active = {unit: group.counters.get(f"{code}_active") for unit, code in UNITS.items()}
+    active = {unit: group.counters.get(f"{code}_active") for unit, code in NX_UNITS.items()}
     stalls = _stalls(group)
     main = max(stalls, key=stalls.__getitem__, default=None)
     return Operation(

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from heatsoak.analysis.comparison import bounded_difference, choose, difference_of, sides_of, value_of
 from heatsoak.analysis.fairness import UNFAIR_START_C, Side, doubts, mixtures, unfairness
-from heatsoak.analysis.metrics import SHARE, Metric
+from heatsoak.analysis.metrics import Metric
 from heatsoak.analysis.selection import Judged
 from heatsoak.core.change import Better
 from heatsoak.core.records import Run
-from heatsoak.core.wording import counted, listed
+from heatsoak.core.wording import SHARE, counted, listed
 from heatsoak.nx import rates
 from heatsoak.nx.counters import accelerators, why_no_counters
 from heatsoak.nx.equilibrium import START_SPREAD_C, NeuralSummary, at_equilibrium, marked_stretch

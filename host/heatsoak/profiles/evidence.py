@@ -149,7 +149,7 @@ def _gather(store: Store, run: Run, to_s: float = LONGEST_S) -> Gathered:
 
 
 def _lowest_mhz(recording: Recording) -> float | None:
-    steps = recording.facts.get("gpu_steps_mhz")
+    steps = recording.run.facts.get("gpu_steps_mhz")
     return min(filter(None, map(number, steps)), default=None) if isinstance(steps, list) else None
 
 

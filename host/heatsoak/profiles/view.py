@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from heatsoak.analysis.metrics import CYCLES, interval_text, value_text
 from heatsoak.analysis.recording import throughput_unit
 from heatsoak.core.records import DeviceRecord, Run
-from heatsoak.core.wording import UNITS_A_SECOND, counted, duration
+from heatsoak.core.wording import CYCLES, UNITS_A_SECOND, counted, duration, interval_text, value_text
 from heatsoak.profiles import device_fit, refit
 from heatsoak.profiles.budgets import newest_load_rows, state_at_rest
 from heatsoak.profiles.chart import governor_chart

@@ -24,9 +24,9 @@ from heatsoak.results.summary import Summary
 from heatsoak.store import Store
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.timescales import REACTION_S
-from heatsoak_agent.rules import INTERVAL_SHARE
+from heatsoak_agent.rules import AMBIENT_RANGE_C, INTERVAL_SHARE
 
-RANGES = {"warmer_c": (-50, 50), "ambient_c": (-40, 80), "minutes": (0.5, 1440), "gpu_work": (0.1, 4)}
+RANGES = {"warmer_c": (-50, 50), "ambient_c": AMBIENT_RANGE_C, "minutes": (0.5, 1440), "gpu_work": (0.1, 4)}
 #: An answer agrees with a verdict if it is within this share of it.
 SAME_SHARE = 0.05
 #: A profile that moves a run's room by more standard deviations than this is of other content, or of another setup.

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from heatsoak.analysis.metrics import CYCLES, SHARE, interval_text, value_text
-from heatsoak.core.wording import duration
+from heatsoak.core.wording import CYCLES, SHARE, duration, interval_text, value_text
 from heatsoak.results.base import Interval, Worded
 from heatsoak.results.budgets import BudgetRow
 from heatsoak.results.profiles import Conditions, CurvePoint, Prediction, RoomRow, TimeInterval, WhatIfFigure

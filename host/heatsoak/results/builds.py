@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Document, Result
 from heatsoak.results.captures import CaptureRow, Warmth
-from heatsoak.results.summary import MetricName, Provenance
+from heatsoak.results.summary import MetricName
 
 #: Worst first.
 CellOutcome = Literal["failed", "regressed", "invalid", "missing", "no_baseline", "improved", "unchanged"]

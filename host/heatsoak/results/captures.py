@@ -94,7 +94,7 @@ class CaptureComparison(Result):
     rows: list[CaptureRow]
     warnings: list[str]
 
-    def moved_most(self, kind: RowKind, most: int = 3) -> list[CaptureRow]:
-        """Counters by their share of change, and spans by the time that they gained or lost."""
+    def moved_most(self, kind: RowKind) -> list[CaptureRow]:
+        """The top three: counters by their share of change, and spans by the time that they gained or lost."""
         moved = [row for row in self.rows if row.kind == kind and row.verdict == "differs"]
-        return sorted(moved, key=lambda row: -abs(row.b - row.a if kind == "span" else row.change or 1))[:most]
+        return sorted(moved, key=lambda row: -abs(row.b - row.a if kind == "span" else row.change or 1))[:3]

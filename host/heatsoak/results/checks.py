@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Result
-from heatsoak.results.summary import Provenance
 
 Status = Literal["pass", "fail", "invalid"]
 

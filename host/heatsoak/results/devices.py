@@ -7,9 +7,10 @@ from typing import Any, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from heatsoak.core.records import State
 from heatsoak.results.advice import Advice
 from heatsoak.results.base import Result
-from heatsoak.results.runs import AsSent, SourceHealth, State
+from heatsoak.results.runs import AsSent, SourceHealth
 
 Level = Literal["not_recording", "lost", "silent", "throttling", "blind", "warming", "fine", "idle"]
 

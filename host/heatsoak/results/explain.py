@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Result
 
 QueueKind = Literal["fragment", "non-fragment", "neural"]
@@ -56,7 +57,7 @@ class Explanation(Result):
     unit: str | None
     #: The bound comes first.
     findings: list[Finding]
-    provenance: Literal["measured", "simulated"]
+    provenance: Provenance
     #: The series that were estimated, not read.
     estimated: list[str]
     thresholds: Thresholds

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Result
 
 
@@ -73,7 +72,7 @@ class NxActivity(Result):
     run: str
     from_s: float
     to_s: float
-    provenance: Literal["measured", "simulated"]
+    provenance: Provenance
     accelerators: int | None
     counters: list[NxFigure]
     frames: list[NxFigure]

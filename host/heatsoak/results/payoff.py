@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Result
 from heatsoak.results.comparison import Difference, Value
-from heatsoak.results.summary import MetricName, Provenance
+from heatsoak.results.summary import MetricName
 
 Answer = Literal["yes", "no", "mixed", "same", "unknown"]
 

@@ -17,10 +17,11 @@ from pydantic_core import CoreSchema
 from typing_extensions import TypedDict
 
 from heatsoak.core import limits
-from heatsoak.core.records import RunMeta
+from heatsoak.core.records import Kind, RunMeta, State
 from heatsoak.results.advice import Advice
 from heatsoak.results.base import Result, Worded
 from heatsoak.results.summary import Summary
+from heatsoak_agent.rules import AMBIENT_RANGE_C
 
 _T = TypeVar("_T")
 
@@ -45,8 +46,6 @@ class _NothingRequired:
 AsSent = Annotated[
     _T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value), _NothingRequired()
 ]
-Kind = Literal["agent", "log", "capture"]
-State = Literal["live", "finished", "lost"]
 Ranking = Literal["time_to_throttle_s", "sustained_over_peak", "low_1pct_fps"]
 Name = Annotated[str, StringConstraints(max_length=limits.NAME_CHARACTERS)]
 Key = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS)]
@@ -117,10 +116,10 @@ class RunChange(BaseModel):
     )
     pinned: bool | None = None
     device: Key | None = Field(default=None, description="Of an imported run: a device's id or name, or a new name.")
-    started_at: Annotated[float, Field(ge=0, le=limits.LATEST_T_S)] | None = Field(
+    started_at: Annotated[float, Field(ge=0, le=limits.LATEST_START)] | None = Field(
         default=None, description="Of an imported run: its start, in Unix time."
     )
-    ambient_c: Annotated[float, Field(ge=-40, le=80)] | None = Field(
+    ambient_c: Annotated[float, Field(ge=AMBIENT_RANGE_C[0], le=AMBIENT_RANGE_C[1])] | None = Field(
         default=None, description="The room's temperature; null, if given, makes it unknown."
     )
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Result
-from heatsoak.results.summary import Energy, Figure, Frames, Number, Provenance
+from heatsoak.results.summary import Energy, Figure, Frames, Number
 
 
 class Spread(Result):

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from heatsoak.core.change import Better
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Document, Interval, Result
 from heatsoak.results.soak import Ending
 
@@ -18,7 +19,6 @@ def _finite(value: float | None) -> float | None:
 
 #: Null where it is not known, and where absurd readings made it overflow.
 Number = Annotated[float | None, AfterValidator(_finite)]
-Provenance = Literal["measured", "simulated"]
 Outcome = Literal["throttled", "held", "dropped", "unknown", "too_short"]
 
 

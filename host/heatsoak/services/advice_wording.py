@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from heatsoak.analysis.metrics import CYCLES, interval_text, value_text
-from heatsoak.core.wording import duration
+from heatsoak.core.wording import CYCLES, duration, interval_text, value_text
 from heatsoak.results.advice import Advice
 from heatsoak.results.base import Worded
 from heatsoak.results.devices import LiveTexts

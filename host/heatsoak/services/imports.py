@@ -18,15 +18,12 @@ from heatsoak.results.imports import Contents, FileImports
 from heatsoak.services.placing import place_capture
 from heatsoak.store import NotFound, versioned
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.rules import AMBIENT_RANGE_C
 from heatsoak_agent.sources.mali.table import product_named
 
 if TYPE_CHECKING:
     from heatsoak.results.imported import ImportedRun
     from heatsoak.store import Store
-
-AMBIENT_RANGE_C = (-40, 80)
-#: The years 1970 to 2096.
-_STARTS = (0, 4e9)
 
 
 def inspect_file(path: Path, options: ImportOptions) -> Contents:
@@ -70,7 +67,7 @@ def describe_import(store: Store, imported: Imported) -> ImportedRun:
 def _check(options: ImportOptions) -> None:
     if options.ambient_c is not None and not AMBIENT_RANGE_C[0] <= options.ambient_c <= AMBIENT_RANGE_C[1]:
         raise HeatsoakError("--ambient-c must be from {} to {}".format(*AMBIENT_RANGE_C))
-    if options.started_at is not None and not _STARTS[0] <= options.started_at <= _STARTS[1]:
+    if options.started_at is not None and not 0 <= options.started_at <= limits.LATEST_START:
         raise HeatsoakError("--date must be in the years 1970 to 2096")
     if options.gpu is not None and not product_named(options.gpu):
         raise HeatsoakError(f"--gpu {options.gpu!r} is not a GPU that heatsoak knows, such as Mali-G78 or Mali-G720")

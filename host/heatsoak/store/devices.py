@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from heatsoak.core.records import DeviceRecord
+from heatsoak.core.records import DeviceRecord, State
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Connection, Row
 from heatsoak.store.errors import Conflict, NotFound
@@ -38,7 +38,7 @@ class DeviceStatus:
 
     device: DeviceRecord
     run: str | None
-    state: Literal["live", "finished", "lost"] | None
+    state: State | None
     latest: dict[str, float]
     advice: dict[str, Any] | None
     health: dict[str, Any] | None

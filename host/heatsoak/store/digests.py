@@ -74,9 +74,7 @@ def frames(db: Connection, ledger: Ledger, window: Span, excluded: Sequence[Span
 
 def spread(db: Connection, ledger: Ledger, name: str, window: Span) -> Spread | None:
     if name == FRAMES:
-        if (summary := frames(db, ledger, window, ())) is None:
-            return None
-        return Spread(summary.times, summary.times.total / summary.times.count, summary.times.total / 1000)
+        return summary.spread() if (summary := frames(db, ledger, window, ())) else None
     parts = list(_parts(db, ledger, name, window, [], _unpack_spread, _spread_of))
     return Spread.merged(parts) if parts else None
 

@@ -19,7 +19,7 @@ from heatsoak.store.batches import Batch, Stray, check
 from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import Forbidden, Revoked, TooLarge
 from heatsoak.store.stream import Refusal, Stream
-from heatsoak.store.writers import Sender, origin_ns
+from heatsoak.store.writers import Sender
 
 if TYPE_CHECKING:
     from heatsoak_agent.link.wire import Ack
@@ -132,7 +132,7 @@ class _Receipt:
 def _split_id(batch: Batch) -> str:
     """The run that takes the batch if its own turns it away, so that nothing is lost and nothing is mixed."""
     # To the second, since the origin's last digits are rounding; a restart then carries this run on.
-    process = f"{batch.run} {batch.key} {batch.clock.boot_id} {round(origin_ns(batch.clock) / 1e9)}"
+    process = f"{batch.run} {batch.key} {batch.clock.boot_id} {round(batch.clock.origin_ns / 1e9)}"
     return f"{batch.run[:55]}-{zlib.crc32(process.encode()):08x}"
 
 

@@ -139,15 +139,14 @@ class Store:
         device: str | None = None,
         tags: Mapping[str, str] | None = None,
         parent: str | None = None,
-        kinds: Sequence[str] | None = ("agent", "log"),
+        kinds: Sequence[str] | None = RunQuery.kinds,
         limit: int | None = None,
-        offset: int = 0,
         state: str | None = None,
     ) -> list[Run]:
         """Newest first. `device` is an id."""
         states = None if state is None else [state]
         chosen = RunQuery(list((tags or {}).items()), device, parent=parent, kinds=kinds, states=states)
-        return self.find_runs(chosen, limit, offset)
+        return self.find_runs(chosen, limit)
 
     def find_runs(self, chosen: RunQuery, limit: int | None = None, offset: int = 0) -> list[Run]:
         with self._database.reading() as db:

@@ -15,7 +15,7 @@ from heatsoak.store import ledger as ledgers
 from heatsoak.store.batches import Batch
 from heatsoak.store.database import Connection
 from heatsoak.store.errors import TooLarge
-from heatsoak.store.writers import Sender, Writer, Writers, origin_ns
+from heatsoak.store.writers import Sender, Writer, Writers
 
 if TYPE_CHECKING:
     from heatsoak_agent.link.wire import Stop
@@ -93,7 +93,7 @@ class Stream:
         if before and self._is_repeat(batch, before) and (writer or self._writers.shares_a_clock(batch.clock)):
             return Refusal(batch.fault) if batch.fault else None
         if writer is None:
-            writer = Writer(batch.clock.boot_id, origin_ns(batch.clock), batch.first_s, batch.clock.t_s)
+            writer = Writer(batch.clock.boot_id, batch.clock.origin_ns, batch.first_s, batch.clock.t_s)
             writer.rejected = self._objection_to_newcomer(batch, sender)
             self._writers.known.append(writer)
             if writer.rejected:

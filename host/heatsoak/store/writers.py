@@ -62,7 +62,7 @@ class Writers:
             return cls(stored[0], stored[1], [Writer(*each) for each in stored[2]])
         if kept := json.loads(ledger.kept_clock):  # An older release stored the run.
             clock = ClockPair(*kept)
-            return cls(known=[Writer(clock.boot_id, origin_ns(clock), 0.0, ledger.clock_s or 0.0, ledger.next_seq)])
+            return cls(known=[Writer(clock.boot_id, clock.origin_ns, 0.0, ledger.clock_s or 0.0, ledger.next_seq)])
         return cls()
 
     def to_json(self) -> str:
@@ -74,7 +74,7 @@ class Writers:
         return next((writer for writer in reversed(self.known) if not writer.rejected), None)
 
     def find(self, clock: ClockPair, within_ns: int = _SAME_PROCESS_NS) -> Writer | None:
-        origin = origin_ns(clock)
+        origin = clock.origin_ns
         for writer in reversed(self.known):
             if writer.boot_id == clock.boot_id and abs(writer.origin_ns - origin) <= within_ns:
                 return writer
@@ -96,7 +96,3 @@ class Writers:
     def after(self, writer: Writer) -> list[Writer]:
         """Those that took the run over from this one."""
         return [later for later in self.known[self.known.index(writer) + 1 :] if not later.rejected]
-
-
-def origin_ns(clock: ClockPair) -> int:
-    return clock.boot_ns - round(clock.t_s * 1e9)

@@ -96,3 +96,9 @@ def test_a_given_offset_is_obeyed_and_any_doubt_is_said(tmp_path, store):
     for options, cause in (({"run": "soak", "offset_s": 4000}, "after the run's end"), ({"offset_s": 4}, "with --run")):
         with pytest.raises(HeatsoakError, match=cause):
             imported(capture(tmp_path, at(100)), store, **options)
+
+
+@pytest.mark.parametrize("facts", [None, {"mali": "G710"}, {"mali": {"product": 710}, "estimated": 5}])
+def test_a_run_with_odd_facts_still_takes_its_capture(tmp_path, store, facts):
+    run = add_run(store, meta={"facts": facts})
+    assert imported(capture(tmp_path, at(20)), store).run.parent == run.id

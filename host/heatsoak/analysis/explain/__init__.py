@@ -11,7 +11,8 @@ from heatsoak.analysis.explain.findings import THRESHOLDS
 from heatsoak.analysis.explain.selection import around, widened_note
 from heatsoak.analysis.explain.slowdown import find_slowdown
 from heatsoak.analysis.explain.windows import Windows, load_windows
-from heatsoak.analysis.recording import throughput_unit
+from heatsoak.analysis.recording import number, throughput_unit
+from heatsoak.core import spans
 from heatsoak.core.records import Run
 from heatsoak.core.wording import UNITS_A_SECOND, duration
 from heatsoak.counters import derived
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 
 
 def explain(store: Store, run: Run, from_s: float | None = None, to_s: float | None = None) -> Explanation:
-    if from_s is not None and to_s is not None and from_s > to_s:
-        raise HeatsoakError(f"the interval ends at {to_s:g} s, before it starts at {from_s:g} s")
+    spans.check_order(from_s, to_s)
     if from_s is not None and from_s > run.duration_s > 0:
         if run.state == "finished":
             raise HeatsoakError(f"the interval starts at {from_s:g} s, but the run lasts {duration(run.duration_s)}")
@@ -36,8 +36,7 @@ def explain(store: Store, run: Run, from_s: float | None = None, to_s: float | N
     windows = load_windows(store, run, start_s, end_s)
     totals = derived.totals(store, run, start_s, end_s)
     queue = gpu.dominant_queue(totals) if totals else None
-    target_fps = run.meta.get("target_fps")
-    bound, headline = find_bound(windows, target_fps if isinstance(target_fps, int | float) else None, queue)
+    bound, headline = find_bound(windows, number(run.meta.get("target_fps")), queue)
     if wider:
         headline = replace(headline, text=f"{headline.text} {widened_note(store, run, from_s, to_s, wider)}")
     unit, details = gpu.examine(totals, windows, gpu_bound=bound in ("gpu", *gpu.QUEUE_KINDS))
@@ -60,7 +59,7 @@ def _explanation(
         bound=bound,
         unit=unit,
         findings=findings,
-        provenance="simulated" if run.simulated else "measured",
+        provenance=run.provenance,
         estimated=windows.estimated,
         thresholds=THRESHOLDS,
     )

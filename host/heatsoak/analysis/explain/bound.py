@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from heatsoak.analysis.explain.findings import amount, percent, share
+from heatsoak.analysis.explain.findings import amount, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of, seconds_of
-from heatsoak.core.wording import figure, listed
+from heatsoak.core.wording import figure, listed, percent
 from heatsoak.results.explain import Bound, Finding, Number
 from heatsoak_agent.model import play
 from heatsoak_agent.model.sense import Sense
 
 if TYPE_CHECKING:
-    from heatsoak.analysis.explain.gpu import Queue
+    from heatsoak.counters.parts import Queue
 
 _BOUNDS: dict[str | None, Bound] = {play.FRAME_CAP: "vsync", play.GPU: "gpu", play.CPU: "cpu", play.IDLE: "idle"}
 _STATES = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from heatsoak.core.wording import figure
+from heatsoak.core.wording import figure, large, percent
 from heatsoak.results.explain import Number, Thresholds
 from heatsoak_agent import rules
 
@@ -18,18 +18,6 @@ THRESHOLDS = Thresholds(
     core_starved=0.5,
     change=0.05,
 )
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}"
-
-
-def large(value: float) -> str:
-    """`400k`, `13.5M`."""
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return figure(value / size) + suffix
-    return figure(value)
 
 
 def share(label: str, value: float) -> Number:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
-from heatsoak.analysis.explain.findings import THRESHOLDS, amount, large, percent, share
+from heatsoak.analysis.explain.findings import THRESHOLDS, amount, share
 from heatsoak.analysis.explain.windows import Windows, mean_of
 from heatsoak.core.records import Run
-from heatsoak.core.wording import listed
+from heatsoak.core.wording import large, listed, percent
 from heatsoak.counters.derived import Totals
+from heatsoak.counters.parts import CORE_UNITS, NX_LOADS, Queue, queues_of, without_nx
 from heatsoak.results.explain import Finding, QueueKind
 from heatsoak_agent.sources.mali.reader import PER_CORE
 from heatsoak_agent.sources.mali.selection import GPU_ACTIVE, NX_ACTIVE
@@ -18,42 +18,14 @@ if TYPE_CHECKING:
     from heatsoak.store import Store
 
 QUEUE_KINDS = get_args(QueueKind)
-# Each formula's queue: its name, which changes between generations, and its kind.
-_QUEUES: dict[str, tuple[str, QueueKind]] = {
-    "MaliFragQueueUtil": ("fragment", "fragment"),
-    "MaliMainQueueUtil": ("main phase (fragment)", "fragment"),
-    "MaliNonFragQueueUtil": ("non-fragment", "non-fragment"),
-    "MaliVertQueueUtil": ("vertex", "non-fragment"),
-    "MaliBinningQueueUtil": ("binning", "non-fragment"),
-    "MaliCompQueueUtil": ("compute", "non-fragment"),
-    "MaliNeuralQueueUtil": ("neural", "neural"),
-}
-UNITS = {"MaliALUUtil": "arithmetic", "MaliLSUtil": "load/store", "MaliTexUtil": "texture", "MaliVarUtil": "varying"}
 _STALLS = {"MaliExtBusRdStallRate": "Read stalls", "MaliExtBusWrStallRate": "Write stalls"}
 _TRAFFIC = {"MaliExtBusRdBPS": "Memory reads", "MaliExtBusWrBPS": "Memory writes"}
-_NX_UNITS = {
-    "MaliNXCEUtil": "convolution",
-    "MaliNXVEUtil": "vector",
-    "MaliNXTUUtil": "transform",
-    "MaliNXMEUtil": "motion",
-    "MaliNXIRUtil": "input reader",
-    "MaliNXWFUtil": "weight fetch",
-    "MaliNXOWUtil": "output writer",
-}
 _NX_RATES = (
     ("MaliNXCEWorkload", "Multiply-accumulates", "a second"),
     ("MaliNXBwTotalRdBy", "Reads from L2", "bytes/s"),
     ("MaliNXBwOWWrBy", "Writes to L2", "bytes/s"),
 )
 _A_LEAD = "A busy unit is a lead, not proof of a bottleneck: cut its work and measure again."
-
-
-@dataclass(frozen=True)
-class Queue:
-    name: str
-    kind: QueueKind
-    #: Of GPU active cycles.
-    share: float
 
 
 def dominant_queue(totals: Totals) -> Queue | None:
@@ -79,12 +51,6 @@ def _shares(totals: Totals, names: dict[str, str]) -> dict[str, float]:
     return {name: totals.values[formula] / 100 for formula, name in names.items() if formula in totals.values}
 
 
-def queues_of(totals: Totals) -> list[Queue]:
-    """The busiest first."""
-    queues = [Queue(*_QUEUES[name], value / 100) for name, value in totals.values.items() if name in _QUEUES]
-    return sorted(queues, key=lambda queue: -queue.share)
-
-
 def _overlap(totals: Totals, gpu_bound: bool) -> Finding | None:
     top = dominant_queue(totals)
     if top is None:
@@ -107,7 +73,7 @@ def _overlap(totals: Totals, gpu_bound: bool) -> Finding | None:
 
 
 def _busiest_unit(totals: Totals) -> tuple[str | None, Finding | None]:
-    units, stalls = _shares(totals, UNITS), _shares(totals, _STALLS)
+    units, stalls = _shares(totals, CORE_UNITS), _shares(totals, _STALLS)
     if not units and not stalls:
         return None, None
     numbers = [share(name.capitalize(), value) for name, value in (units | stalls).items()]
@@ -125,9 +91,9 @@ def _busiest_unit(totals: Totals) -> tuple[str | None, Finding | None]:
         sentences.insert(0, f"The external bus stalls for {percent(stalled)} of GPU active cycles.")
     elif busiest and units[busiest] >= THRESHOLDS.unit_busy:
         lead, title = busiest, f"Look at {busiest} first"
-    elif len(units) == len(UNITS):
+    elif len(units) == len(CORE_UNITS):
         sentences.append("The cores spend much of their time waiting, perhaps on memory latency or for lack of warps.")
-    if unrecorded := [name for name in UNITS.values() if name not in units] + ["memory stalls"] * (not stalls):
+    if unrecorded := [name for name in CORE_UNITS.values() if name not in units] + ["memory stalls"] * (not stalls):
         sentences.append(f"The counters for {listed(unrecorded)} were not recorded.")
     return lead, Finding("units", title, " ".join(sentences + [_A_LEAD] * bool(lead)), numbers)
 
@@ -136,7 +102,7 @@ def cycles_as_recorded(
     store: Store, run: Run, totals: Totals | None, from_s: float | None, to_s: float | None
 ) -> Finding | None:
     """Gator before 8.7 gave the mean of the cores, so its idle share needs neither the GPU's name nor their number."""
-    names = run.meta.get("facts", {}).get("mean_core_cycles") if run.kind == "capture" else None
+    names = run.facts.get("mean_core_cycles") if run.kind == "capture" else None
     if not isinstance(names, list) or len(names) != 2 or (totals and PER_CORE in totals.values):
         return None
     found = store.read(run.id, map(str, names), from_s, to_s)
@@ -214,7 +180,7 @@ def _why_idle(per_core: list[float]) -> tuple[str, str]:
 
 def _nx(totals: Totals, windows: Windows) -> Finding | None:
     if totals.gpu.get("nx_count") == 0:
-        return Finding("nx", "No NX", f"This {totals.gpu['product']} has no NX: its driver lists no neural block.")
+        return Finding("nx", "No NX", without_nx(totals.gpu["product"]))
     if NX_ACTIVE not in totals.values:
         return None
     if not totals.values[NX_ACTIVE]:
@@ -227,7 +193,7 @@ def _nx(totals: Totals, windows: Windows) -> Finding | None:
     if (processing := totals.values.get("MaliNXProcessingUtil")) is not None:
         text += f" It computes for {percent(processing / 100)} of those cycles; the two overlap and are not added."
         numbers.append(share("Processing, of active", processing / 100))
-    if units := _shares(totals, _NX_UNITS):
+    if units := _shares(totals, NX_LOADS):
         busiest = max(units, key=units.__getitem__)
         text += f" Its busiest unit is {busiest}, at {percent(units[busiest])}. {_A_LEAD}"
         numbers += [share(name.capitalize(), value) for name, value in units.items()]

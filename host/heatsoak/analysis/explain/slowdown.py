@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heatsoak.analysis.explain.findings import THRESHOLDS, amount, large, percent, share
+from heatsoak.analysis.explain.findings import THRESHOLDS, amount, share
 from heatsoak.analysis.explain.windows import Window, Windows, mean_of
-from heatsoak.core.wording import figure
+from heatsoak.core.wording import figure, large, percent
 from heatsoak.results.explain import Finding, Number
 
 #: What one piece of work is called, for each measure of pace.

@@ -94,7 +94,7 @@ def load_windows(store: Store, run: Run, from_s: float | None, to_s: float | Non
         seconds = seconds if name in _SETTINGS else np.maximum(seconds, held_s)
     if "gpu_mhz" not in columns and run.kind == "capture":
         _estimate_clocks(store, run, means, edges_s)
-    estimated = (_estimated_by_agent(run) & columns.keys()) - {"gpu_mhz"}
+    estimated = (run.estimated & columns.keys()) - {"gpu_mhz"}
     if any("gpu.estimated_mhz" in one for one in means):
         estimated |= {"gpu_mhz"} if "gpu_util" in columns else {"gpu_mhz", "gpu_util"}
     windows = [Window(_completed(one), held_s) for one, held_s in zip(means, seconds.tolist(), strict=True)]
@@ -129,13 +129,6 @@ def _by_frame(frames: Column, edges_s: Floats) -> tuple[Floats, Floats]:
 
 def _cut(column: Column, edges_s: Floats) -> list[Floats]:
     return np.split(column.values, np.searchsorted(column.t_s, edges_s[1:-1]))
-
-
-def _estimated_by_agent(run: Run) -> set[str]:
-    """The facts are whatever an agent sent."""
-    facts = run.meta.get("facts")
-    names = facts.get("estimated") if isinstance(facts, dict) else None
-    return {name for name in names if isinstance(name, str)} if isinstance(names, list) else set()
 
 
 def _estimate_clocks(store: Store, run: Run, means: list[dict[str, float]], edges_s: Floats) -> None:

@@ -12,7 +12,8 @@ from fastapi.responses import StreamingResponse
 
 from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.exports import EXPORTS, REPORTS, export, file_name
-from heatsoak.exports.report import CONTENT_SECURITY_POLICY, render
+from heatsoak.exports.rendering import CONTENT_SECURITY_POLICY
+from heatsoak.exports.report import render
 from heatsoak.results.report import RunReport
 
 router = APIRouter(tags=["exports"])

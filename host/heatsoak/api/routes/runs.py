@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from heatsoak.api.deps import RunDep, Seconds, StoreDep
 from heatsoak.core import limits
-from heatsoak.core.records import Event, Note
-from heatsoak.results.runs import Kind, NewEvent, NoteChange, Ranking, RunChange, RunDetail, RunPage, RunView, State
+from heatsoak.core.records import Event, Kind, Note, State
+from heatsoak.results.runs import NewEvent, NoteChange, Ranking, RunChange, RunDetail, RunPage, RunView
 from heatsoak.services import runs
 from heatsoak.store import RunQuery
 from heatsoak.store.query import Order

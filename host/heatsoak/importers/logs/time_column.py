@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from heatsoak.core.limits import LATEST_START
 from heatsoak.core.records import Floats
 from heatsoak.core.wording import duration, listed
 from heatsoak.importers.logs.dates import DAY_S, Stamps, looks_like_stamp, read_stamps
@@ -22,7 +23,7 @@ from heatsoak.results.imports import Choice
 from heatsoak_agent.errors import HeatsoakError
 
 #: Unix times from 2001 to 2096.
-UNIX_S = (1e9, 4e9)
+UNIX_S = (1e9, LATEST_START)
 #: A spreadsheet counts days from 1899-12-30; these are the years 2001 to 2096.
 SPREADSHEET_DAYS = (37_000, 72_000)
 SPREADSHEET_EPOCH_DAYS = 25_569

@@ -28,7 +28,7 @@ class StreamlineImporter(CaptureImporter):
         self._gpu_of_run = dict(gpu_of_run or {})
 
     def load(self, path: Path, store: Store, options: ImportOptions) -> Imported:
-        gpu = None if options.run is None else store.run(options.run).meta.get("facts", {}).get("mali")
+        gpu = None if options.run is None else store.run(options.run).gpu_facts
         return CaptureImporter.load(StreamlineImporter(gpu), path, store, options)
 
     def kind(self, path: Path) -> str:

@@ -5,20 +5,10 @@ from __future__ import annotations
 import re
 
 from heatsoak.captures.model import Capture, Gpu
+from heatsoak.counters.gator import hardware_counter
 from heatsoak.importers.streamline.documents import Documents
-from heatsoak_agent.sources.mali.table import product_named
 
-_HARDWARE_COUNTER = re.compile(r"ARM_Mali-(?!CONST_)([A-Za-z0-9-]+)_(\w+)")
 _SUMMED_FROM = 870
-
-
-def hardware_counter(counter: str) -> tuple[str, str] | None:
-    """The product and the hardware name in a name such as `ARM_Mali-TBOx_GPU_ACTIVE`."""
-    match = _HARDWARE_COUNTER.fullmatch(counter)
-    if not match:
-        return None
-    product = product_named(match[1])
-    return product.name if product else f"Mali-{match[1]}", match[2]
 
 
 def find_gpu(capture: Capture, documents: Documents, shader_cores: int | None) -> None:

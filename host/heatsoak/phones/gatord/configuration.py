@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 from heatsoak.core.wording import listed
 from heatsoak.counters import gator
+from heatsoak.counters.gator import hardware_counter
 from heatsoak.importers.streamline.documents import elements, setup_entries
-from heatsoak.importers.streamline.gpu import hardware_counter
 from heatsoak_agent.errors import HeatsoakError
 
 TIMELINE = "MaliTimeline_Perfetto"
