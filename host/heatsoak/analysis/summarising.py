@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from heatsoak.analysis import failures, quality
+from heatsoak.analysis.ending import ending_of
 from heatsoak.analysis.energy import energy, plug_state
 from heatsoak.analysis.frames import FrameSource, frame_metrics, frames_in_memory, frames_outside
 from heatsoak.analysis.recording import Recording, throughput_unit
@@ -21,7 +22,6 @@ from heatsoak.counters.derived import Totals
 from heatsoak.results.base import Interval
 from heatsoak.results.soak import SoakRecord
 from heatsoak.results.summary import Drop, Excluded, Outcome, Stretch, Summary
-from heatsoak.store import soaks
 from heatsoak_agent.app.bench import STEPPED_S
 from heatsoak_agent.model.detect import FALLEN
 from heatsoak_agent.rules import SHORTEST_SETTLED_S
@@ -50,7 +50,7 @@ def summary_from(recording: Recording, details: Details | None = None) -> Summar
     window = sustained.window if sustained else None
     kept_share = _kept_share(recording, sustained)
     drop = None if throttling.throttled else _drop(recording, kept_share)
-    ending = soaks.ending(run, details.soak)
+    ending = ending_of(run, details.soak)
     away = failures.not_drawing(recording)
     read_frames = frames_outside(details.frames or frames_in_memory(recording.frames), away)
     frames = read_frames([(-math.inf, math.inf)])

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from heatsoak.analysis.ending import ending_of
 from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.recording import EVENT_KINDS, has_expired, is_long, read_recording
 from heatsoak.analysis.summarising import Details, summary_from
@@ -30,7 +31,7 @@ def run_summary(store: Store, run: Run) -> Summary:
     kinds = [event.kind for event in store.events(run.id, EVENT_KINDS)]
     exclusions = kinds.count("excluded")
     stamp = Stamp(
-        run=_run_stamp(run), exclusions=exclusions, events=len(kinds) - exclusions, ending=soaks.ending(run, soak)
+        run=_run_stamp(run), exclusions=exclusions, events=len(kinds) - exclusions, ending=ending_of(run, soak)
     )
     stored = _readable(store.document(f"run:{run.id}", "summary"))
     if stored and _outlives_its_values(stored, run):
@@ -62,7 +63,7 @@ def _for_a_list(stored: Summary | None, run: Run, record: object) -> Summary | N
     if stored is None or stored.stamp is None:
         return None
     # A soak records how it ended, with the app's last crash, after the agent's last batch.
-    ending = soaks.ending(run, SoakRecord.model_validate(record) if record else None)
+    ending = ending_of(run, SoakRecord.model_validate(record) if record else None)
     if _outlives_its_values(stored, run):
         return _with_ending(stored, ending)
     will_do = stored.live if run.state == "live" else stored.stamp.run == _run_stamp(run) and stored.ending == ending

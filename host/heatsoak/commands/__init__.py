@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import signal
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from heatsoak.core.wording import aligned
-from heatsoak.core.wording import printable as printable
+from heatsoak.core.wording import aligned, printable
 
 
 def add_store_option(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,28 @@ def print_json(result: object) -> None:
 
 def say(text: str) -> None:
     print(text, flush=True)
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """An event set by Ctrl-C or SIGTERM. A second one has its usual, abrupt effect."""
+    stop = threading.Event()
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def on_signal(*_: object) -> None:
+        restore()
+        stop.set()
+
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in usual:
+        signal.signal(number, on_signal)
+    try:
+        yield stop
+    finally:
+        restore()
 
 
 def wait_for(stop: threading.Event) -> None:

@@ -9,9 +9,9 @@ from typing import Literal, get_args
 from urllib.parse import quote
 
 from heatsoak.analysis.summary import run_summary
-from heatsoak.commands import print_json, printable, say
+from heatsoak.commands import print_json, say
 from heatsoak.commands._phones import tell
-from heatsoak.core.wording import counted, duration, listed
+from heatsoak.core.wording import counted, duration, listed, printable
 from heatsoak.phones.phone import PhoneGone
 from heatsoak.phones.soak import roster as rosters
 from heatsoak.phones.soak.plan import Plan

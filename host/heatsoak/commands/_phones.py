@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from heatsoak.commands import add_json_option, add_store_option, printable
+from heatsoak.commands import add_json_option, add_store_option
 from heatsoak.commands._options import add_tag_option, factor, finite_number
+from heatsoak.core.wording import printable
 
 _SETTINGS = ("package", "name", "hz", "frames", "counters", "ambient_c", "limit_c", "target_fps", "levels")
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import print_json, print_table, printable, serve
+from heatsoak.commands import print_json, print_table, stop_requests
 from heatsoak.commands._options import finite_number
 from heatsoak.commands._phones import add_fair_start_arguments, add_phone_arguments, host_of, in_parallel, tell
-from heatsoak.core.wording import duration
+from heatsoak.core.wording import duration, printable
 from heatsoak_agent.app.bench import LOADS, STEPPED_S
 from heatsoak_agent.cli import INTERRUPTED
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
@@ -104,7 +104,7 @@ def _bench(args: argparse.Namespace, store: Store, order: Order, snapshots: Path
     if not phones:
         raise HeatsoakError("; ".join(map(str, found)) or NO_PHONE)
     deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
-    with serve.stop_requests() as stop, host_of(running_host(store), args.store, "bench") as host:
+    with stop_requests() as stop, host_of(running_host(store), args.store, "bench") as host:
         rig = Rig(adb, deployer, store, host, stop)
         benches = [PhoneBench(rig, phone, order, partial(_tell_of, phone.name)) for phone in phones]
         in_parallel(lambda bench: bench.run(snapshots / bench.phone.id if args.share else None), benches)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from heatsoak.commands import add_json_option, add_store_option, print_json, printable, say
+from heatsoak.commands import add_json_option, add_store_option, print_json, say
 from heatsoak.commands._estimates import estimate_text
+from heatsoak.core.wording import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,8 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import add_json_option, add_store_option, print_json, printable
+from heatsoak.commands import add_json_option, add_store_option, print_json
+from heatsoak.core.wording import printable
 from heatsoak.phones.gatord import plan as capture_plan
 from heatsoak_agent.errors import CheckFailed, HeatsoakError
 

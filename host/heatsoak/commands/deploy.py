@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import print_json, printable, serve, wait_for
+from heatsoak.commands import print_json, stop_requests, wait_for
 from heatsoak.commands._phones import add_phone_arguments, agent_options, in_parallel, tell
+from heatsoak.core.wording import printable
 from heatsoak_agent.defaults import HOST_PORT
 from heatsoak_agent.errors import HeatsoakError
 
@@ -158,7 +159,7 @@ def _hand_over(outcomes: list[_Outcome], link: HostLink | None, url: str, as_jso
         status = _show([_heard_from(outcome, link) for outcome in outcomes], as_json)
         if relaying:
             tell(f"{url} cannot reach the phones itself, so this command relays for it until Ctrl-C.")
-            with serve.stop_requests() as stop:
+            with stop_requests() as stop:
                 wait_for(stop)
     return status
 

@@ -7,9 +7,9 @@ import shutil
 import textwrap
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import add_json_option, add_store_option, print_json, printable
+from heatsoak.commands import add_json_option, add_store_option, print_json
 from heatsoak.commands._options import add_interval_options
-from heatsoak.core.wording import figure
+from heatsoak.core.wording import figure, printable
 
 if TYPE_CHECKING:
     from heatsoak.results.explain import Explanation

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import print_json, print_table, printable
+from heatsoak.commands import print_json, print_table
 from heatsoak.commands._estimates import worded_text
 from heatsoak.commands._options import add_action, add_run_argument
-from heatsoak.core.wording import counted
+from heatsoak.core.wording import counted, printable
 from heatsoak.exports import whole_file
 from heatsoak.exports.budget_formats import BUDGETS, DESIGN_ROOM_C
 

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from heatsoak.commands import add_store_option, say, wait_for
+from heatsoak.commands import add_store_option, say, stop_requests, wait_for
 from heatsoak_agent.defaults import HOST_PORT
 
 
@@ -39,28 +35,6 @@ def run(args: argparse.Namespace) -> int:
         with supervise(host, say=say):
             wait_for(stop)
     return 0
-
-
-@contextmanager
-def stop_requests() -> Iterator[threading.Event]:
-    """An event set by Ctrl-C or SIGTERM. A second one has its usual, abrupt effect."""
-    stop = threading.Event()
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def on_signal(*_: object) -> None:
-        restore()
-        stop.set()
-
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in usual:
-        signal.signal(number, on_signal)
-    try:
-        yield stop
-    finally:
-        restore()
 
 
 def _port(text: str) -> int:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.commands import serve
+from heatsoak.commands import stop_requests
 from heatsoak.commands._options import finite_number, key_and_value
 from heatsoak.commands._phones import add_fair_start_arguments, add_phone_arguments, host_of, in_parallel, tell
 from heatsoak.phones.gatord import plan as capture_plan
@@ -95,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
             return narrator.conclude_dry_run()
         deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
         board = Board(store, roster.night, tell)
-        with serve.stop_requests() as stop, board.running(stop), host_of(url, args.store, "soak") as host:
+        with stop_requests() as stop, board.running(stop), host_of(url, args.store, "soak") as host:
             rig = Rig(adb, deployer, store, host, stop)
             in_parallel(Shift.run, [Shift(rig, plan, board, phone, narrator) for phone in roster.phones])
         code = narrator.conclude()

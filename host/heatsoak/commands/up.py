@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from contextlib import ExitStack
 
-from heatsoak.commands import say, serve, wait_for
+from heatsoak.commands import say, serve, stop_requests, wait_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     from heatsoak.commands import _child_processes
     from heatsoak.phones.rack import supervise
 
-    with serve.stop_requests() as stop, serving(args) as host, ExitStack() as running:
+    with stop_requests() as stop, serving(args) as host, ExitStack() as running:
         say("\n".join([f"heatsoak is at {host.url}", *host.notes]))
         if args.demo:
             running.enter_context(_child_processes.demo_phones(args.store))

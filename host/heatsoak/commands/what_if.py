@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from heatsoak.commands import add_json_option, add_store_option, print_json, print_table, printable
+from heatsoak.commands import add_json_option, add_store_option, print_json, print_table
 from heatsoak.commands._estimates import worded_text
 from heatsoak.commands._options import add_run_argument, factor, finite_number
-from heatsoak.core.wording import counted
+from heatsoak.core.wording import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

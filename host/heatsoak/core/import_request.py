@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DecimalMark = Literal["point", "comma"]
 MOST_SHADER_CORES = 64
+OFFSET_NEEDS_RUN = "--offset-s is a time in a run: name the run with --run"
 
 
 @dataclass(frozen=True)

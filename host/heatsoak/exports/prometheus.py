@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from typing import get_args
 
@@ -12,10 +11,8 @@ from prometheus_client.registry import Collector
 
 from heatsoak.results.night import CellState, Night, NightCell, NightState
 from heatsoak.store import Store, soaks
-from heatsoak.store.devices import DeviceStatus
+from heatsoak.store.statuses import DeviceStatus
 
-#: A phone that has not been heard from for this long is down.
-SILENT_S = 30.0
 _LABELS = ("device", "name", "model", "simulated")
 _MHZ = 1e6
 # name, help, and for each series its extra labels and the factor to Prometheus's base unit
@@ -68,11 +65,11 @@ class _Fleet(Collector):
         self._statuses = statuses
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        live = [status for status in self._statuses if _is_up(status)]
+        live = [status for status in self._statuses if status.is_up]
         up = GaugeMetricFamily("heatsoak_device_up", "1 while the device's agent is streaming.", labels=_LABELS)
         seen = GaugeMetricFamily("heatsoak_device_last_seen_timestamp_seconds", "Its last batch.", labels=_LABELS)
         for status in self._statuses:
-            up.add_metric(_labels(status), _is_up(status))
+            up.add_metric(_labels(status), status.is_up)
             seen.add_metric(_labels(status), status.device.last_seen or 0)
         yield from (up, seen, _sources(live))
         for name, meaning, members in _GAUGES:
@@ -154,10 +151,6 @@ def _sources(live: list[DeviceStatus]) -> GaugeMetricFamily:
             if isinstance(health, dict):
                 gauge.add_metric([*_labels(status), source, str(health.get("state"))], 1)
     return gauge
-
-
-def _is_up(status: DeviceStatus) -> bool:
-    return status.state == "live" and time.time() - (status.device.last_seen or 0) < SILENT_S
 
 
 def _labels(status: DeviceStatus) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.import_request import OFFSET_NEEDS_RUN, Imported, ImportOptions
 from heatsoak.core.progress import Progress
 from heatsoak.importers.base import Importer, naming
 from heatsoak.results.imports import Contents
@@ -42,7 +42,7 @@ class CaptureImporter(Importer):
         if options.run is not None:
             store.run(options.run)  # a mistyped run should not cost the time to read the file
         elif options.offset_s is not None:
-            raise HeatsoakError("--offset-s is a time in a run: name the run with --run")
+            raise HeatsoakError(OFFSET_NEEDS_RUN)
         with self.opened(path, replace(options, progress=_part(options.progress, 0, _READING_STEPS))) as capture:
             name = options.name or path.resolve().name.removesuffix(".zip").removesuffix(".apc")
             with naming(path):

@@ -12,13 +12,11 @@ from heatsoak.profiles import refit
 from heatsoak.results.advice import Advice, Budget
 from heatsoak.results.profiles import Calibrated
 from heatsoak.store import Store
-from heatsoak.store.devices import DeviceStatus
+from heatsoak.store.statuses import SILENT_S, DeviceStatus
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
 from heatsoak_agent.model.calibration import DURATION_S
 
 POLL_S = 1.0
-#: An agent sends a batch every second, so one that has been silent this long is not connected.
-SILENT_S = 30.0
 PASSIVE = (
     "No app on it takes a level from the agent, so nothing was started; it learns passively from whatever runs. "
     "To step a load of your own, start its agent as: heatsoak-agent run --calibrate --levels N -- COMMAND {level}"
@@ -96,4 +94,4 @@ def _budget(status: DeviceStatus) -> Budget:
 
 
 def _is_connected(status: DeviceStatus) -> bool:
-    return status.state == "live" and "t_s" in status.latest and time.time() - (status.device.last_seen or 0) < SILENT_S
+    return status.is_up and "t_s" in status.latest

@@ -13,7 +13,7 @@ from heatsoak.services import runs
 from heatsoak.services.advice_wording import live_texts
 from heatsoak.store import Conflict, NotFound, RunQuery, Store
 from heatsoak.store.dating import TOLERANCE_S
-from heatsoak.store.devices import DeviceStatus
+from heatsoak.store.statuses import DeviceStatus
 from heatsoak_agent.rules import longest_step
 
 #: Of the dotted series, a fleet's list has only these: a phone can have hundreds.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.captures.placing import place
 from heatsoak.captures.storing import move_capture, stored_clues
-from heatsoak.core.import_request import Imported, ImportOptions
+from heatsoak.core.import_request import OFFSET_NEEDS_RUN, Imported, ImportOptions
 from heatsoak.core.records import Run
 from heatsoak.nx.statistics import save_statistics, statistics_of
 from heatsoak_agent.errors import HeatsoakError
@@ -20,7 +20,7 @@ def place_capture(store: Store, capture: Run, run: str | None, offset_s: float |
     if capture.kind != "capture":
         raise HeatsoakError(f"{capture.id} is a run; only a capture can be placed")
     if run is None and offset_s is not None and (run := capture.parent) is None:
-        raise HeatsoakError("--offset-s is a time in a run: name the run with --run")
+        raise HeatsoakError(OFFSET_NEEDS_RUN)
     if "format" not in capture.meta and statistics_of(store, capture):
         return _attach_statistics(store, capture, run, offset_s)
     placement = place(stored_clues(store, capture), store, ImportOptions(run=run, offset_s=offset_s))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from heatsoak.core import limits
 from heatsoak.core.records import DeviceRecord, Event
-from heatsoak.store import device_tokens, devices, documents, runs, work
+from heatsoak.store import commands, device_tokens, documents, runs, work
 from heatsoak.store.batches import Batch, Stray, check
 from heatsoak.store.database import Connection, Database
 from heatsoak.store.errors import Forbidden, Revoked, TooLarge
@@ -81,7 +81,7 @@ class _Receipt:
                 ack["acked"][batch.run] = max(batch.seq, ack["acked"].get(batch.run, 0))
         if newest is not None:
             if newest.end is None:
-                ack["commands"] = devices.take_commands(self._db, newest.device.id, newest.run)
+                ack["commands"] = commands.take(self._db, newest.device.id, newest.run)
             profile = _profile_for(self._db, newest.device)
             if isinstance(profile, dict) and str(profile.get("revision")) != self._delivery.profile_revision:
                 ack["profile"] = {"revision": profile.get("revision"), "document": profile.get("document")}

@@ -5,30 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
-from heatsoak.core.records import Run
 from heatsoak.results.night import Night, NightCell, NightHeading
-from heatsoak.results.soak import CutShort, Ending, KeptLog, SoakRecord
+from heatsoak.results.soak import KeptLog, SoakRecord
 from heatsoak.store import versioned
 from heatsoak.store.errors import NotFound
 from heatsoak.store.store import Store
-from heatsoak_agent.link import endings
 
 RECORD, LOG = "soak", "log"
 #: Each night's heading is kept apart from its cells, so that finding a night does not read every night.
 _HEADINGS = "nights"
 #: A running night that has not been written for this long has lost its process.
 _ABANDONED_S = 180.0
-#: How the agent's reasons for ending a run begin, for those that are never the planned end.
-_AGENT_ENDS: dict[str, CutShort] = {
-    endings.BATTERY_LOW: "battery",
-    endings.COMMAND_EXITED: "crashes",
-    endings.COMMAND_KILLED: "crashes",
-    endings.CANNOT_RUN: "failed",
-    endings.BENCH_STOPPED: "failed",
-    endings.TURNED_AWAY: "failed",
-    endings.AGENT_KILLED: "killed",
-}
-_STOPPED = (endings.STOPPED, endings.STOPPED_BY_HOST)
 
 
 def record(store: Store, run_id: str) -> SoakRecord | None:
@@ -45,31 +32,6 @@ def kept_log(store: Store, run_id: str) -> KeptLog:
 
 def save_log(store: Store, run_id: str, log: KeptLog) -> None:
     versioned.write(store, f"run:{run_id}", LOG, log)
-
-
-def ending(run: Run, soak: SoakRecord | None) -> Ending | None:
-    """How any run ended, or None while it goes on. An imported log, or a run with no planned length, is complete."""
-    if soak and soak.ending:
-        return soak.ending
-    if run.state == "live":
-        return None
-    stated = run.meta.get("planned_s")
-    planned_s = soak.planned_s if soak else stated if isinstance(stated, (int, float)) else None
-    reason = str(run.meta.get("end", ""))
-    cause: CutShort | None
-    if run.state == "lost":
-        cause, reason = "lost", "its phone fell silent"
-    elif soak:
-        cause, reason = "killed", "the soak that watched it did not see it to its end"
-    elif planned_s is not None and reason in _STOPPED:
-        cause, reason = "interrupted", "it was stopped before its time was up"
-    else:
-        cause = agent_cause(reason)
-    return Ending(completed=cause is None, cut_short=cause, reason=reason, planned_s=planned_s)
-
-
-def agent_cause(reason: str) -> CutShort | None:
-    return next((cause for start, cause in _AGENT_ENDS.items() if reason.startswith(start)), None)
 
 
 def save_night(store: Store, night: Night) -> None:

@@ -15,6 +15,7 @@ from heatsoak.core.records import ClockPair, Column, DeviceRecord, Envelope, Eve
 from heatsoak.core.spans import Span
 from heatsoak.store import (
     cleanup,
+    commands,
     device_tokens,
     devices,
     digests,
@@ -24,17 +25,18 @@ from heatsoak.store import (
     query,
     runs,
     series,
+    statuses,
     transfer,
 )
 from heatsoak.store import events as run_events
 from heatsoak.store import ledger as ledgers
 from heatsoak.store.database import Database
 from heatsoak.store.device_tokens import DeviceToken
-from heatsoak.store.devices import DeviceStatus
 from heatsoak.store.errors import Unavailable
 from heatsoak.store.ingest import Delivery
 from heatsoak.store.query import RunQuery
 from heatsoak.store.run_index import Tag
+from heatsoak.store.statuses import DeviceStatus
 from heatsoak.store.text import storable
 from heatsoak.store.writer import RunWriter
 from heatsoak_agent.errors import HeatsoakError
@@ -84,7 +86,7 @@ class Store:
     def queue_command(self, device_id: str, command: Mapping[str, Any]) -> str:
         """The command rides on the reply to the device's next batch. Returns its id."""
         with self._database.writing() as db:
-            return devices.queue_command(db, device_id, command)
+            return commands.queue(db, device_id, command)
 
     # Devices
 
@@ -113,7 +115,7 @@ class Store:
     def statuses(self, device_id: str | None = None) -> list[DeviceStatus]:
         """Each device with its newest run, values, advice and health, in one query."""
         with self._database.reading() as db:
-            return devices.statuses(db, device_id)
+            return statuses.select(db, device_id)
 
     def issue_token(self, device_id: str) -> tuple[DeviceToken, str]:
         """A new token, and its secret, which cannot be had again."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
+from heatsoak.analysis.ending import agent_cause
 from heatsoak.analysis.failures import HANG_S
 from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.recording import throughput_unit
@@ -17,7 +18,6 @@ from heatsoak.phones.soak.app_watch import AppWatch
 from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.timeline import Timeline
-from heatsoak.store import soaks
 from heatsoak_agent.rules import longest_step
 
 _STEP_S = 0.5
@@ -95,7 +95,7 @@ class Watch:
             return True
         if run.state == "finished":
             reason = str(run.meta.get("end", "its agent stopped"))
-            raise Stopped(soaks.agent_cause(reason) or "failed", reason)
+            raise Stopped(agent_cause(reason) or "failed", reason)
         latest = self._timeline.store.latest(run.id)
         if self._app:
             with suppress(PhoneGone):  # the next step tries again
@@ -147,7 +147,7 @@ def shortfall(timeline: Timeline, recipe: Recipe, began_s: float) -> Stopped | N
     """What a run whose time is up turns out to lack, now that its last readings are in."""
     run = timeline.run
     reason = str(run.meta.get("end", ""))
-    cause = soaks.agent_cause(reason)
+    cause = agent_cause(reason)
     short = run.duration_s < began_s + recipe.duration_s - longest_step(1 / (recipe.hz or 1))
     if cause and (short or cause == "crashes"):  # it ended while the phone was out of reach
         return Stopped(cause, reason)

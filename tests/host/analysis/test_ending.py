@@ -1,8 +1,8 @@
 import pytest
 
+from heatsoak.analysis.ending import ending_of
 from heatsoak.core.records import Run
 from heatsoak.results.soak import SoakRecord
-from heatsoak.store import soaks
 
 
 @pytest.mark.parametrize(
@@ -20,5 +20,5 @@ from heatsoak.store import soaks
     ],
 )
 def test_only_a_run_that_reached_its_planned_end_is_complete(state, meta, soak, cause):
-    ending = soaks.ending(Run("run", "phone", state=state, meta=meta), soak)
+    ending = ending_of(Run("run", "phone", state=state, meta=meta), soak)
     assert (ending.completed, ending.cut_short) == (cause is None, cause)
