@@ -11,6 +11,7 @@ from typing import get_args
 from heatsoak.analysis.causes import causes
 from heatsoak.analysis.earlier import Earlier
 from heatsoak.analysis.fairness import Side
+from heatsoak.analysis.figures import text_in_column
 from heatsoak.analysis.gate import (
     Rules,
     baseline_warnings,
@@ -216,11 +217,13 @@ def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMe
         **metric.described(),
         marker=metric.scene,
         value=value,
-        text=NOT_REACHED if value is None else metric.text(value),
+        text=NOT_REACHED if value is None else text_in_column(metric, value, *(one.summary for one in runs)),
     )
     if held:
         before = None if held.circumstances.old.never_reached(metric) else held.baseline.mean
-        shown.baseline, shown.baseline_text = before, NOT_REACHED if before is None else metric.text(before)
+        earlier = (one.summary for one in held.circumstances.old.runs)
+        shown.baseline = before
+        shown.baseline_text = NOT_REACHED if before is None else text_in_column(metric, before, *earlier)
         shown.limit, shown.movement = held.limit, held.movement
         if before and value is not None:
             shown.share = held.value / before - 1

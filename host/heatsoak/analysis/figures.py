@@ -48,9 +48,18 @@ def figure_of(metric: Metric, estimate: Estimate | None, label: str | None = Non
 
 
 def label_of(metric: Metric, *summaries: Findings) -> str:
-    """A run that never settled has sustained nothing yet."""
-    label = metric.label if all(one.settled for one in summaries) else metric.label.replace("Sustained", "Latest")
+    label = metric.label.replace("Sustained", "Latest") if is_unsettled(metric, *summaries) else metric.label
     return label + ESTIMATED * any(_is_estimated(metric, one) for one in summaries)
+
+
+def text_in_column(metric: Metric, value: float, *summaries: Findings) -> str:
+    """For a figure under a heading that it shares with other runs, which may have settled."""
+    return metric.text(value) + " unsettled" * is_unsettled(metric, *summaries)
+
+
+def is_unsettled(metric: Metric, *summaries: Findings) -> bool:
+    """A run that never settled has sustained nothing yet."""
+    return metric.label.startswith("Sustained") and not all(one.settled for one in summaries)
 
 
 def _is_estimated(metric: Metric, summary: Findings) -> bool:

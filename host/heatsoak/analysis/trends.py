@@ -10,6 +10,7 @@ from heatsoak.analysis.baseline import MOST_BUILDS, NORM_BUILDS
 from heatsoak.analysis.build import figures_judged
 from heatsoak.analysis.causes import causes
 from heatsoak.analysis.earlier import Baselines
+from heatsoak.analysis.figures import is_unsettled, text_in_column
 from heatsoak.analysis.gate import Rules
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
 from heatsoak.analysis.regression import Held, are_comparable, hold
@@ -161,8 +162,9 @@ def _point(one: Judged, metrics: Sequence[Metric], build: _Build | None) -> Tren
     values = {metric.id: found.value if (found := metric.of(summary)) else None for metric in metrics}
 
     def text(metric: Metric) -> str:
-        value = values[metric.id]
-        return NOT_REACHED * metric.is_beyond_run(summary) if value is None else metric.in_unit_of(summary).text(value)
+        if (value := values[metric.id]) is None:
+            return NOT_REACHED * metric.is_beyond_run(summary)
+        return text_in_column(metric.in_unit_of(summary), value, summary)
 
     earlier = build.earlier if build else []
     last_build = [other for other in earlier if other.night == earlier[0].night]
@@ -179,6 +181,7 @@ def _point(one: Judged, metrics: Sequence[Metric], build: _Build | None) -> Tren
         note="; ".join(summary.invalid) or unsettled,
         values=values,
         texts={metric.id: text(metric) for metric in metrics},
+        unsettled=[metric.id for metric in metrics if is_unsettled(metric, summary)],
         regressions=list(build.regressions) if build else [],
         why=build.why if build else "",
         previous_run=previous.run.id if previous else None,

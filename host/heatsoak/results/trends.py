@@ -19,6 +19,7 @@ class TrendPoint(Result):
     note: str = Field(description="Why it does not count, or that it never settled; else empty.")
     values: dict[str, float | None]
     texts: dict[str, str] = Field(description="`values`, ready to show.")
+    unsettled: list[str] = Field(description="The metrics that were not sustained: they are only where it ended.")
     regressions: list[str] = Field(description="The metrics that this build made worse.")
     why: str = Field(description="The cause of its regressions; else empty.")
     previous_run: str | None = Field(description="The run to compare it with: a comparable one of the build before.")

@@ -37,6 +37,10 @@ def test_a_short_night_neither_raises_an_alarm_nor_hides_one(store):
     points = trends(store)[0].points
     assert (points[3].note, points[7].valid) == ("never settled in 5 min 20 s", False)
     assert points[4].previous_run == points[2].run
+    assert (points[2].unsettled, points[3].unsettled) == ([], ["sustained_fps"])
+    assert [point.texts["sustained_fps"].endswith("fps unsettled") for point in points[2:4]] == [False, True]
+    (cell,) = api_client(store).get("/v1/builds/report?runs=build=3").json()["cells"]
+    assert [one["id"] for one in cell["metrics"] if one["text"].endswith("unsettled")] == ["sustained_fps"]
 
 
 def test_a_builds_runs_are_one_regression_and_are_compared_with_another_build(store):
