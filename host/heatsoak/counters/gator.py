@@ -15,7 +15,6 @@ _HARDWARE_COUNTER = re.compile(r"ARM_Mali-(?!CONST_)([A-Za-z0-9-]+)_(\w+)")
 
 @dataclass(frozen=True)
 class GatorCounter:
-    product: str
     series: str
     #: What gatord's raw value is multiplied by; its events.xml calls this the multiplier.
     scale: int
@@ -44,7 +43,7 @@ def lookup(counter_id: str) -> GatorCounter | None:
     counter = table.by_hardware_name().get(hardware_name) if table else None
     if counter is None:
         return None
-    return GatorCounter(product, PREFIX + counter.name, counter.scale, counter.block == abi.CORE)
+    return GatorCounter(PREFIX + counter.name, counter.scale, counter.block == abi.CORE)
 
 
 def counter_ids(product_name: str, wanted: str = "default") -> list[str]:

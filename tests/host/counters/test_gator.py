@@ -31,9 +31,7 @@ def test_gatord_knows_every_default_counter_of_the_gpus_that_it_knows():
 
 
 def test_ids_map_to_the_agents_series():
-    assert gator.lookup("ARM_Mali-G710_GPU_ACTIVE") == gator.GatorCounter("Mali-G710", "mali.MaliGPUActiveCy", 1, False)
-    assert gator.lookup("ARM_Mali-TBOx_EXEC_CORE_ACTIVE") == gator.GatorCounter(
-        "Mali-G78", "mali.MaliCoreActiveCy", 1, True
-    )
+    assert gator.lookup("ARM_Mali-G710_GPU_ACTIVE") == gator.GatorCounter("mali.MaliGPUActiveCy", 1, False)
+    assert gator.lookup("ARM_Mali-TBOx_EXEC_CORE_ACTIVE") == gator.GatorCounter("mali.MaliCoreActiveCy", 1, True)
     for other in ("ARM_Mali-CONST_BUS_WIDTH_BITS", "ARM_Mali-clock-0", "ARM_Mali-T760_GPU_ACTIVE", "Linux_meminfo"):
         assert gator.lookup(other) is None

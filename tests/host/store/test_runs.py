@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from heatsoak.core.records import ClockPair, Column, DeviceRecord, Event, Run
-from heatsoak.store import NotFound, open_store
+from heatsoak.store import NotFound, RunQuery, open_store
 from heatsoak.store.schema import TABLES
 from heatsoak_agent.errors import HeatsoakError
 from support import reference_mix
@@ -81,6 +81,7 @@ def test_runs_are_listed_newest_first_and_filtered(store):
         return [run.id for run in store.runs(**filters)]
 
     assert ids() == ["bb3", "aa2", "aa1"]
+    assert [run.id for run in store.find_runs(RunQuery(), limit=1, offset=1)] == ["aa2"]
     assert ids(device="other") == ids(tags={"scene": "x"}, limit=1) == ["aa2"]
     assert ids(tags={"scene": "x", "build": "1"}) == ["aa1"]
     assert ids(parent="aa1", kinds=["capture"]) == ["cap"]
