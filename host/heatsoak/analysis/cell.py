@@ -37,6 +37,8 @@ SHORTEST_GATED_SCENE_S = 60.0
 SCENE_TOLERANCE = 1.5
 #: A build that saves over this share of its GPU cycles may be sitting in a menu that it did not report.
 SUSPECT_SAVING = 0.5
+#: A smaller saving is not named as the cause of an improvement.
+NAMED_SAVING = 0.02
 
 
 @dataclass
@@ -201,7 +203,7 @@ def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -
         rise = first["better"].circumstances.gpu_rise or 0
         if rise < -SUSPECT_SAVING:
             shown.warnings.append("So much less GPU work may mean that the scene was not played, or not drawn.")
-        yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -0.02 else ""
+        yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -NAMED_SAVING else ""
     elif "warmer" in first:
         yield "unchanged", first["warmer"].excuse
 

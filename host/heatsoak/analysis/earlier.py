@@ -47,8 +47,8 @@ class _Source:
         if differing & {*_IDENTITY, VARIANT_TAG} or (same_build and differing):
             untagged = not _identity(run) and not _identity(other)  # Variants of no build are in no order.
             return same_build or same_night or untagged or other.started_at <= last.started_at
-        if not self.tags and BUILD_TAG in run.tags and BUILD_TAG not in other.tags:
-            return False  # `previous` means builds, and a run made by hand is none.
+        if not self.tags and not counts_as_previous(other, run):
+            return False
         return not same_build and (other.started_at, other.id) < (run.started_at, run.id)
 
 
@@ -95,7 +95,7 @@ class Baselines:
                     unlike.append(other)
         runs = sorted(found.values(), key=lambda other: (other.run.started_at, other.run.id), reverse=True)
         if runs:
-            return Earlier([other for other in runs if not other.summary.failures] or runs)
+            return Earlier(without_failures(runs))
         if not unlike:
             return Earlier([], self._misnamed(one.run))
         ours, theirs = (duration(each.summary.analysed_s) for each in (one, unlike[0]))
@@ -172,6 +172,16 @@ class Baselines:
     @property
     def compares_variants(self) -> bool:
         return any(VARIANT_TAG in source.tags for source in self._sources)
+
+
+def counts_as_previous(other: Run, run: Run) -> bool:
+    """For a run of a build, `previous` means builds, and a run made by hand is none."""
+    return BUILD_TAG in other.tags or BUILD_TAG not in run.tags
+
+
+def without_failures(runs: list[Judged]) -> list[Judged]:
+    """Runs that crashed or hung are in a baseline only if it has no others."""
+    return [one for one in runs if not one.summary.failures] or runs
 
 
 def _share(key: str, one: Run, other: Run) -> bool:

@@ -120,8 +120,12 @@ def unfairness(a: Side, b: Side) -> Iterator[str]:
     if devices[0] != devices[1] and not all(one.model for side in (a, b) for one in side.runs):
         yield f"Nothing shows that {a.label} and {b.label} are from the same model of device."
     lengths = [statistics.fmean(one.summary.analysed_s for one in side.runs) for side in (a, b)]
-    if max(lengths) > UNFAIR_LENGTH * min(lengths):
+    if lengths_differ(*lengths):
         yield f"The lengths differ: {duration(lengths[0])} for {a.label}, {duration(lengths[1])} for {b.label}."
+
+
+def lengths_differ(*lengths_s: float) -> bool:
+    return max(lengths_s) > UNFAIR_LENGTH * min(lengths_s)
 
 
 def in_same_units(metric: Metric, runs: Iterable[Judged]) -> bool:

@@ -22,6 +22,8 @@ WARM_UP_S = 60.0
 FIRST_FIGURE_S = 300.0
 #: A run may end in a loading screen or a menu by chance. One that lasts longer than this may be stuck.
 LONGEST_LAST_PAUSE_S = 60.0
+#: How two kinds of fault begin, for those who treat them apart.
+STARTED_HOT, CUT_SHORT = "started hot", "cut short"
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,18 @@ class Validity:
     def faults(self, summary: Findings) -> list[str]:
         found = []
         if summary.ending and not summary.ending.completed:
-            found.append(f"cut short: {summary.ending.reason or summary.ending.cut_short}")
+            found.append(f"{CUT_SHORT}: {summary.ending.reason or summary.ending.cut_short}")
         elif pause := self._last_pause(summary):
-            found.append(f"cut short at {duration(pause.from_s)}: {pause.reason.rstrip('.')}")
+            found.append(f"{CUT_SHORT} at {duration(pause.from_s)}: {pause.reason.rstrip('.')}")
         if summary.analysed_s < self.min_duration_s:
             found.append(f"too short: {duration(summary.analysed_s)} of the {duration(self.min_duration_s)} needed")
         most = HOT_START_C[bool(summary.temperature.on_case)] if self.max_start_c is None else self.max_start_c
         if (start_c := summary.temperature.start_c) is None:
             found.append("data missing: no temperature was read")
         elif start_c > most:
-            found.append(f"started hot: {start_c:.1f} °C, over {most:g} °C")
+            found.append(f"{STARTED_HOT}: {start_c:.1f} °C, over {most:g} °C")
         elif summary.time_to_throttle_s == 0 and self.max_start_c is None:
-            found.append("started hot: already throttling")
+            found.append(f"{STARTED_HOT}: already throttling")
         if (share := summary.completeness.share) < self.min_completeness and start_c is not None:
             found.append(f"data missing: readings cover {share:.0%} of the run, under {self.min_completeness:.0%}")
         return found

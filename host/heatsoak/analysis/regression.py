@@ -9,7 +9,7 @@ from statistics import fmean
 
 from heatsoak.analysis.baseline import Baseline, Sample
 from heatsoak.analysis.causes import Circumstances, warmth
-from heatsoak.analysis.fairness import UNFAIR_LENGTH, Side, in_same_units
+from heatsoak.analysis.fairness import Side, in_same_units, lengths_differ
 from heatsoak.analysis.metrics import Metric
 from heatsoak.analysis.selection import Judged
 from heatsoak.results.builds import Movement
@@ -46,9 +46,8 @@ class Held:
 
 def are_comparable(one: Judged, other: Judged) -> bool:
     """A run that never settled is still on its way down, so only a run of its own length is like it."""
-    lengths = one.summary.analysed_s, other.summary.analysed_s
     both_settled = one.summary.settled and other.summary.settled
-    return bool(both_settled) or max(lengths) <= UNFAIR_LENGTH * min(lengths)
+    return bool(both_settled) or not lengths_differ(one.summary.analysed_s, other.summary.analysed_s)
 
 
 def hold(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from heatsoak.analysis.baseline import MOST_BUILDS, NORM_BUILDS
 from heatsoak.analysis.build import figures_judged
 from heatsoak.analysis.causes import causes
-from heatsoak.analysis.earlier import Baselines
+from heatsoak.analysis.earlier import Baselines, counts_as_previous, without_failures
 from heatsoak.analysis.figures import is_unsettled, text_in_column
 from heatsoak.analysis.gate import Rules
 from heatsoak.analysis.metrics import FAILURES, FOLLOWED, METRICS, NOT_REACHED, Metric
@@ -119,10 +119,10 @@ def _builds(runs: list[Judged]) -> list[_Build]:
             alike.runs.append(one)
             continue
         before = (each.runs for each in reversed(builds[-_SEARCHED_BUILDS:]) if each.runs[0].night != one.night)
-        admitted = (others for others in before if others[0].build or not one.build)
+        admitted = (others for others in before if counts_as_previous(others[0].run, one.run))
         comparable = [others for others in admitted if are_comparable(one, others[0])][:MOST_BUILDS]
         earlier = [other for others in comparable for other in others]
-        builds.append(_Build([one], [other for other in earlier if not other.summary.failures] or earlier))
+        builds.append(_Build([one], without_failures(earlier)))
         by_night[one.night].append(builds[-1])
     return builds
 

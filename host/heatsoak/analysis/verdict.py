@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from heatsoak.analysis.quality import STARTED_HOT
 from heatsoak.analysis.recording import Recording, has_expired, is_long
 from heatsoak.analysis.throttling import PROCESSORS, Throttling
 from heatsoak.core.wording import UNITS_A_SECOND, counted, duration, figure, listed
@@ -113,7 +114,7 @@ def _about_the_run(summary: Summary) -> Iterator[str]:
     elif summary.ending and not summary.ending.completed:
         yield f"The run was cut short, so it cannot be judged: {summary.ending.reason or summary.ending.cut_short}."
     for fault in summary.invalid:
-        if fault.startswith("started hot"):
+        if fault.startswith(STARTED_HOT):
             yield f"The run {fault}. A cold device would peak higher and throttle later."
 
 

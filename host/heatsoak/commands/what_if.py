@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(result.model_dump(mode="json"))
         return 0
-    print(result.sentence, end="\n\n")
+    print(printable(result.sentence), end="\n\n")
     rows = [[one.label, worded_text(one), worded_text(one.unchanged)] for one in result.figures]
     columns = 3 if any(one.unchanged for one in result.figures) else 2
     print_table(["", "What if", "As run, endless"][:columns], [row[:columns] for row in rows])

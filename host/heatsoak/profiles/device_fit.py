@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from heatsoak.analysis.quality import CUT_SHORT
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.profiles import documents, observed
@@ -113,5 +114,5 @@ def _admit(
     if len(used) >= (MOST_RUNS if (app_of(run), run.tags.get("scene")) in used else 2 * MOST_RUNS):
         raise Unusable("there are enough newer runs")
     # A run that was cut short says nothing of the build, but its heat was as real as any.
-    if faults := [fault for fault in run_summary(store, run).invalid if not fault.startswith("cut short")]:
+    if faults := [fault for fault in run_summary(store, run).invalid if not fault.startswith(CUT_SHORT)]:
         raise Unusable(faults[0])

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from heatsoak.core.records import Provenance
 from heatsoak.results.base import Document, Interval, Result
 from heatsoak.results.profiles import TimeInterval
 
@@ -81,7 +82,7 @@ class BenchResult(Document):
     name: str = Field(description="The device's.")
     model: str = ""
     started_at: float | None = None
-    provenance: Literal["measured", "simulated"] = "measured"
+    provenance: Provenance = "measured"
     workload: BenchWorkload | None = None
     renderer: str | None = Field(default=None, description="As WebGL names it.")
     duration_s: float = Field(default=0.0, description="How long the load ran.")

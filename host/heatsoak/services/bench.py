@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from heatsoak.analysis.quality import Validity
+from heatsoak.analysis.quality import STARTED_HOT, Validity
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.profiles import bench, device_fit, refit
@@ -68,7 +68,7 @@ def _worked_out(
         name=device.name,
         model=device.model,
         started_at=run.started_at,
-        provenance="simulated" if run.simulated else "measured",
+        provenance=run.provenance,
         workload=BenchWorkload(id=workload, version=progress.version, load=progress.load),
         renderer=progress.renderer,
         duration_s=0.0 if began_s is None else max(0.0, round(ended_s - began_s, 1)),
@@ -101,7 +101,7 @@ def _add_figures(result: BenchResult, store: Store, run: Run, began_s: float) ->
     top = bench.flat_out(store, run, began_s, summary)
     # How long it lasted and how it ended are judged above, and a peak needs no temperature.
     faults = Validity(min_duration_s=0).faults(summary.model_copy(update={"ending": None}))
-    if hot := next((fault for fault in faults if fault.startswith("started hot")), None):
+    if hot := next((fault for fault in faults if fault.startswith(STARTED_HOT)), None):
         result.failure = failure_of("not_ready", f"it {hot}")
         return
     if not top.peak:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from heatsoak.core.wording import duration, figure, signed_percent
+from heatsoak.core.wording import UNITS_A_SECOND, duration, figure, signed_percent
 from heatsoak.profiles.bench import MEASURES_AFTER_S, FlatOut
 from heatsoak.results.base import Interval
 from heatsoak.results.bench import BenchFailure, BenchFigure, BenchResult, Cause
@@ -33,7 +33,6 @@ _REMEDIES: dict[Cause, str] = {
     "critical": "Let the device cool, and keep it out of its case and off the charger.",
     "battery": "Charge the device.",
 }
-_SPEED = "units/s"
 _NEVER = "over 2 h"
 
 
@@ -47,7 +46,7 @@ def sentence(result: BenchResult) -> str:
     stopped = result.failure.sentence if result.failure else ""
     if not peak:
         return stopped
-    text = f"It peaks at {figure(peak.value)} {_SPEED}"
+    text = f"It peaks at {figure(peak.value)} {UNITS_A_SECOND}"
     if found and found.speed:
         share, minutes = found.speed.value / peak.value, duration(round(result.duration_s, -1))
         text += f", and held {share:.0%} of that at the end of {minutes}"
@@ -70,7 +69,11 @@ def figures(result: BenchResult) -> list[BenchFigure]:
         BenchFigure(id="sustainable_gpu_mhz", label="Sustainable clock", text="", basis=basis),
         BenchFigure(id="time_to_throttle_s", label="Time to throttle", text="", basis=basis),
     )
-    for row, name, unit in ((speed, "speed", _SPEED), (clock, "gpu_mhz", "MHz"), (time, "time_to_throttle_s", "s")):
+    for row, name, unit in (
+        (speed, "speed", UNITS_A_SECOND),
+        (clock, "gpu_mhz", "MHz"),
+        (time, "time_to_throttle_s", "s"),
+    ):
         early, later = (getattr(part, name, None) for part in (forecast, found))
         row.text, row.later_text, row.check = _text(early, unit), _text(later, unit), _check(early, later)
     if found and found.throttled is False:
@@ -101,7 +104,7 @@ def _time(seconds: float | None) -> str:
     return _NEVER if seconds is None else duration(round(seconds, -1) if seconds >= 60 else seconds)
 
 
-def _text(estimate: Interval | TimeInterval | None, unit: str = _SPEED) -> str:
+def _text(estimate: Interval | TimeInterval | None, unit: str = UNITS_A_SECOND) -> str:
     if estimate is None:
         return ""
     ends = (estimate.value, estimate.low, estimate.high)
