@@ -32,7 +32,7 @@ def load_of(sample: Sample, clocks: Clocks, full_rate: float, quality: float) ->
     if cpu.mhz:
         load.cpu = cpu_share(min(1.0, cpu.mhz / clocks.top(CPU)), 0.7 if cpu.util is None else cpu.util)
     if gpu.busy_mhz is not None:
-        load.gpu_mhz, load.busy_mhz = gpu.mhz or max(1.0, gpu.busy_mhz / USUAL_UTIL), gpu.busy_mhz
+        load.gpu_mhz, load.busy_mhz = gpu.mhz or gpu.busy_mhz / USUAL_UTIL, gpu.busy_mhz
     elif gpu.mhz:
         load.gpu_mhz, load.busy_mhz = gpu.mhz, gpu.mhz * USUAL_UTIL
     elif sample.rate:
@@ -130,7 +130,7 @@ class Content:
             self._full_rates[sample.rate_name] = max(self.full_rate(sample.rate_name), self._rate.value)
         self._cpu_bound.add(sample.bound == CPU, dt_s)
         if load.gpu_mhz and (sample.rate or not held_back or not self._work.span_s):
-            self._watch_work(math.log(max(load.busy_mhz, 1.0) / rate), dt_s)
+            self._watch_work(math.log(load.busy_mhz / rate), dt_s)
         if not held_back and load.gpu_mhz > self._clocks.gpu_step_mhz:
             self._util.add(max(0.3, load.busy_mhz / load.gpu_mhz), dt_s)
 

@@ -39,7 +39,7 @@ MODERATE_STATUS = 2
 class Throttle:
     """What the detector made of one sample."""
 
-    __slots__ = ("cause", "cpu_cap_mhz", "evidence", "gpu_cap_mhz", "seen_s", "since_s", "unit")
+    __slots__ = ("cause", "cpu_cap_mhz", "evidence", "excused", "gpu_cap_mhz", "seen_s", "since_s", "unit")
 
     def __init__(self, cause: str | None = None, since_s: float = 0.0) -> None:
         #: Why speed is being lost, or None if it is not; and since when.
@@ -52,6 +52,8 @@ class Throttle:
         #: The caps that heat has put in force, shown or inferred, whether or not they cost this load anything.
         self.gpu_cap_mhz: float | None = None
         self.cpu_cap_mhz: float | None = None
+        #: A cap that was put down to heat is still there, and has just turned out to have another cause.
+        self.excused = False
 
     @property
     def active(self) -> bool:
@@ -100,6 +102,7 @@ class Detector:
             cause = sample.away or (_other_cause(sample, heat.hot) if share is not None and share < FALLEN else None)
             now = Throttle(cause, before.since_s if cause == before.cause else t_s)
         now.seen_s, now.gpu_cap_mhz, now.cpu_cap_mhz = self._signed_s, self._gpu.cap_mhz, self._cpu.cap_mhz
+        now.excused = self._gpu.excused or self._cpu.excused
         self.throttle = now
         return now
 
@@ -148,7 +151,8 @@ class _Heat:
             # A lost or stuck sensor says nothing new, so a battery beside it or the spell under way must decide.
             self.warm, self.loaded = hot or throttling or sample.values.get("battery_c", 0) >= SKIN.cool_c, False
             return
-        if sensor is not self._sensor or sample.starts_over:
+        is_first = sensor is not self._sensor or sample.starts_over
+        if is_first:
             self._sensor, self._coolest_c, self._hottest_c, self._throttled_c = sensor, temp_c, temp_c, math.inf
         self._coolest_c, self._hottest_c = min(self._coolest_c, temp_c), max(self._hottest_c, temp_c)
         if throttling and self._throttled_c == math.inf:
@@ -156,7 +160,9 @@ class _Heat:
         acts_c = min(limit_c or math.inf, sample.values.get("thermal.first_cap_c", math.inf))
         hot = self.hot = hot or temp_c >= min(sensor.hot_c, acts_c - RISE_C * scale)
         near_c = min(self._hottest_c, self._throttled_c) - HYSTERESIS_C * scale
-        self.warm = hot or temp_c >= max(sensor.cool_c, self._coolest_c + RISE_C * scale, near_c)
+        has_warmed = temp_c >= max(sensor.cool_c, self._coolest_c + RISE_C * scale, near_c)
+        # A phone that starts warm may never warm further. Only a cap that it started with is then the maker's.
+        self.warm = hot or has_warmed or (temp_c >= sensor.warm_c and not is_first)
         # A case cools too slowly to show that the load has ended, so there it takes real heat as well.
         self.loaded = temp_c >= self._hottest_c - RISE_C * scale and (hot or (self.warm and sensor.on_chip))
 
@@ -211,6 +217,7 @@ class _Ceiling:
 
     def __init__(self, unit: str) -> None:
         self.cap_mhz: float | None = None
+        self.excused = False
         self._unit = unit
         self._free_mhz = self._mean_mhz = self._lowered_s = 0.0
 
@@ -227,8 +234,10 @@ class _Ceiling:
             self._mean_mhz += (mhz - self._mean_mhz) * sample.dt_s / (span_s + sample.dt_s)
         top_mhz = 0.0 if restless else processor.top_mhz or 0.0
         self._free_mhz = max(self._free_mhz or top_mhz, shown_mhz or self._mean_mhz)
+        self.excused = False
         if ceiling_mhz and not (heat.warm or processor.cooling):
             self._free_mhz = self._mean_mhz = ceiling_mhz  # a limit that heat cannot explain is the maker's choice
+            self.excused = ceiling_mhz <= (self.cap_mhz or 0)
         lowered = ceiling_mhz is not None and ceiling_mhz < SAME_CLOCK * self._free_mhz
         self._lowered_s = self._lowered_s + sample.dt_s if processor.under(self._free_mhz) else 0.0
         lowered = lowered and (not restless or self._lowered_s > REACTION_S)

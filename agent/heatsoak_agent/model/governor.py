@@ -9,7 +9,7 @@ from functools import lru_cache
 from heatsoak_agent import rules
 from heatsoak_agent.model.curve import Curve, Marks
 from heatsoak_agent.model.demand import HIDDEN, UNITS
-from heatsoak_agent.model.detect import THERMAL, UNKNOWN
+from heatsoak_agent.model.detect import SETTING_LAG_S, THERMAL, UNKNOWN
 from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.play import CPU, FRAME_CAP, GPU, SHORT
 from heatsoak_agent.model.timescales import REACTION_S, STEP_S, TYPICAL_S
@@ -34,7 +34,9 @@ class Governor:
         self.hold = Mean(rules.SHORTEST_SETTLED_S)
         self.throttled_s = 0.0
         self._sensor = sensor
-        self._peak_c = self._marked_s = -math.inf
+        self._peak_c = self._marked_s = self._denied_s = -math.inf
+        #: The marks without the latest caps, which a setting that is seen late may yet explain.
+        self._sure_marks = dict(self.marks)
         #: The limit and the first cap that the device publishes.
         self.published = published
         self._was_slow = self._paced = False
@@ -56,6 +58,10 @@ class Governor:
         if throttle.active:
             self.throttled_s += sample.dt_s
             self.hold.add(body_c, sample.dt_s)
+        if not 0 <= sample.t_s - self._denied_s <= SETTING_LAG_S:
+            self._sure_marks = dict(self.marks)
+        elif throttle.excused:
+            self.marks = dict(self._sure_marks)
         if sample.gap_s or not sample.comparable:
             play.clear()
             return
@@ -81,7 +87,7 @@ class Governor:
         for unit in UNITS:
             cap = caps[unit] or math.inf
             if cap < self._caps[unit]:
-                self.marks[unit] = self.marks[unit].denying(cap, self._peak_c, scale)
+                self.marks[unit], self._denied_s = self.marks[unit].denying(cap, self._peak_c, scale), sample.t_s
             self._caps[unit] = cap
         # A speed counts as allowed once it has lasted while the governor could react.
         if abs(sample.t_s - self._marked_s) >= STEP_S:

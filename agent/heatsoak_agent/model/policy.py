@@ -13,7 +13,7 @@ from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import OVERRULED_C, ROUGH_C
 from heatsoak_agent.model.demand import HIDDEN
 from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
-from heatsoak_agent.model.play import GPU, LOADING, SATURATED, SHORT
+from heatsoak_agent.model.play import CPU, GPU, LOADING, SATURATED, SHORT
 from heatsoak_agent.model.sense import NO_READING
 from heatsoak_agent.model.timescales import CONFIRM_S, PASSING_S, STEADY_S, STEP_S
 
@@ -43,7 +43,8 @@ class Levels:
     def __init__(self, state: State, demand: Demand, goal: Goal, daring: float = 0.0) -> None:
         self._state, self._demand, self._daring = state, demand, daring
         self._horizon_s = goal.horizon_s
-        self._rate = goal.target_fps if demand.rate_name == "fps" else None
+        #: An app that its CPU holds back will not reach its target at any level.
+        self._rate = goal.target_fps if demand.rate_name == "fps" and demand.unit != CPU else None
 
     def work(self, level: int | None, scale: float = 1.0) -> Work:
         """A level changes the GPU's work, so it meets the GPU's curve even if the CPU sets the rate."""
@@ -167,10 +168,11 @@ class Policy:
         wait_s = CONFIRM_S * sum((not is_heat, (sample.gpu.util or 0) < SATURATED))
         # With no sign of heat, the first slow second may be a hitch, so the better of the last two sizes the cut.
         share, self._last_share = max(share, self._last_share * (not is_heat)), share
-        if stale or self._short_s < wait_s or not (self._cuts_help or is_heat):
+        if stale or self._short_s < wait_s or not (self._cuts_help or state.throttle.active):
             return self._level
         was_cut = self._short_s > self._lost_s - 1 and self._playing < self._given_up
-        if was_cut and sample.bound is None and not is_heat and SHORT * (sample.rate or 0) < self._answered_fps:
+        is_same = abs((sample.rate or 0) - self._answered_fps) < (1 - SHORT) * self._answered_fps
+        if was_cut and is_same and sample.bound is None and not state.throttle.active:
             self._cuts_help, self._retry_s = False, 0.0  # the cut won nothing back, so the GPU is not the cause
             return self._given_up
         # A governor that has cut twice goes on cutting until the heat turns.

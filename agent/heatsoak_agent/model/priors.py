@@ -66,8 +66,9 @@ class Sensor:
     #: Where governors hold it, and how far that varies between devices.
     limit_c: float
     limit_sd_c: float
-    #: No known governor acts under the first, most do by the second, and few let it pass the third.
+    #: No known governor acts under the first, some by the second, most by the third. Few let it pass the last.
     cool_c: float
+    warm_c: float
     hot_c: float
     edge_c: float
     #: The device shuts down before this. Faulty drivers answer -40, 85 or 127.
@@ -89,7 +90,7 @@ class _Skin(Sensor):
 
     kind, label = "skin", "Skin"
     limit_c, limit_sd_c, idle_rise_c = 43.0, 2.5, 4.5
-    cool_c, hot_c, edge_c = 33.0, limit_c, limit_c + 2 * limit_sd_c
+    cool_c, warm_c, hot_c, edge_c = 33.0, 36.0, limit_c, limit_c + 2 * limit_sd_c
     constants = CHIP | {
         "resistance_k_per_w": (5.3, 0.3),
         "slow_s": (500, 0.3),
@@ -104,7 +105,7 @@ class _Battery(Sensor):
 
     kind, label, trails = "battery", "The body", True
     limit_c, limit_sd_c, idle_rise_c = 41.0, 3.0, 4.0
-    cool_c, hot_c, edge_c = -math.inf, limit_c, limit_c
+    cool_c, warm_c, hot_c, edge_c = -math.inf, _Skin.warm_c, limit_c, limit_c
     constants = _Skin.constants | {"fast_share": (0.0, 0.0), "lag_s": (120, 0.2)}
 
 
@@ -113,7 +114,8 @@ class _Die(Sensor):
 
     kind, label, on_chip, scale = "die", "The chip", True, 3.0
     limit_c, limit_sd_c, idle_rise_c = 85.0, 8.0, 20.0
-    cool_c, hot_c, edge_c, hottest_c, past_limit_c = 55.0, 75.0, 83.0, 125.0, 1.0
+    cool_c, warm_c, hot_c, edge_c = 55.0, 75.0, 75.0, 83.0
+    hottest_c, past_limit_c = 125.0, 1.0
     constants = CHIP | {
         "resistance_k_per_w": (10.0, 0.5),
         "slow_s": (170, 0.35),

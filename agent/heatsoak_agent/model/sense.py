@@ -54,8 +54,8 @@ class Processor:
     ) -> None:
         self.mhz = mhz
         self.util = util
-        #: Millions of busy cycles a second.
-        self.busy_mhz = None if mhz is None or util is None else mhz * util
+        #: Millions of busy cycles a second. It is never 0, so that it has a logarithm and is not taken for unread.
+        self.busy_mhz = None if mhz is None or util is None else max(mhz * util, 1.0)
         #: The cap that the device shows, whoever set it.
         self.cap_mhz = cap_mhz
         #: The top clock that the device states, or else the highest clock or cap seen twice running.
@@ -146,8 +146,8 @@ class Sense:
         if len(reading) != self._width:
             self._find_cooling_devices(reading)
         sample.gpu, sample.cpu = self._gpu.read(values, reading), self._cpu.read(values, reading)
-        if sample.gpu.busy_mhz is None:
-            sample.gpu.busy_mhz = values.get("gpu.active_mhz")
+        if sample.gpu.busy_mhz is None and "gpu.active_mhz" in values:
+            sample.gpu.busy_mhz = max(values["gpu.active_mhz"], 1.0)
         sample.die_c = max((values[name] for name in ("cpu_c", "gpu_c") if name in values), default=None)
         self._read_rate(sample)
         sample.level = round(values["level"]) if "level" in values else None
