@@ -70,7 +70,7 @@ class Sustainable:
         self.steady_level: int | None = None
         #: Not even the least GPU work could be held beside the rest of the load.
         self.too_hot = False
-        #: That is so even at the hopeful end of the interval.
+        #: That is so even at the hopeful end of the interval, or the device has shown it by throttling.
         self.surely_too_hot = False
         #: The steady level is the lightest only because there is no lighter.
         self.none_holds = False
@@ -105,10 +105,14 @@ class Sustainable:
     def _gpu_budget(self, demand: Demand, wanted: Work, goal: Goal) -> float:
         busy_mhz, low_mhz, high_mhz = solve.sustainable_mhz(self._state, demand, self._horizon_s)
         step_mhz, top_mhz = demand.clocks.gpu_step_mhz, demand.clocks.top(GPU)
-        self.too_hot, self.surely_too_hot = (mhz <= 1.1 * solve.LEAST_SHARE * top_mhz for mhz in (busy_mhz, high_mhz))
-        if high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz:
-            self.series["gpu_mhz"] = max(step_mhz, busy_mhz), max(step_mhz, low_mhz), high_mhz
-        usable_mhz = min(busy_mhz, self._state.standing_cap_mhz or top_mhz)
+        least_mhz = 1.1 * solve.LEAST_SHARE * top_mhz
+        self.too_hot = busy_mhz <= least_mhz
+        self.surely_too_hot = high_mhz <= least_mhz or (self.too_hot and self._state.throttle.active)
+        usable_mhz = busy_mhz
+        if not self.surely_too_hot and (high_mhz > (1 + rules.AT_CAP) * step_mhz or high_mhz == top_mhz):
+            usable_mhz = max(step_mhz, busy_mhz)
+            self.series["gpu_mhz"] = usable_mhz, max(step_mhz, low_mhz), high_mhz
+        usable_mhz = min(usable_mhz, self._state.standing_cap_mhz or top_mhz)
         if demand.feels_levels:  # an idle GPU has no work to scale
             self.load_scale = min(solve.MOST_SCALE, (1 - MARGIN) * usable_mhz / max(wanted.speed, 1.0))
         if fps := wanted.rate if demand.rate_name == "fps" else goal.target_fps:
@@ -131,7 +135,8 @@ class Sustainable:
             return settled
         value, low, high = map(wanted.share, solve.settled_caps(self._state, wanted, self._horizon_s))
         low = low if value == 1 else min(low, (1 - rules.AT_CAP) * value)
-        return None if self.too_hot and value < 1 else (wanted.rate * value, wanted.rate * low, wanted.rate * high)
+        cannot = value < 1 and (self.surely_too_hot or (self.too_hot and demand.megacycles is None))
+        return None if cannot else (wanted.rate * value, wanted.rate * low, wanted.rate * high)
 
     def _basis(self, work: Work) -> str:
         state = self._state

@@ -6,6 +6,7 @@ import math
 from collections import deque
 
 from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand
+from heatsoak_agent.model.detect import FALLEN
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.means import Mean
 from heatsoak_agent.model.physics import Load, cpu_share
@@ -120,6 +121,9 @@ class Content:
         self.played_s, self._in_scene_s = self.played_s + dt_s, self._in_scene_s + dt_s
         if self._shows != (sample.rate_name, bool(load.gpu_mhz)):
             self._begin((sample.rate_name, bool(load.gpu_mhz)))
+        if sample.bound == FRAME_CAP and self._rate.value < FALLEN * rate:  # whatever slowed it is over
+            for mean in (self._rate, self._cpu, self._cpu_mhz, self._paced, self._cpu_bound):
+                mean.forget()
         if not held_back or not self._rate.span_s:
             self._rate.add(rate, dt_s)
             self._cpu.add(load.cpu, dt_s)

@@ -55,16 +55,13 @@ class Clocks:
 class Work:
     """A load at its full `rate`, which needs `speed` of `unit`: busy MHz of the GPU, or the CPU's clock."""
 
-    __slots__ = ("_step_mhz", "load", "rate", "speed", "unit")
+    __slots__ = ("_step_mhz", "free_speed", "load", "lowest_speed", "rate", "speed", "unit")
 
     def __init__(self, load: Load, rate: float, unit: str, speed: float, step_mhz: float = 0.0) -> None:
         self.load, self.rate, self.unit, self.speed = load, rate, unit, max(speed, 1e-9)
         self._step_mhz = min(step_mhz, load.gpu_mhz)
-
-    @property
-    def free_speed(self) -> float:
-        """A cap at this speed or above changes nothing."""
-        return self.load.gpu_mhz if self.unit == GPU else self.speed
+        #: No cap is under the first, and one at the second or above changes nothing.
+        self.lowest_speed, self.free_speed = (self._step_mhz, load.gpu_mhz) if unit == GPU else (0.0, self.speed)
 
     def share(self, cap: float) -> float:
         """Of the rate, under a cap."""
@@ -74,9 +71,9 @@ class Work:
         """A cap on the GPU first takes the slack out of its clock. Only then do frames go, with the CPU's work."""
         load, share = self.load, self.share(cap)
         slowed = load.slowed(share)
-        slowed.gpu_mhz = max(min(load.gpu_mhz, cap) if self.unit == GPU else slowed.gpu_mhz, self._step_mhz)
         if self.unit == GPU:
-            slowed.cpu = load.cpu * share
+            slowed.gpu_mhz, slowed.cpu = min(load.gpu_mhz, cap), load.cpu * share
+        slowed.gpu_mhz = max(slowed.gpu_mhz, self._step_mhz)
         return slowed
 
 

@@ -277,6 +277,7 @@ def _other_cause(sample: Sample, hot: bool) -> str | None:
         refresh_hz = sample.values.get("screen.refresh_hz")
         return REFRESH if rules.frame_cap(sample.rate or 0.0, True, None, refresh_hz) else FRAME_LIMIT
     # On a hot device that does not state its top clock, the highest clock seen may itself be a cap.
+    # So may the CPU's clock, unless its cap is shown.
     below_top = sample.gpu.under(sample.gpu.top_mhz) or (hot and "gpu_max_mhz" not in sample.values)
-    held_down = sample.bound is None or (sample.bound == GPU and below_top)
-    return UNKNOWN if held_down else LOAD
+    may_be_capped = {GPU: below_top, CPU: hot and sample.cpu.cap_mhz is None, None: True}
+    return UNKNOWN if may_be_capped[sample.bound] else LOAD

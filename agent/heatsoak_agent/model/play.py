@@ -113,13 +113,14 @@ class Play:
         usual_fps, usual_gpu, usual_cpu = (usual.value for usual in self._usual)
         short = fps < SHORT * (self.target_fps or usual_fps or rules.FRAME_CAPS_FPS[0])
         capped = sample.bound == FRAME_CAP
-        # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
-        if short and capped and self.target_fps and fps < SHORT * usual_fps:
-            return math.inf
         guessed = "app.menu" not in sample.values  # an app that says when it plays is believed
+        light = guessed and 0 < self._apart * gpu_cycles < usual_gpu
+        # An app that has met its stated target, and now holds a lower cap, stays in its menu however long it lasts.
+        # If its frames are seen to cost as much as before, the cap is a vendor's.
+        if capped and self.target_fps and fps < SHORT * min(usual_fps, self.target_fps) and (light or not gpu_cycles):
+            return math.inf
         if guessed and 0 < self._apart * usual_gpu < gpu_cycles:
             return PASSING_S
-        light = guessed and 0 < self._apart * gpu_cycles < usual_gpu
         if light and capped:
             return TYPICAL_S
         cpu_scene = short and sample.bound == CPU and not 0 < cpu_cycles < OTHER_CONTENT * usual_cpu

@@ -12,7 +12,7 @@ from heatsoak_agent import rules
 from heatsoak_agent.model import solve
 from heatsoak_agent.model.curve import OVERRULED_C, ROUGH_C
 from heatsoak_agent.model.demand import HIDDEN
-from heatsoak_agent.model.detect import LOAD, THERMAL, UNKNOWN
+from heatsoak_agent.model.detect import FALLEN, LOAD, THERMAL, UNKNOWN
 from heatsoak_agent.model.play import CPU, GPU, LOADING, SATURATED, SHORT
 from heatsoak_agent.model.sense import NO_READING
 from heatsoak_agent.model.timescales import CONFIRM_S, PASSING_S, STEADY_S, STEP_S
@@ -43,8 +43,9 @@ class Levels:
     def __init__(self, state: State, demand: Demand, goal: Goal, daring: float = 0.0) -> None:
         self._state, self._demand, self._daring = state, demand, daring
         self._horizon_s = goal.horizon_s
-        #: An app that its CPU holds back will not reach its target at any level.
-        self._rate = goal.target_fps if demand.rate_name == "fps" and demand.unit != CPU else None
+        # An app that its CPU or a lower frame cap holds back will not reach its target at any level.
+        is_held = demand.unit == CPU or (demand.paced and demand.rate < FALLEN * (goal.target_fps or 0))
+        self._rate = goal.target_fps if demand.rate_name == "fps" and not is_held else None
 
     def work(self, level: int | None, scale: float = 1.0) -> Work:
         """A level changes the GPU's work, so it meets the GPU's curve even if the CPU sets the rate."""
@@ -78,7 +79,10 @@ class Levels:
     def holds(self, level: int) -> bool:
         """To the horizon and through its heavier scenes, with a little kept back for what is not known."""
         state, demand = self._state, self._demand
-        work, heavy = self.work(level, math.exp(demand.ladder.step_sd(demand.level, level))), math.exp(demand.scatter)
+        work, heavy = (
+            self.work(level, math.exp(demand.ladder.step_sd(demand.level, level))),
+            math.exp(demand.scatter),
+        )
         doubt_c = DOUBT_SHARE * solve.doubt_c(state, work, work.speed)
         excess_c = solve.excess_c(state, work.load, solve.limit_c(state, work, heavy), self._horizon_s)
         return excess_c + doubt_c <= 0 and self.fits(

@@ -20,7 +20,7 @@ _NOT_HEAT = {
     REFRESH: "The display's refresh rate is holding the frame rate down, not heat.",
     FRAME_LIMIT: "The frame rate is pinned to a round number, as in a menu or under a vendor's frame limit.",
     LOAD: "The GPU is at its top clock and still misses the frame rate; the content is too heavy, not too hot.",
-    UNKNOWN: "Speed has dropped with no sign of heat: cause unknown.",
+    UNKNOWN: "Speed has dropped, and nothing that is read shows why: cause unknown.",
 }
 
 
@@ -52,15 +52,14 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
     if outlook.until_s is None:
         return f"{part} stays under {limit} at this load"
     if outlook.until_s < 10:
-        return f"{part} has reached {limit}"
+        return f"{part} is at {temp_c:.0f} °C, and has reached or passed {limit}"
     return f"{part} reaches {limit} in about {duration(outlook.until_s)} at this load"
 
 
 def _remedy(outlook: Outlook, held: Sustainable, level: int | None) -> str:
     state, steady = outlook.state, held.steady_level
     assert state.demand
-    # A prior alone must be sure of it, but a device that is throttling has shown it.
-    if held.surely_too_hot or (held.too_hot and state.throttle.active):
+    if held.surely_too_hot:
         return "; in this room no GPU load can be held beside the rest of the app's"
     each = Levels(state, state.demand, outlook.goal)
     if level == 0 and held.none_holds:

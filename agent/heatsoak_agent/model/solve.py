@@ -13,12 +13,14 @@ from heatsoak_agent.model.demand import HIDDEN, Work
 from heatsoak_agent.model.physics import highest
 from heatsoak_agent.model.play import CPU, GPU
 from heatsoak_agent.model.priors import ROOM_C
+from heatsoak_agent.model.recent import Recent
 from heatsoak_agent.model.timescales import REACTION_S, STEADY_S, TREND_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heatsoak_agent.model.curve import Curve
     from heatsoak_agent.model.demand import Demand
     from heatsoak_agent.model.physics import Load
     from heatsoak_agent.model.state import State
@@ -79,9 +81,11 @@ def doubt_c(state: State, work: Work, cap: float) -> float:
 
 
 def settled_caps(state: State, work: Work, horizon_s: float | None) -> Estimate:
+    """No governor takes the GPU below its lowest step, though it may then cut the CPU."""
     cap = settled_cap(state, work, horizon_s)
-    reach_c = doubt_c(state, work, cap)
-    return cap, settled_cap(state, work, horizon_s, reach_c), settled_cap(state, work, horizon_s, -reach_c)
+    reach_c, step = doubt_c(state, work, cap), work.lowest_speed
+    low, high = (settled_cap(state, work, horizon_s, shift_c) for shift_c in (reach_c, -reach_c))
+    return max(step, cap), max(step, low), max(step, high)
 
 
 def most_work(state: State, work_at: Callable[[float], Work], horizon_s: float | None, doubt_c: float = 0.0) -> float:
@@ -116,9 +120,10 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     shares = (most_work(state, work_at, horizon_s, shift_c) for shift_c in (caution_c, reach_c, -reach_c))
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
-    value = min(top_mhz, max(value, state.recent.held_mhz))
-    high = max(high, state.recent.level_mhz(STEADY_S), (1 + TREAD) * value)
-    low = min(max(low, rules.BUSY * state.recent.held_mhz), value if value == top_mhz else (1 - TREAD) * value)
+    seen = Recent() if _overruns(state, state.curves[GPU]) else state.recent
+    value = min(top_mhz, max(value, seen.held_mhz))
+    high = max(high, seen.level_mhz(STEADY_S), (1 + TREAD) * value)
+    low = min(max(low, rules.BUSY * seen.held_mhz), value if value == top_mhz else (1 - TREAD) * value)
     return value, low, min(top_mhz, high)
 
 
@@ -152,16 +157,13 @@ def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Est
     seen = recent.means()
     understood = curve.source != ASSUMED and work.unit == GPU
     # A user's limit bounds the budget, but a device that runs free above it will go on doing so.
-    overrun = curve.source == STATED and (state.temp_c or 0) > limit_c(state, work) + OVERRULED_C * state.sensor.scale
-    if state.throttle.active or overrun or not (demand.paced or understood):
+    if state.throttle.active or _overruns(state, curve) or not (demand.paced or understood):
         loss, sd = _loss_still_to_come(state, work)
         return {name: _carried(mean, loss, math.hypot(sd, 0.3 * recent.scatter(name))) for name, mean in seen.items()}
     caps = settled_caps(state, work, None)
     if curve.source == ASSUMED:  # a guess at the limit widens the interval, but is no ground to foretell a loss
         caps = caps[2], caps[1], caps[2]
-    # No governor takes the GPU below its lowest step, though it may then cut the CPU.
-    floor = demand.clocks.gpu_step_mhz * (work.unit == GPU)
-    caps, found = (max(caps[0], floor), caps[1], max(caps[2], floor)), {}
+    found = {}
     for name, mean in seen.items():
         ends = [mean * work.share(cap) for cap in caps]
         if name == demand.rate_name:
@@ -175,6 +177,11 @@ def settles_at(state: State, demand: Demand, level: int | None) -> dict[str, Est
     return found
 
 
+def _overruns(state: State, curve: Curve) -> bool:
+    """Whether the device is well over the user's limit, so that what it does says nothing of what that allows."""
+    return curve.source == STATED and (state.temp_c or 0) > curve.middle_c + OVERRULED_C * state.sensor.scale
+
+
 def _loss_still_to_come(state: State, work: Work) -> tuple[float, float]:
     """The logarithm of the speed that a load which takes all it is given has yet to lose, and the doubt about that.
 
@@ -183,7 +190,8 @@ def _loss_still_to_come(state: State, work: Work) -> tuple[float, float]:
     """
     sensor, curve = state.sensor, state.curves[work.unit]
     stored_c = sensor.constants["slow_s"][0] * max(0.0, state.recent.warming())
-    if curve.source not in (ASSUMED, LEARNED) and not state.throttle.active:
+    # A load that is known to end under the curve loses nothing.
+    if (work.load.gpu_mhz or curve.source not in (ASSUMED, LEARNED)) and not state.throttle.active:
         stored_c = max(0.0, min(stored_c, temp_c(state, work, None) - limit_c(state, work)))
     loss = math.log1p(stored_c / (sensor.limit_c - ROOM_C)) / POWER_LAW
     youth = max(1.0, 2 * TREND_S / max(state.played_s, STEADY_S))  # the first minutes show little of the trend

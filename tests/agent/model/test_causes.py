@@ -106,3 +106,19 @@ def test_real_logs_raise_few_false_alarms_and_few_are_missed(folder):
             missed.append(1 - fmean(said[-len(said) // 4 :]))
     assert max(false_alarms) < 0.02
     assert fmean(missed) < 0.05
+
+
+@pytest.mark.parametrize(("caps_mhz", "throttling"), [((900, 500), True), ((500, 500), False)])
+def test_a_phone_that_starts_warm_throttles_if_its_cap_falls(caps_mhz, throttling):
+    def reading(n):
+        cap_mhz = caps_mhz[n >= 5]
+        slowed = CAPPED if cap_mhz < 900 else {}
+        return {"skin_c": 39 + n % 2 / 10} | SHOWN | slowed | {"gpu_cap_mhz": cap_mhz, "gpu_max_mhz": 900}
+
+    assert watched(map(reading, range(60)), 60)[-1][1].active == throttling
+
+
+@pytest.mark.parametrize(("shown", "cause"), [({}, "unknown"), ({"cpu.cap_mhz": 2800}, "load")])
+def test_a_hot_phones_cpu_is_cleared_of_heat_only_if_its_cap_is_shown(shown, cause):
+    before = PLAYING | {"cpu_mhz": 2800, "cpu_util": 0.3} | shown
+    assert after({"cpu_util": 0.5, "gpu_util": 0.6, "fps": 43.1}, to_c=46, before=before).cause == cause

@@ -81,8 +81,9 @@ def test_there_is_no_budget_until_a_load_has_been_seen(splash):
         lambda t_s: {"temp_c": 65.0, "skin_c": 65.0} if t_s < 2 else {},
         lambda t_s: {"gpu_mhz": 900, "gpu_util": 1.0, "fps": 20} if 60 <= t_s < 75 else {},
         lambda t_s: {"fps": 0, "gpu_util": 0.3} if t_s < 5 else {},
+        lambda t_s: {"gpu_util": 0} if t_s == 100 else {},
     ],
-    ids=["85 °C", "after a suspend", "a clock spike", "hot at first", "heavy loading", "no frames at first"],
+    ids=["85 °C", "after a suspend", "a clock spike", "hot at first", "heavy loading", "no frames at first", "idle"],
 )
 def test_a_glitch_neither_moves_the_level_nor_enters_the_profile(glitch):
     clean, glitched = game(), game()
@@ -194,3 +195,41 @@ def test_an_idle_gpu_beside_a_busy_cpu_is_given_no_budget():
         adviser.observe({"t_s": t_s, "skin_c": 30 + t_s / 100, "gpu_mhz": 250, "gpu_util": 0.01, "cpu_util": 0.2})
     budget = adviser.advise()["budget"]
     assert (budget["steady_level"], budget["load_scale"]) == (None, None)
+
+
+def test_a_cap_that_a_setting_explains_late_stays_out_of_the_profile():
+    adviser = Adviser(Goal(target_fps=60, levels=10))
+    for t_s in range(160):
+        capped = {"gpu_cap_mhz": 470, "gpu_mhz": 470, "gpu_util": 1.0, "fps": 47} if t_s >= 100 else {}
+        heat = dict.fromkeys(("temp_c", "skin_c"), 34 + t_s / 40)
+        adviser.observe(reading(t_s, 9) | heat | {"gpu_cap_mhz": 900, "battery.saver": int(t_s >= 120)} | capped)
+        assert t_s != 115 or adviser.advise()["limit_source"] == "learned"
+    assert adviser.profile()["curves"]["gpu"]["denied"] == []
+
+
+def test_a_cpu_bound_scene_that_lasts_costs_no_level_and_is_soon_forgotten():
+    def cpu(t_s):
+        return {"cpu_mhz": 2800, "cpu.cap_mhz": 2800, "cpu_util": 0.5 if 60 <= t_s < 400 else 0.2}
+
+    said = play(game(), 425, scene=lambda t_s: CROWD if 60 <= t_s < 400 else PLAY, change=cpu)
+    assert {advice["budget"]["level"] for advice in said} == {9}
+    assert said[-1]["settles_at"]["fps"]["value"] == pytest.approx(60, abs=0.5)
+
+
+def test_a_lasting_frame_limit_is_planned_for_at_its_own_rate():
+    said = play(Adviser(Goal(43, 120, 10)), 260)
+    assert (said[-1]["cause"], said[-1]["budget"]["steady_level"]) == ("frame limit", 9)
+
+
+def test_a_vendors_lower_frame_cap_is_no_menu():
+    said = play(game(), 500, scene=lambda t_s: PLAY if t_s < 60 else (1.0, 45))
+    assert said[-1]["settles_at"]["fps"]["value"] == pytest.approx(45, abs=1.5)
+
+
+def test_a_load_that_stays_under_the_limit_is_foretold_no_loss():
+    adviser = Adviser()
+    for t_s in range(400):
+        skin_c = round(34 - 6 * math.exp(-t_s / 400), 2)
+        adviser.observe({"t_s": t_s, "skin_c": skin_c, "gpu_mhz": 470, "gpu_util": 0.8, "fps": 55})
+    advice = adviser.advise()
+    assert (advice["time_to_throttle_s"], advice["settles_at"]["fps"]["value"]) == (None, 55)

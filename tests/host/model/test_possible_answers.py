@@ -49,11 +49,12 @@ def test_the_advice(seed):
 
 
 def test_a_device_can_sustain_what_it_has_been_seen_to_hold():
-    adviser = Adviser(Goal(limit_c=41))
-    for t_s in range(600):  # far above the stated limit, and at a level temperature
-        adviser.observe({"t_s": t_s, "temp_c": 45 + t_s % 7 / 50, "gpu_mhz": 600, "gpu_util": 0.8, "fps": 55.5})
+    adviser = Adviser()
+    for t_s in range(600):  # far above the usual limit, and at a level temperature
+        adviser.observe({"t_s": t_s, "temp_c": 48 + t_s % 7 / 50, "gpu_mhz": 600, "gpu_util": 0.8, "fps": 55.5})
     clock = adviser.advise()["sustainable"]["gpu_mhz"]
     assert clock["low"] < 480 <= clock["value"] < clock["high"]
+    assert adviser.advise(Goal(limit_c=42))["sustainable"]["gpu_mhz"]["value"] < 430, "a stated limit comes first"
 
 
 def test_a_room_in_which_nothing_can_be_held_is_said_to_be_one():
