@@ -37,7 +37,7 @@ class FittedRun:
         self.workload = Workload(evidence, observed.clocks(seen), level)
         self.course = Course(evidence, self.workload, summary)
         self.curve = self.curves[self.workload.demand.unit]
-        self.began_warm = self.course.start_c - self.fit.room[0] > 2 * evidence.sensor.idle_rise_c
+        self.began_warm = evidence.steps["temp_c"][0] - self.fit.room[0] > 2 * evidence.sensor.idle_rise_c
         #: Otherwise it starts as far above its room as it did in the run.
         self.starts_at_rest = self.began_warm and self.course.verdict is None and self.course.onset_s is None
 
@@ -103,7 +103,8 @@ class Anchored:
         if verdict is None or verdict.throttled is not False:
             return Anchor(gain, -self._of_curve * sd_c)
         state = self.state(self.room_c, gain)
-        reached_c = max(course.start_c, solve.temp_c(state, work, None if verdict.settled else verdict.duration_s))
+        lasted_s = None if verdict.settled else verdict.duration_s - course.start_s
+        reached_c = max(course.start_c, solve.temp_c(state, work, lasted_s))
         least_c = reached_c + self.rough_c - solve.limit_c(state, work)
         # The curve's doubt, less the part of it that the run rules out.
         normal = NormalDist()

@@ -17,19 +17,27 @@ HOLDING_SHARE = 0.3
 
 
 class Course:
-    """The figures are the verdict's, if there is one and the run kept to the workload's level."""
+    """The figures are the verdict's, if there is one and the run kept to the workload's level.
+
+    Its times count from `start_s`, the end of any lobby, because the equations know only the steady load after that.
+    """
 
     def __init__(self, evidence: Evidence, workload: Workload, summary: Summary | None) -> None:
         steps = evidence.steps
         throttled, place = steps["throttled"] > 0.5, np.arange(len(steps["throttled"]))
         self.verdict = verdict = summary if workload.at_level.mean() > MOSTLY else None
         onset = int(throttled.argmax()) if throttled.any() else len(place)
+        first = workload.lobby_steps
+        if summary and summary.throttled and (summary.time_to_throttle_s or 0.0) <= steps["t_s"][first]:
+            first = 0
+        self.start_s = float(steps["t_s"][first] - steps["t_s"][0])
+        t_s = steps["t_s"] - self.start_s
         #: When it first throttled, if it had kept to the level until then.
         self.onset_s = None
         if summary and summary.throttled and (verdict or workload.at_level[: onset + 1].mean() > MOSTLY):
-            self.onset_s = summary.time_to_throttle_s
-        self.start_c = float(steps["temp_c"][0])
-        self.onset_c = float(np.interp(self.onset_s or 0.0, steps["t_s"], steps["temp_c"]))
+            self.onset_s = summary.time_to_throttle_s and summary.time_to_throttle_s - self.start_s
+        self.start_c = float(steps["temp_c"][first])
+        self.onset_c = float(np.interp(self.onset_s or 0.0, t_s, steps["temp_c"]))
 
         quarter = min((1 - LAST_SHARE) * len(place), len(place) - 1)
         #: Whether the verdict's closing stretch lies all on one side of the onset. Its figures are else a mixture.
@@ -43,7 +51,7 @@ class Course:
         self.held = bool(is_enough and throttled[closing].mean() >= HOLDING_SHARE)
         #: Where the run closed, and when. With no verdict to go by, it is known only if the device was held.
         self.closing = point_of(steps, closing) if self.closes_as_verdict or self.held else None
-        self.closing_s = float(steps["t_s"][closing].mean()) if self.closing else 0.0
+        self.closing_s = float(t_s[closing].mean()) if self.closing else 0.0
         if verdict and self.closing and self.closes_as_verdict:
             self.closing = _as_sustained(self.closing, verdict, workload.demand.rate_name)
         self.settled = bool(verdict and verdict.settled and self.closes_as_verdict)

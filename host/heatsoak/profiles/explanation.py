@@ -71,6 +71,8 @@ def caveats(predictor: Predictor, conditions: Conditions, overheats: bool, summa
         yield "The run began warm; the time to throttle here is from a device at rest."
     elif predictor.began_warm:
         yield "The run began warm, and so does this answer. A device at rest would take longer to throttle."
+    if start_s := predictor.course.start_s:
+        yield f"The run began with {duration(start_s)} of light content, such as a lobby, and so does this answer."
     if seen_s is not None and predictor.course.onset_s is None:
         yield f"The run throttled after {duration(seen_s)}, but had played other levels until then."
     if workload.hides_full_rate:
@@ -85,6 +87,8 @@ def caveats(predictor: Predictor, conditions: Conditions, overheats: bool, summa
         )
     if workload.free.load.pace:
         yield "The GPU cannot be read, so its share of the heat is inferred from the rate."
+    if conditions.gpu_work < 1 and workload.gpu_sets_rate and not workload.most_rate:
+        yield "The rate is taken to rise as the GPU's work falls. A frame cap or the CPU may stop it sooner."
     if abs(conditions.warmer_c) > FAR_C:
         yield "That room is far from the run's, and a governor may behave differently there."
     if not 1 / FAR_WORK <= conditions.gpu_work <= FAR_WORK:

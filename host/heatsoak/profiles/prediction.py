@@ -7,7 +7,7 @@ as the run when nothing is changed, and less sure the further the question lies 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,7 +78,10 @@ class Predictor(FittedRun):
 
     def outcomes(self, setting: Setting) -> list[Outcome]:
         """The same draws serve every question, so that two answers differ only by what was asked."""
-        return [draw.outcome(setting) for draw in self._draws]
+        start_s = self.course.start_s
+        in_play = replace(setting, horizon_s=setting.horizon_s and max(1.0, setting.horizon_s - start_s))
+        outcomes = (draw.outcome(in_play) for draw in self._draws)
+        return [replace(one, throttle_s=start_s + one.throttle_s) for one in outcomes]
 
 
 class _Draw:
@@ -182,7 +185,7 @@ class _Draw:
             return cap
         # One run cannot tell the heat that goes with the rate from the heat that stays. So the rate is taken to fall
         # no faster than the heat that is allowed.
-        rise_c = state.heat.body.temp_c(device.watts(device.as_run.under(near)), None) - room_c
+        rise_c = state.heat.body.temp_c(device.watts(work.under(near)), None) - room_c
         return max(cap, near * min(1.0, (curve.temp_c(near) - early_c - room_c) / rise_c))
 
     def _floor(self, work: Work) -> float:

@@ -12,10 +12,10 @@ from heatsoak.core.spans import Mask
 from heatsoak.profiles.evidence import Evidence, Steps
 from heatsoak_agent.app.bench import LEVELS, is_workload
 from heatsoak_agent.model.content import unit_of
-from heatsoak_agent.model.demand import USUAL_UTIL, Clocks, Demand, Work
+from heatsoak_agent.model.demand import HIDDEN, USUAL_UTIL, Clocks, Demand, Work
 from heatsoak_agent.model.ladder import Ladder
 from heatsoak_agent.model.physics import Load
-from heatsoak_agent.model.play import CPU, GPU, SATURATED, SHORT
+from heatsoak_agent.model.play import CPU, GPU, OTHER_CONTENT, SATURATED, SHORT
 from heatsoak_agent.model.profile import Profile
 
 #: What is true of this share of a step, or of a run's steps, is taken to be true of all of it.
@@ -45,6 +45,10 @@ class Workload:
             level = LEVELS - 1  # the built-in load is asked about flat out
         level, self.at_level = _steps_at(steps["level"], level)
         playing = self.at_level & (steps["playing"] > MOSTLY)
+        lobby = _in_lobby(steps, playing)
+        playing &= ~lobby
+        #: How many steps the run spent in a lobby before it began to play.
+        self.lobby_steps = int(playing.argmax()) if lobby[: playing.argmax()].any() else 0
         self.playing = playing if playing.sum() >= 2 else self.at_level
         free = self.playing & ~np.logical_or.accumulate(steps["throttled"] > 0.5)
         #: False if the run was throttled all along, so that its best steps stand in for the unthrottled content.
@@ -80,12 +84,20 @@ class Workload:
         demand.paced = bool(learned and learned.paced)
         demand.unit = unit_of(demand, learned is not None and learned.unit == CPU)
 
+    @property
+    def gpu_sets_rate(self) -> bool:
+        """A GPU that cannot be read is taken to, unless the app paces itself."""
+        demand, load = self.demand, self.free.load
+        if demand.unit == HIDDEN:
+            return demand.rate_name is not None and not demand.paced
+        saturated = demand.unit == GPU and load.busy_mhz >= SATURATED * load.gpu_mhz
+        return saturated and bool(self.most_rate or not demand.paced)
+
     def work(self, scale: float) -> Work:
         """With `scale` times the GPU's work for a frame. Content that the GPU holds back runs faster with less."""
         demand, load = self.demand, self.free.load
-        gpu_bound = demand.unit == GPU and load.busy_mhz >= SATURATED * load.gpu_mhz
         rate = demand.rate
-        if gpu_bound and (self.most_rate or not demand.paced):
+        if self.gpu_sets_rate:
             rate = min(rate / scale, max(rate, self.most_rate or math.inf))
         elif load.busy_mhz:
             rate = min(rate, rate * demand.clocks.top(GPU) / (scale * load.busy_mhz))
@@ -109,6 +121,13 @@ def _steps_at(levels: Floats, level: int | None) -> tuple[int | None, Mask]:
     if level is not None and (at_level := np.abs(levels - level) < 0.05).sum() >= 2:
         return level, at_level
     return None, np.ones(len(levels), bool)
+
+
+def _in_lobby(steps: Steps, playing: Mask) -> Mask:
+    """The agent takes a lobby for play if a run starts in it or stays long. The whole run shows that it was not."""
+    cycles = steps["busy_mhz"] / np.where(steps["rate"] > 0, steps["rate"], np.nan)
+    known = cycles[playing & (cycles > 0)]
+    return playing & (OTHER_CONTENT * cycles < (np.median(known) if len(known) else 0.0))
 
 
 def point_of(steps: Steps, chosen: Mask) -> Point:

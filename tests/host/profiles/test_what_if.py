@@ -120,6 +120,35 @@ def test_a_run_that_first_throttles_near_its_end_is_answered(store):
         assert what_if(store, run, Question())["answer"]["time_to_throttle_s"]["value"] == pytest.approx(from_s, abs=5)
 
 
+def test_a_lobby_at_the_start_is_no_part_of_the_load_and_delays_every_answer(store):
+    class WithLobby(Game):
+        def mcycles(self, level, t_s):
+            return HEAVY.mcycles(level, t_s) * (0.2 if t_s < 240 else 1)
+
+    game = WithLobby(**vars(HEAVY))
+    run = add_run(store, game=game, seconds=1000, stated=True)
+    result = what_if(store, run, Question(ambient_c=30))
+    until, (throttle_s, fps) = result["answer"]["time_to_throttle_s"], truth(Design(), game, 30)
+    assert 240 <= until["low"] <= throttle_s <= until["high"]
+    assert result["answer"]["fps"]["value"] == pytest.approx(fps, rel=0.1)
+    assert any("lobby" in caveat for caveat in result["caveats"])
+
+
+def test_more_gpu_work_costs_frames_when_the_governor_holds_the_cpu(store):
+    result = what_if(store, imported(store, "traces/pixel7-3d-stock-amb30"), Question(gpu_work=1.5))
+    answer, as_run = result["answer"], result["as_run"]
+    assert answer["fps"]["high"] < as_run["fps"]["value"]
+    assert answer["power_w"]["value"] == pytest.approx(as_run["power_w"]["value"], rel=0.1)  # at the same temperature
+
+
+def test_an_unpaced_load_on_an_unread_gpu_spends_less_work_on_more_speed(store):
+    result = what_if(store, imported(store, "soaks/galaxys24ultra-splat-stump"), Question(gpu_work=0.5))
+    answer, as_run = result["answer"], result["as_run"]
+    assert answer["fps"]["value"] == pytest.approx(2 * as_run["fps"]["value"], rel=0.05)
+    assert answer["time_to_throttle_s"] == as_run["time_to_throttle_s"]
+    assert any("A frame cap or the CPU may stop it" in caveat for caveat in result["caveats"])
+
+
 def test_other_content_in_the_profile_does_not_move_a_run_s_room(store):
     names = ("truck", "museum", "cap60", "truck-cap64")
     run, *_ = [imported(store, f"soaks/galaxys24ultra-splat-{name}", device="S24") for name in names]
