@@ -9,8 +9,10 @@ import numpy as np
 
 from heatsoak.analysis.recording import Recording, number
 from heatsoak.core.records import Floats
+from heatsoak.core.spans import Span
 from heatsoak_agent.model.adviser import SHORTEST_STEP_S
 from heatsoak_agent.model.detect import Detector
+from heatsoak_agent.model.play import FRAME_CAP
 from heatsoak_agent.model.priors import SKIN, Sensor
 from heatsoak_agent.model.sense import COOLING_DEVICE, RANGES, Sense
 from heatsoak_agent.model.timescales import HELD_S
@@ -36,6 +38,8 @@ class Spell:
 @dataclass
 class Detection:
     spells: list[Spell] = field(default_factory=list)
+    #: Stretches at a frame cap that are unlike the app's play, whether or not it reported a menu.
+    menus: list[Span] = field(default_factory=list)
     #: The kind of sensor behind `temp_c`, and when it was first seen to be stuck.
     sensor: Sensor = SKIN
     stuck_s: float | None = None
@@ -49,6 +53,8 @@ def detect(recording: Recording) -> Detection:
         sample = sense.take(t_s, reading)
         throttle = detector.watch(sample)
         found.sensor = sample.sensor
+        if sample.bound == FRAME_CAP and not sample.comparable:
+            found.menus.append((t_s - sample.dt_s, t_s))
         if sample.stuck and found.stuck_s is None:
             found.stuck_s = t_s
         if not throttle.active or throttle.evidence is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from heatsoak.analysis.detection import Detection, Spell, detect
 from heatsoak.analysis.recording import Recording
+from heatsoak.analysis.sustained import LAST_SHARE
 from heatsoak.core import spans
 from heatsoak.core.spans import Span
 from heatsoak.core.trace import Trace
@@ -16,7 +17,7 @@ from heatsoak.core.wording import duration
 from heatsoak_agent.model import detect as live
 from heatsoak_agent.model.play import SATURATED
 from heatsoak_agent.model.sense import COOLING_DEVICE
-from heatsoak_agent.model.timescales import CONFIRM_S, REACTION_S, SWING_S
+from heatsoak_agent.model.timescales import CONFIRM_S, REACTION_S, STEADY_S, SWING_S
 
 #: For each processor: its cap and its top clock.
 PROCESSORS = {"gpu": ("gpu_cap_mhz", "gpu_max_mhz"), "cpu": ("cpu.cap_mhz", "cpu.max_mhz")}
@@ -68,6 +69,7 @@ def find_throttling(recording: Recording) -> Throttling:
         counted = spans.without([(0.0, np.inf)], left_out)
         caveats.append("It was as hot at the start as it ever got, so it is taken to have been throttled throughout.")
     caveats += _about_the_readings(recording, found, counted, explained=bool(caveats))
+    caveats += _about_menus(recording, found, left_out)
     if not counted:
         return Throttling(False if _can_tell(recording) else None, None, [], None, not found.sensor.on_chip, caveats)
     if counted[0][0] <= min(float(trace.t_s[0]) for trace in recording.whole.values()) + CONFIRM_S:
@@ -153,6 +155,17 @@ def _evidence(recording: Recording, spell: Spell) -> Evidence:
         live.STATUS: "Android's thermal status",
     }
     return Evidence(texts[spell.evidence], spell.evidence not in live.REPORTED)
+
+
+def _about_menus(recording: Recording, found: Detection, left_out: list[Span]) -> Iterator[str]:
+    """A match that ends early leaves the game on its results screen, just where the sustained figures are taken."""
+    earlier = (0.0, (1 - LAST_SHARE) * recording.run.duration_s)
+    menus = spans.without(spans.merged(found.menus, CONFIRM_S), [earlier, *left_out])
+    if (menu_s := spans.length(menus)) > STEADY_S:
+        yield (
+            f"{duration(menu_s)} near the end look like a menu or a frame limit, and count in the sustained figures. "
+            "An app that reports its menus has them left out."
+        )
 
 
 def _stayed_at_ceiling(recording: Recording, found: Detection) -> bool:

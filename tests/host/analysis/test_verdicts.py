@@ -197,3 +197,12 @@ def test_any_readings_give_a_verdict_and_strict_json(series, exclusions):
     summary = summary_of(columns, [Event(start, "excluded", "why", end) for start, end in exclusions])
     assert summary["verdict"].endswith(".")
     json.dumps([summary, [one.model_dump() for one in figures(Summary(**summary))]], allow_nan=False)
+
+
+def test_a_menu_at_the_end_that_the_app_did_not_report_is_pointed_out():
+    def summary(menu_from_s):
+        gpu = {"gpu_mhz": step(700, 250, menu_from_s), "gpu_util": step(0.8, 0.3, menu_from_s)}
+        return summary_of(columns_of(temp_c=WARMING, fps=step(60, 30, menu_from_s), **gpu))
+
+    assert says(summary(1000), "near the end look like a menu")
+    assert not says(summary(1180), "menu")
