@@ -16,6 +16,7 @@ from heatsoak.profiles.evidence import METHOD, Evidence, Unusable, app_of, evide
 from heatsoak.profiles.fit import fit
 from heatsoak.profiles.posterior import Belief
 from heatsoak.results.profiles import Choice
+from heatsoak.results.soak import SCENE_TAG
 from heatsoak.store import NotFound, Store, versioned
 
 MOST_RUNS = 8
@@ -48,7 +49,8 @@ def stamp(store: Store, device: DeviceRecord, runs: Sequence[Run]) -> str:
         for run in runs
     ]
     facts += [(run.id, len(store.events(run.id, ["excluded"]))) for run in runs]
-    return documents.digest([METHOD, device.model, device.simulated, facts, choices(store, device.id)])
+    said = [(run.meta.get("ambient_c"), run.tags.get(SCENE_TAG)) for run in runs]  # users may edit these
+    return documents.digest([METHOD, device.model, device.simulated, facts, said, choices(store, device.id)])
 
 
 def refit(store: Store, device: DeviceRecord) -> None:
@@ -83,7 +85,7 @@ def on_one_scale(evidence: Evidence, load: AgentJson) -> Evidence:
 
 def _select(store: Store, device: DeviceRecord, runs: list[Run]) -> tuple[list[Evidence], dict[str, str]]:
     """The newest usable runs, and why each other is left out."""
-    subjects = {run.id: (app_of(run), run.tags.get("scene")) for run in runs}
+    subjects = {run.id: (app_of(run), run.tags.get(SCENE_TAG)) for run in runs}
     chosen, used, left_out = choices(store, device.id), list[Evidence](), {}
     for run in runs:
         try:
@@ -111,7 +113,7 @@ def _admit(
     if choice == INCLUDED:
         return
     # Each app and scene keeps its newest run, however many of others have come since.
-    if len(used) >= (MOST_RUNS if (app_of(run), run.tags.get("scene")) in used else 2 * MOST_RUNS):
+    if len(used) >= (MOST_RUNS if (app_of(run), run.tags.get(SCENE_TAG)) in used else 2 * MOST_RUNS):
         raise Unusable("there are enough newer runs")
     # A run that was cut short says nothing of the build, but its heat was as real as any.
     if faults := [fault for fault in run_summary(store, run).invalid if not fault.startswith(CUT_SHORT)]:

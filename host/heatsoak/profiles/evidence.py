@@ -27,8 +27,8 @@ from heatsoak_agent.model.sense import RANGES, Sense
 from heatsoak_agent.model.settings import Settings
 from heatsoak_agent.rules import longest_step
 
-#: What was gathered or fitted in another way is done again.
-METHOD = (__version__, "curves", "times")
+#: What was gathered or fitted in another way is done again. Raise the number when the way changes between releases.
+METHOD = (__version__, 3)
 #: A device has long settled by then, so the rest of a run would cost time and teach little.
 LONGEST_S = 7200.0
 SHORTEST_STEP_S = 10.0

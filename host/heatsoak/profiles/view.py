@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from heatsoak.analysis.quality import Validity
 from heatsoak.analysis.recording import throughput_unit
 from heatsoak.core.records import DeviceRecord, Run
 from heatsoak.core.wording import CYCLES, UNITS_A_SECOND, counted, duration, interval_text, value_text
@@ -50,7 +51,7 @@ def describe(store: Store, device: DeviceRecord) -> DeviceProfile:
 
 def _sentence(device: DeviceRecord, knowledge: Knowledge | None) -> str:
     if knowledge is None:
-        return "No profile yet: it needs one valid run of 5 minutes or more."
+        return f"No profile yet: it needs one valid run of {duration(Validity.min_duration_s)} or more."
     others = f"{counted(len(knowledge.others), 'other unit')} of {device.model}"
     if (own := knowledge.own) is None:
         return f"No run of its own counts yet, so it starts from {others}."

@@ -53,6 +53,13 @@ def test_each_run_has_its_own_room_and_more_runs_narrow_the_interval(store):
     assert figure(store)["high"] - figure(store)["low"] < before["high"] - before["low"]
 
 
+def test_a_room_that_is_stated_afterwards_is_fitted(store):
+    run = add_run(store, ambient_c=17, seconds=400)
+    estimated_c = shown(store)["runs"][0]["room_c"]
+    store.update_run(run.id, meta=run.meta | {"ambient_c": 12})
+    assert shown(store)["runs"][0]["room_c"] < estimated_c - 2
+
+
 def test_another_app_changes_its_own_load_and_not_the_device(store):
     add_run(store, stated=True)
     before = document(store)
