@@ -104,7 +104,9 @@ def _believed(recording: Recording, spells: list[Spell]) -> tuple[list[Spell], l
             shortest_s += live.SETTING_LAG_S
         elif not signs.isdisjoint(live.REPORTED):
             shortest_s = 0.0
-        if said_s >= shortest_s:
+        # There is no hindsight yet on an episode that is still going on, so the live answer stands.
+        going_on = recording.run.state == "live" and to_s >= recording.run.duration_s - CONFIRM_S
+        if said_s >= shortest_s or going_on:
             break
         doubted += episode
     if not doubted:
