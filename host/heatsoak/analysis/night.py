@@ -66,4 +66,6 @@ def why_absent(cell: NightCell) -> str:
     """A clause."""
     if cell.run:
         return f"its run {cell.run} is no longer in the store, or has other tags"
-    return cell.why or ("it has not run yet" if cell.state in ("waiting", "cooling", "running") else "it made no run")
+    return cell.why or (
+        "the night has not reached it" if cell.state in ("waiting", "cooling", "running") else "it made no run"
+    )

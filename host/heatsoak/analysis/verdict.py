@@ -126,7 +126,7 @@ def _about_the_cause(
     if throttling.evidence and throttling.evidence.inferred:
         yield f"Throttling is inferred from {throttling.evidence.text}; the device did not report it."
     yield from throttling.caveats
-    if summary.outcome == "dropped" and summary.drop and not summary.drop.cause:
+    if summary.outcome == "dropped" and summary.drop and not (summary.drop.cause or throttling.caveats):
         yield "Nothing that was read points to heat as the cause of the slowdown; the work may have got heavier."
     if summary.outcome == "unknown":
         yield (

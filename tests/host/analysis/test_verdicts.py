@@ -211,3 +211,11 @@ def test_a_menu_at_the_end_that_the_app_did_not_report_is_pointed_out():
 @pytest.mark.parametrize(("state", "throttled"), [("live", True), ("ended", False)])
 def test_a_short_spell_is_doubted_only_once_it_is_over(state, throttled):
     assert summary_of(columns_of(temp_c=WARMING, fps=step(60, 43, 1150)), state=state)["throttled"] is throttled
+
+
+def test_a_fall_that_looked_like_throttling_is_not_also_said_to_have_no_sign_of_heat():
+    heat = 28 + 20 * (1 - np.exp(-np.arange(400) / 150))
+    summary = summary_of(columns_of(temp_c=heat, skin_c=heat, fps=step(58, 37, at=330)[:400]))
+    assert summary["outcome"] == "dropped"
+    assert says(summary, "it looked throttled")
+    assert not says(summary, "points to heat")
