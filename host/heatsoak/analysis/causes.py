@@ -12,7 +12,7 @@ from heatsoak.core.wording import figure, listed
 from heatsoak.results.builds import Cause
 from heatsoak.results.summary import Summary, Work
 
-_CYCLES = METRICS["frame_gpu_cycles"]
+_CYCLES, _LEVEL = METRICS["frame_gpu_cycles"], METRICS["sustained_level"]
 #: CPU load includes whatever else the phone does, so only a large rise in it is the app's.
 MORE_CPU = 0.08
 LOWER_CAP = 0.03
@@ -70,6 +70,12 @@ class Circumstances:
     def adapts(self) -> bool:
         """An app that lowers its quality as it heats does work that depends on the room."""
         return any(one.summary.level_changes_per_hour for side in (self.new, self.old) for one in side.runs)
+
+    @property
+    def levels(self) -> tuple[float, float] | None:
+        """The quality levels that the two sides sustained, if the app chose them and they clearly differ."""
+        found = self.means(lambda one: level.value if (level := _LEVEL.of(one)) else None)
+        return found if self.adapts and found and abs(found[0] - found[1]) > _LEVEL.least_change else None
 
     @property
     def room(self) -> tuple[float, float] | None:

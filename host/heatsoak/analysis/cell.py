@@ -204,8 +204,8 @@ def _findings(moved: Sequence[Held], scenes: Sequence[Held], shown: BuildCell) -
         if rise < -SUSPECT_SAVING:
             shown.warnings.append("So much less GPU work may mean that the scene was not played, or not drawn.")
         yield "improved", f"{-rise:.0%} fewer GPU cycles for the same work." if rise < -NAMED_SAVING else ""
-    elif "warmer" in first:
-        yield "unchanged", first["warmer"].excuse
+    elif excused := first.get("warmer") or first.get("level"):
+        yield "unchanged", excused.excuse
 
 
 def _metric(metric: Metric, runs: Sequence[Judged], held: Held | None) -> CellMetric:

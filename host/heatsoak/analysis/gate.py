@@ -188,7 +188,7 @@ def _against_baseline(name: str, one: Judged, held: Held) -> Check:
     message = (
         f"{check.message}; the baseline is {metric.text(baseline.mean)} over {counted(len(baseline.samples), 'run')}"
     )
-    if held.movement in ("warmer", "unclear"):
+    if held.movement in ("warmer", "unclear", "level"):
         message += f". {held.excuse}"
     status: Status = "fail" if held.movement == "worse" else "invalid" if held.movement == "unclear" else "pass"
     return check.model_copy(update={"id": name, "status": status, "message": message})

@@ -12,12 +12,14 @@ from heatsoak.analysis.causes import Circumstances, warmth
 from heatsoak.analysis.fairness import Side, in_same_units, lengths_differ
 from heatsoak.analysis.metrics import Metric
 from heatsoak.analysis.selection import Judged
+from heatsoak.core.wording import figure
 from heatsoak.results.builds import Movement
 
 #: A device that ran less than this above its room is taken to have run this much, so that the allowance stays finite.
 LEAST_RISE_C = 10.0
 #: For cycles a frame in an app that lowers its quality as it heats, and so makes them depend on the room.
 ADAPTIVE_PER_RISE = 1.5
+_COSTS_OF_A_FRAME = ("frame_gpu_cycles", "mj_per_frame")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Held:
     @property
     def excuse(self) -> str:
         """Why a figure that moved is not held against the build."""
+        if self.movement == "level" and (levels := self.circumstances.levels):
+            new, old = map(figure, levels)
+            return f"The app played quality level {new}, against {old}, so its frames are not the same work."
         warmer = " ".join(cause.text for cause in warmth(self.circumstances, least_c=0.05))
         warmer = warmer or "The phone was at another temperature."
         if self.movement == "unclear":
@@ -75,6 +80,8 @@ def hold(
         movement = "unclear" if both.gpu_rise is None else "warmer"
     elif gain > baseline.margin(cooler):
         movement = "better"
+    if movement != "same" and metric.id in _COSTS_OF_A_FRAME and (levels := both.levels):
+        movement = "level" if (levels[0] > levels[1]) == (value > baseline.mean) else movement
     return Held(metric.in_unit_of(runs[0].summary), value, baseline, movement, baseline.mean - sign * margin, both)
 
 

@@ -14,8 +14,8 @@ from heatsoak.results.summary import MetricName
 #: Worst first.
 CellOutcome = Literal["failed", "regressed", "invalid", "missing", "no_baseline", "improved", "unchanged"]
 #: `warmer` is worse by no more than the temperature accounts for, with work that is no heavier. `unclear` is the same
-#: where the work was not measured.
-Movement = Literal["worse", "unclear", "warmer", "better", "same"]
+#: where the work was not measured. `level` is a frame's cost that went the way of the app's own quality level.
+Movement = Literal["worse", "unclear", "warmer", "level", "better", "same"]
 
 
 class Cause(Result):

@@ -193,6 +193,16 @@ def test_an_app_that_raises_its_quality_in_a_cool_room_has_not_regressed(store):
     assert only_cell(store, game() | levels, game(mcycles=11, room_c=21) | levels).outcome == "unchanged"
 
 
+@pytest.mark.parametrize(
+    ("level", "mcycles", "outcome"),
+    [(3, 11, "unchanged"), (1, 9, "unchanged"), (1, 11, "regressed"), (3, 9, "improved")],
+)
+def test_a_frames_cost_that_follows_the_apps_quality_level_is_no_change(store, level, mcycles, outcome):
+    before, after = (columns_of(level=np.where(np.arange(601) < 200, 4, last)) for last in (2, level))
+    cell = only_cell(store, game() | before, game(mcycles=mcycles) | after)
+    assert (cell.outcome, "quality level" in cell.why) == (outcome, outcome == "unchanged")
+
+
 def test_runs_made_by_hand_and_another_apps_builds_are_not_the_previous_build(store):
     for scene in ("city", "menu"):
         put_build(store, 1, scene=scene)
