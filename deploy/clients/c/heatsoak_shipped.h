@@ -85,6 +85,10 @@ static inline heatsoak_shipped heatsoak_shipped_start(const char *table, const c
         else mine = heatsoak_cell_is(line, model);
         if (!mine || heatsoak_cell_number(heatsoak_cell(line, 3)) != levels) continue;
         if (heatsoak_cell_number(heatsoak_cell(line, 16)) != HEATSOAK_SHIPPED_VERSION) break;
+        if (heatsoak_cell_is(heatsoak_cell(line, 5), "") && !heatsoak_cell_is(line, "")) {
+            model = NULL; /* its heaviest scene has no known level, so its chip stands in */
+            continue;
+        }
         if (start < 0 || start >= levels || steady >= levels) break;
         mode.in_table = 1;
         mode.level = (int)start;

@@ -8,8 +8,6 @@ namespace Heatsoak
     {
         [Tooltip("From: heatsoak profile export -o tiers.csv")]
         public TextAsset table;
-        [Tooltip("Used while Application.targetFrameRate is not set.")]
-        public float targetFps = 60;
         [Tooltip("Clear this in menus and while loading.")]
         public bool playing = true;
 
@@ -56,10 +54,22 @@ namespace Heatsoak
             {
                 FrameTimingManager.CaptureFrameTimings();
                 double gpuMs = FrameTimingManager.GetLatestTimings(1, timing) > 0 ? timing[0].gpuFrameTime : 0;
-                double fps = Application.targetFrameRate > 0 ? Application.targetFrameRate : targetFps;
-                mode.Frame(current, fps, Time.unscaledDeltaTime * 1000.0, gpuMs);
+                mode.Frame(current, TargetFps(), Time.unscaledDeltaTime * 1000.0, gpuMs);
             }
             if (mode.Level != current) QualitySettings.SetQualityLevel(mode.Level, false);
+        }
+
+        // What Unity really aims at on a phone: 30 unless it is set, rounded down to a divisor of the screen's rate.
+        static double TargetFps()
+        {
+#if UNITY_2022_2_OR_NEWER
+            double screenHz = Screen.currentResolution.refreshRateRatio.value;
+#else
+            double screenHz = Screen.currentResolution.refreshRate;
+#endif
+            double fps = Application.targetFrameRate > 0 ? Application.targetFrameRate : 30;
+            // The 0.05 lets a screen of 60.1 Hz show 60 fps.
+            return screenHz > 0 ? screenHz / System.Math.Max(1, System.Math.Ceiling(screenHz / fps - 0.05)) : fps;
         }
 
         void OnDestroy()

@@ -47,6 +47,11 @@ namespace Heatsoak
                 if (cells[0] == "" ? cells[1] == "" || cells[1] != chip : cells[0] != model) continue;
                 if (cells.Length < 17 || Number(cells[16]) != TableVersion) break;
                 double lasting = Number(cells[4]), start = Number(cells[5]);
+                if (cells[5] == "" && cells[0] != "")
+                {
+                    model = null; // its heaviest scene has no known level, so its chip stands in
+                    continue;
+                }
                 if (start < 0 || start >= levels || lasting >= levels) break;
                 InTable = true;
                 Level = (int)start;

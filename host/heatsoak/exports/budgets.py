@@ -120,8 +120,10 @@ def _unreal(chosen: list[Tier], provenance: str) -> str:
         while name.lower() in map(str.lower, profiles):
             name += "_"
         profiles[name] = (base, {"StartLevel": tier.start_level, "Headroom": tier.headroom})
-        match = f"SourceType={'SRC_Chipset' if tier.by_chip else 'SRC_DeviceModel'},CompareType=CMP_Equal"
-        rules.append(f'+MatchProfile=(Profile="{name}",Match=(({match},MatchString={_quoted(str(matched))})))')
+        # SRC_Chipset is only what a project's own configrules.txt sets, while the engine always sets this variable.
+        source, text = ("SRC_ConfigRuleVar", f"ro.soc.model|{matched}") if tier.by_chip else ("SRC_DeviceModel", matched)
+        match = f"SourceType={source},CompareType=CMP_Equal,MatchString={_quoted(str(text))}"
+        rules.append(f'+MatchProfile=(Profile="{name}",Match=(({match})))')
     sections = [
         notes,
         ["[DeviceProfiles]", *(f"+DeviceProfileNameAndTypes={name},Android" for name in profiles)],

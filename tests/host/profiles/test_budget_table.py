@@ -88,7 +88,7 @@ def test_csv_and_unreal_have_each_model_and_then_the_weakest_for_its_chip(rack):
         for name, source, text in (
             ("Model_Tab_10_x", "SRC_DeviceModel", r"=Tab \"10\",\n[x]"),
             ("Model_Phone", "SRC_DeviceModel", "Phone"),
-            ("Chip_X1", "SRC_Chipset", "X1"),
+            ("Chip_X1", "SRC_ConfigRuleVar", "ro.soc.model|X1"),
         )
     ]
     assert f"[Heatsoak_Model_Phone DeviceProfile]\nDeviceType=Android\nBaseProfileName=Heatsoak_Level{phone}\n" in ini
