@@ -19,8 +19,8 @@ from heatsoak_agent.cli import INTERRUPTED
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
 
 if TYPE_CHECKING:
-    from heatsoak.phones.bench import Order
-    from heatsoak.results.bench import BenchResult
+    from heatsoak.phones.bench import Order, PhoneBench
+    from heatsoak.results.bench import BenchFailure, BenchResult
     from heatsoak.store import Store
 
 #: With these, the phone cannot be used at all.
@@ -94,7 +94,7 @@ def _bench(args: argparse.Namespace, store: Store, order: Order, snapshots: Path
     from heatsoak.phones.bench import PhoneBench
     from heatsoak.phones.phone import Phone
     from heatsoak.phones.soak.rig import Rig
-    from heatsoak.services.bench import bench_result, without_a_run
+    from heatsoak.services.bench import bench_result, seen_by_the_agent, without_a_run
     from heatsoak.services.bench_wording import failure_of
     from heatsoak.services.discovery import running_host
 
@@ -107,10 +107,18 @@ def _bench(args: argparse.Namespace, store: Store, order: Order, snapshots: Path
     with stop_requests() as stop, host_of(running_host(store), args.store, "bench") as host:
         rig = Rig(adb, deployer, store, host, stop)
         benches = [PhoneBench(rig, phone, order, partial(_tell_of, phone.name)) for phone in phones]
-        in_parallel(lambda bench: bench.run(snapshots / bench.phone.id if args.share else None), benches)
+
+        def run_one(bench: PhoneBench) -> None:
+            bench.run(snapshots / bench.phone.id if args.share else None)
+            # The table waits for the slowest phone, and meanwhile somebody could mend this one.
+            failure = _seen_by_the_host(bench) or (bench.run_id and seen_by_the_agent(store.run(bench.run_id)))
+            if failure and len(benches) > 1 and not stop.is_set():
+                _tell_of(bench.phone.name, failure.sentence)
+
+        in_parallel(run_one, benches)
     results = []
     for bench in benches:
-        seen = failure_of(bench.failure.cause, str(bench.failure)) if bench.failure else None
+        seen = _seen_by_the_host(bench)
         if bench.run_id:
             results.append(result := bench_result(store, store.run(bench.run_id), seen))
             if seen and seen != result.failure:  # such as a setting that could not be restored
@@ -121,6 +129,12 @@ def _bench(args: argparse.Namespace, store: Store, order: Order, snapshots: Path
         serial, _, problem = str(error).partition(": ")
         results.append(without_a_run(serial, serial, failure_of("unusable", problem)))
     return results, stop.is_set()
+
+
+def _seen_by_the_host(bench: PhoneBench) -> BenchFailure | None:
+    from heatsoak.services.bench_wording import failure_of
+
+    return failure_of(bench.failure.cause, str(bench.failure)) if bench.failure else None
 
 
 def _tell_of(name: str, line: str) -> None:

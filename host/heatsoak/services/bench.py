@@ -84,13 +84,16 @@ def _worked_out(
     return result
 
 
-def _failure(run: Run, progress: Progress, seen: BenchFailure | None) -> BenchFailure | None:
-    if progress.software:
+def seen_by_the_agent(run: Run) -> BenchFailure | None:
+    progress = progress_of(run)
+    if progress and progress.software:
         return failure_of("software_renderer", f"the browser draws with {progress.renderer}")
-    if progress.failure:
-        return failure_of(progress.failure)
-    if progress.ended_s is not None:
-        return None
+    return failure_of(progress.failure) if progress and progress.failure else None
+
+
+def _failure(run: Run, progress: Progress, seen: BenchFailure | None) -> BenchFailure | None:
+    if (own := seen_by_the_agent(run)) or progress.ended_s is not None:
+        return own
     if seen or progress.began_s is None:
         return seen or failure_of("not_opened")
     return failure_of("cut_short", f"its run ended early ({run.meta.get('end') or 'the agent fell silent'})")

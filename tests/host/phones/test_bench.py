@@ -106,6 +106,7 @@ def test_a_rack_names_each_phone_that_cannot_run_it(lab, capsys, store):
     done = command(capsys, "bench", "--json")
     bare, tethered = sorted((result["failure"] for result in done.json), key=lambda failure: failure["cause"])
     assert (done.code, bare["cause"], tethered["cause"]) == (2, "no_browser", "unusable")
+    assert bare["sentence"] in done.err  # at once, and not only when the whole rack has ended
     assert "32-bit" in tethered["sentence"] and not store.runs()
 
 
