@@ -80,9 +80,10 @@ def _export(store: Store, args: argparse.Namespace) -> None:
 
 
 def _show_tiers(tiers: list[Tier]) -> None:
-    rows = [[tier.name, tier.app, tier.scene.id, tier.row.level, tier.headroom] for tier in tiers]
+    scenes = (tier.scene.id + f" or {counted(tier.rivals, 'other')}" * bool(tier.rivals) for tier in tiers)
+    rows = [[t.name, t.app, scene, t.row.level, t.headroom] for t, scene in zip(tiers, scenes, strict=True)]
     print_table(["model", "app", "scene", "level", "slows at headroom"], rows)
-    reasons = [(t.name, why) for t in tiers if not t.by_chip for why in (t.row.no_level, t.model.no_headroom) if why]
+    reasons = [(t.name, why) for t in tiers if not t.by_chip for why in (*t.notes, t.model.no_headroom) if why]
     for name, why in dict.fromkeys(reasons):
         print(printable(f"{name}: {why}"))
 

@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,6 +36,12 @@ class Tier:
     scene: SceneBudgets
     is_heaviest: bool
     row: BudgetRow
+    #: How many other scenes get the same level. Which of them is the heaviest is within the table's error.
+    rivals: int
+
+    @property
+    def notes(self) -> list[str]:
+        return [*filter(None, [self.row.no_level]), *self.scene.caveats]
 
     @property
     def start_level(self) -> int | None:
@@ -61,7 +68,9 @@ def tiers(table: BudgetTable, ambient_c: float, minutes: float | None) -> Iterat
         if (level := scenes[0][1].level_to_play) is not None:
             # A scene that leans on the CPU may be the heaviest only in a warm room.
             scenes.sort(key=lambda pair: level if pair[1].level_to_play is None else min(level, pair[1].level_to_play))
-        yield from (Tier(model, by_chip, app.id, scene, scene is scenes[0][0], row) for scene, row in scenes)
+        alike = Counter(row.level for _, row in scenes)
+        for scene, row in scenes:
+            yield Tier(model, by_chip, app.id, scene, scene is scenes[0][0], row, alike[row.level] - 1)
 
 
 def _row(scene: SceneBudgets, ambient_c: float, minutes: float | None) -> BudgetRow:
@@ -95,7 +104,7 @@ def _csv(chosen: list[Tier], provenance: str) -> str:
         cells = (
             *("" if tier.by_chip else tier.model.id, tier.model.chip, scene.id, scene.levels, row.level),
             *(tier.start_level, each, tier.headroom, row.load_scale, row.gpu_cycles_per_frame, row.target_fps),
-            *(tier.app, row.ambient_c, row.horizon_s, provenance, row.no_level, CSV_VERSION),
+            *(tier.app, row.ambient_c, row.horizon_s, provenance, " ".join(tier.notes), CSV_VERSION),
         )
         writer.writerow(
             as_text(" ".join(cell.splitlines())) if cell and isinstance(cell, str) else cell for cell in cells
@@ -121,8 +130,8 @@ def _unreal(chosen: list[Tier], provenance: str) -> str:
             name += "_"
         profiles[name] = (base, {"StartLevel": tier.start_level, "Headroom": tier.headroom})
         # SRC_Chipset is only what a project's own configrules.txt sets, while the engine always sets this variable.
-        source, text = ("SRC_ConfigRuleVar", f"ro.soc.model|{matched}") if tier.by_chip else ("SRC_DeviceModel", matched)
-        match = f"SourceType={source},CompareType=CMP_Equal,MatchString={_quoted(str(text))}"
+        source, variable = ("SRC_ConfigRuleVar", "ro.soc.model|") if tier.by_chip else ("SRC_DeviceModel", "")
+        match = f"SourceType={source},CompareType=CMP_Equal,MatchString={_quoted(f'{variable}{matched}')}"
         rules.append(f'+MatchProfile=(Profile="{name}",Match=(({match})))')
     sections = [
         notes,

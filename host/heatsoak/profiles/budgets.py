@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+from heatsoak.core.records import Run
 from heatsoak.profiles.headroom import Headroom
 from heatsoak.profiles.pools import Knowledge
 from heatsoak.profiles.scene_loads import Played, SceneLoad, scene_loads
@@ -38,6 +39,10 @@ HORIZONS_S = (600, 1200, None)
 #: Levels that were never played are named only if changes of level have shown what each costs this well.
 MEASURED_LADDER_SD = 0.3
 NO_CLIENT = "The app reported no level. Add a heatsoak client to it, then run 'heatsoak calibrate'."
+NO_ROOM = "No run states its room, and each 2 °C of error in it is about a level. Soak with --ambient-c."
+NO_LIMIT = "It was never seen to throttle, so its limit is assumed. Soak it for longer, harder or in a warmer room."
+#: The first to have Build.SOC_MODEL.
+_ANDROID_12 = 31
 
 
 def state_at_rest(profile: Profile, app: str, room_c: float) -> State:
@@ -105,17 +110,26 @@ def model_budgets(store: Store, model: str, knowledge: Knowledge) -> ModelBudget
     runs = sorted((store.run(id) for unit in knowledge.units for id in unit.runs), key=lambda run: -run.started_at)
     headroom = Headroom(store, runs, state_at_rest(profile, knowledge.units[0].fit.app, ROOMS_C[0]))
     loads = scene_loads(store, runs, profile)
-    chips = (store.device(unit.device).facts.get("soc") for unit in knowledge.units)
+    limit_learned = any(unit.has_throttled for unit in knowledge.units)
+    caveats = [NO_LIMIT] * (not limit_learned) + [NO_ROOM] * all(run.meta.get("ambient_c") is None for run in runs)
+    apps = [_app(Rooms(knowledge, profile, app, ROOMS_C), loads[app], headroom, caveats) for app in sorted(loads)]
     return ModelBudgets(
         id=model,
-        chip=next((chip for chip in chips if chip and isinstance(chip, str)), None),
+        chip=_chip(store, knowledge),
         units=len(knowledge.units),
         runs=len(runs),
-        limit_learned=any(unit.has_throttled for unit in knowledge.units),
+        limit_learned=limit_learned,
         headroom=headroom.first_loss,
         no_headroom=headroom.reason,
-        apps=[_app(Rooms(knowledge, profile, app, ROOMS_C), loads[app], headroom) for app in sorted(loads)],
+        apps=apps,
     )
+
+
+def _chip(store: Store, knowledge: Knowledge) -> str | None:
+    """Games ask by Build.SOC_MODEL, so a unit on an older Android names the chip only if no other does."""
+    facts = [store.device(unit.device).facts for unit in knowledge.units]
+    facts.sort(key=lambda one: not (isinstance(sdk := one.get("sdk"), int) and sdk >= _ANDROID_12))
+    return next((chip for one in facts if (chip := one.get("soc")) and isinstance(chip, str)), None)
 
 
 def chip_fallbacks(models: Sequence[ModelBudgets]) -> list[ChipFallback]:
@@ -136,8 +150,12 @@ def _weakest(rows_of: dict[str, list[BudgetRow]]) -> str:
     return min(candidates, key=lambda model: (_total_level(rows_of[model]), cycles[model], model))
 
 
-def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBudgets:
-    scenes = [_scene(rooms, name, load, headroom) for name, load in loads.items()]
+def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom, caveats: list[str]) -> AppBudgets:
+    newest = max((load.run for load in loads.values()), key=lambda run: run.started_at)
+    scenes = [
+        _scene(rooms, name, load, headroom, caveats + _of_another_build(name, load.run, newest))
+        for name, load in loads.items()
+    ]
     scenes.sort(key=lambda scene: _lightness(scene.budgets, loads[scene.id].demand))
     if all(_is_measured(load.demand) and load.demand.level is not None for load in loads.values()):
         scenes.sort(key=lambda scene: _total_level(scene.budgets))
@@ -152,7 +170,15 @@ def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom) -> AppBu
     )
 
 
-def _scene(rooms: Rooms, name: str, load: SceneLoad, headroom: Headroom) -> SceneBudgets:
+def _of_another_build(scene: str, run: Run, newest: Run) -> list[str]:
+    """A scene that has since been made lighter, or taken out, would otherwise pass for today's heaviest."""
+    own, latest = run.tags.get("build"), newest.tags.get("build")
+    if own is None or latest is None or own == latest:
+        return []
+    return [f"{scene} was last played in build {own}, not {latest}. Soak it again, or exclude its runs if it is gone."]
+
+
+def _scene(rooms: Rooms, name: str, load: SceneLoad, headroom: Headroom, caveats: list[str]) -> SceneBudgets:
     demand, level_headroom = load.demand, None
     if headroom.first_loss and _is_measured(demand) and not is_workload(rooms.app):
         state = rooms.states[ROOMS_C[0]]
@@ -168,6 +194,7 @@ def _scene(rooms: Rooms, name: str, load: SceneLoad, headroom: Headroom) -> Scen
         measured_level=demand.level,
         level_headroom=level_headroom,
         budgets=rooms.rows(load, HORIZONS_S),
+        caveats=caveats,
     )
 
 
@@ -212,5 +239,5 @@ def _why_no_level(load: Played) -> str:
     if _is_measured(demand) or lightest == 0:
         return NOTHING_LASTS
     if demand.megacycles is None:
-        return f"Level {lightest} does not last, and this phone hides its GPU. Soak the scene at a lighter level."
-    return f"Level {lightest} does not last, and no run shows what the others cost. Run 'heatsoak calibrate'."
+        return f"Level {lightest} may not last, and this phone hides its GPU. Soak the scene at a lighter level."
+    return f"Level {lightest} may not last, and no run shows what the others cost. Run 'heatsoak calibrate'."

@@ -29,7 +29,7 @@ class Headroom:
         elif severe_c is None:
             self.reason = "No run has thermal.headroom; 'heatsoak-agent doctor' on the phone says why."
         elif not capped:
-            self.reason = "It was never seen to throttle. Soak it for longer, at a heavier level or in a warmer room."
+            self.reason = "The headroom at which it slows is known only once it has throttled."
         else:
             first = min(capped, key=lambda curve: curve.temp_c(curve.top))
             temp_c, reach_c = first.temp_c(first.top), rules.INTERVAL_SDS * first.sd_c(first.top)

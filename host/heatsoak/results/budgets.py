@@ -10,9 +10,9 @@ from heatsoak.results.base import Interval, Result
 
 Provenance = Literal["estimated", "simulated"]
 
-#: The values of `no_level` which say that every level is too heavy. Any other says that the level is not known.
+#: With these values of `no_level`, the lightest level is the best choice. With any other, the level is not known.
 TOO_HOT = "The CPU's load alone is too much for this room."
-NOTHING_LASTS = "Not even level 0 lasts. Add a lighter level, or lower the frame rate target."
+NOTHING_LASTS = "Not even level 0 is sure to last. Add a lighter level, or lower the frame rate target."
 
 
 class BudgetRow(Result):
@@ -47,6 +47,7 @@ class SceneBudgets(Result):
         description="For each level, lightest first, the getThermalHeadroom value from which it loses frames."
     )
     budgets: list[BudgetRow]
+    caveats: list[str] = Field(description="What makes its rows less sure, and what to run about it.")
 
 
 class AppBudgets(Result):

@@ -9,7 +9,7 @@ import pytest
 from heatsoak.cli import main
 from heatsoak.core.records import DeviceRecord, Event
 from heatsoak.exports.budgets import render
-from heatsoak.profiles.budgets import chip_fallbacks
+from heatsoak.profiles.budgets import NO_LIMIT, NO_ROOM, chip_fallbacks
 from heatsoak.results.budgets import NOTHING_LASTS
 from heatsoak.services.profiles import budget_table
 from heatsoak.simulator.game import MENU, Game, Scene
@@ -17,7 +17,7 @@ from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
 from heatsoak_agent.errors import HeatsoakError
 from support.host import api_client
-from support.profiles import add_played, calibrated, play
+from support.profiles import add_played, add_run, calibrated, play
 
 CITY = Game(frame_mcycles=14.0, scenes=(Scene("city"),))
 GARDEN = Game(frame_mcycles=4.0, scenes=(Scene("garden"),))
@@ -56,7 +56,7 @@ def test_the_heaviest_scene_ships_though_a_lighter_one_ran_last(rack):
     [app] = rack[1].models[1].apps
     city, garden = app.scenes
     assert [(scene.id, scene.run) for scene in app.scenes] == [("city", "run-0"), ("garden", "run-1")]
-    assert app.budgets == city.budgets
+    assert app.budgets == city.budgets and not city.caveats
     assert lasts(CITY, row_of(city).level) and not lasts(CITY, row_of(city).level + 2)
     assert row_of(garden).level == 9
 
@@ -149,6 +149,20 @@ def test_markers_give_scenes_and_a_level_that_was_played_needs_no_calibration(st
     assert main(["profile", "export", "--store", str(tmp_path / "store"), "-o", str(tmp_path / "tiers.ini")]) == 0
     assert "heatsoak calibrate" in capsys.readouterr().out
     assert "+MatchProfile" not in (tmp_path / "tiers.ini").read_text(encoding="utf-8")
+
+
+def test_what_is_not_sure_is_said(store, capsys, tmp_path):
+    for device, facts in (("new", {"soc": "MT6893", "sdk": 33}), ("old", {"soc": "mt6893", "sdk": 30})):
+        store.put_device(DeviceRecord(device, device, "Phone", facts=facts))
+    for device, scene, build, mcycles in (("new", "gone", "1", 5.0), ("old", "garden", "2", 4.0)):
+        run = add_run(store, device, game=replace(GARDEN, frame_mcycles=mcycles), seconds=400)
+        store.update_run(run.id, tags={"scene": scene, "build": build})
+    assert main(["profile", "export", "--store", str(tmp_path / "store"), "-o", str(tmp_path / "tiers.csv")]) == 0
+    out, (gone, garden, *_) = capsys.readouterr().out, rows_in(budget_table(store))
+    assert "gone or 1 other" in out and gone["chip"] == "MT6893"
+    for caveat in (NO_LIMIT, NO_ROOM, "gone was last played in build 1, not 2."):
+        assert caveat in out and caveat in gone["note"]
+    assert "build" not in garden["note"]
 
 
 def test_of_two_close_scenes_the_heavier_ships_though_only_the_lighter_was_played_cool(store):
