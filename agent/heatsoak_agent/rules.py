@@ -58,3 +58,8 @@ def longest_step(usual_step_s: float) -> float:
 def is_level(c_per_min: float, throttled: bool) -> bool:
     """Whether the temperature has settled. Under a governor it wanders about its limit, so more is allowed."""
     return abs(c_per_min) <= SETTLED_C_PER_MIN * (2 if throttled else 1)
+
+
+def on_charger(values: dict[str, float]) -> bool:
+    """A full battery takes no charge, but its cable still feeds the device."""
+    return bool(values.get("battery.plugged", values.get("charging")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from heatsoak_agent.link import endings
+from heatsoak_agent.rules import on_charger
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
         began_s: float | None
         waiting_from_s: float
         duration_s: float | None
+
+
+ON_A_CHARGER = "The device is on a charger, which adds heat and hides its power draw"
 
 
 class RunWindow:
@@ -59,9 +63,9 @@ class RunWindow:
             self.began_s = values["t_s"]
         if not self.cooled:
             self._cool(values["t_s"], values.get("temp_c"))
-        if self._settings.command and values.get("charging") and not self._warned_of_charger:
+        if self._settings.command and on_charger(values) and not self._warned_of_charger:
             self._warned_of_charger = True
-            self._warn("The device is charging, which adds heat and hides its power draw.")
+            self._warn(f"{ON_A_CHARGER}.")
         floor = self._settings.battery_floor
         if floor is not None and values.get("battery_level", 1) < floor:
             return f"{endings.BATTERY_LOW} below {floor:.0%}"

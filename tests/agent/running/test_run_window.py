@@ -1,3 +1,5 @@
+import pytest
+
 from heatsoak_agent.running.run_window import RunWindow
 from heatsoak_agent.running.settings import Settings
 from support.agents import Bench, events_of
@@ -46,6 +48,7 @@ def test_the_battery_floor_ends_the_run():
     assert follow([{"battery_level": 0.19}], battery_floor=0.2)[1] == "the battery fell below 20%"
 
 
-def test_a_benchmark_on_a_charger_is_warned_of_once():
-    _, _, batch = follow([{"charging": 1}] * 3, command=["bench"])
-    assert ["charging" in event["text"] for event in events_of([batch], "warning")] == [True]
+@pytest.mark.parametrize("battery", [{"charging": 1}, {"charging": 0, "battery.plugged": 1}])
+def test_a_benchmark_on_a_charger_is_warned_of_once_even_with_a_full_battery(battery):
+    _, _, batch = follow([battery] * 3, command=["bench"])
+    assert ["charger" in event["text"] for event in events_of([batch], "warning")] == [True]

@@ -74,7 +74,7 @@ def test_a_soak_from_cooling_through_a_crash_to_ctrl_c(lab, handset, serve, heat
     assert (start.t_s, "crashed" in crash.text) == (0, True)
     assert start.end_s > 1 and crash.end_s > crash.t_s + 1  # each holds a run of the script
     assert (run.state, result["state"], result["summary"]["crashes"]) == ("finished", "failed", 1)
-    assert any("is charging" in event.text for event in store.events(run.id, ["warning"]))
+    assert any("on a charger" in event.text for event in store.events(run.id, ["warning"]))
     assert_left_as_found(handset)
     eventually(lambda: len(store.runs(tags={"kind": "standing"})) == 2)
 

@@ -1,6 +1,7 @@
 """The watch's judgement, on a stored run and a phone that does as the test says."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -100,6 +101,15 @@ def test_stretches_in_the_background_are_marked_even_if_they_arrive_late(store, 
         run.watch.until_the_end(threading.Event())
     run.watch.finish()
     assert (stopped.value.cause, run.left_out("background")) == ("battery", [(20, 35), (50, 60)])
+
+
+def test_a_commands_charger_is_told_of_but_left_to_its_agent_to_store(store):
+    store.ingest([batch(0, names=["battery.plugged"], rows=[[0.0, 1]])])
+    said, here = [], SimpleNamespace(is_here=lambda: True)
+    timeline = Timeline(store, store.run("run-1"), said.append)
+    watch.Watch(timeline, here, None, Recipe(), print).until_begun(threading.Event())
+    assert "on a charger" in said[0]
+    assert not store.events("run-1", ["warning"])
 
 
 def test_late_readings_from_a_crash_are_not_a_stretch_in_the_background(store, scene):

@@ -18,7 +18,8 @@ from heatsoak.phones.soak.app_watch import AppWatch
 from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.timeline import Timeline
-from heatsoak_agent.rules import longest_step
+from heatsoak_agent.rules import longest_step, on_charger
+from heatsoak_agent.running.run_window import ON_A_CHARGER
 
 _STEP_S = 0.5
 _PROGRESS_S = 300.0
@@ -131,9 +132,11 @@ class Watch:
             self._timeline.say("the app shows no frames")
 
     def _report(self, latest: dict[str, float]) -> None:
-        if latest.get("battery.plugged", latest.get("charging")) and not self._warned_of_charger:
+        if on_charger(latest) and not self._warned_of_charger:
             self._warned_of_charger = True
-            self._timeline.warn("The phone is charging, which adds heat and hides its power draw; use --wireless.")
+            # An agent that runs a command stores this warning itself.
+            tell = self._timeline.warn if self._app else self._timeline.say
+            tell(f"{ON_A_CHARGER}; use --wireless.")
         now_s = self._timeline.now_s()
         if self.began_s is not None and now_s - self._progress_s >= _PROGRESS_S:
             self._progress_s = now_s
