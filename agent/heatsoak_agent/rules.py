@@ -22,6 +22,9 @@ AT_CAP = 0.02
 GAP_STEPS = 5
 SHORTEST_GAP_S = 5.0
 
+#: A longer wait between two frames is a pause and no frame, unless the app is known to have been on the screen.
+PAUSE_S = 5.0
+
 #: A load has settled once it has lasted this long, its rate moves by under this share, and it no longer warms.
 SHORTEST_SETTLED_S = 300.0
 SETTLED_CHANGE = 0.05

@@ -11,7 +11,7 @@ import time
 
 from heatsoak_agent.app.allowance import Allowance
 from heatsoak_agent.app.routes import Refusal, Routes, as_json
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.errors import HeatsoakError, internal_error
 from heatsoak_agent.http1 import find_head
 
 TYPE_CHECKING = False
@@ -150,7 +150,7 @@ class Endpoint:
         except OSError:
             raise
         except Exception as error:  # one request must not take the endpoint from every other app
-            _send(client, 500, as_json({"detail": f"internal error ({type(error).__name__}: {error})"}), last=True)
+            _send(client, 500, as_json({"detail": internal_error(error)}), last=True)
 
 
 def _answer_one(client: _Client, routes: Routes, now_s: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,8 +35,7 @@ def whole(name: str, value: object, high: int) -> int:
 def text(name: str, value: object) -> str:
     if not isinstance(value, str) or not value:
         raise HeatsoakError(f"{name} must be text that is not empty")
-    value = value[:MAX_TEXT_CHARS]
-    return value if value.isprintable() else "".join(char if char.isprintable() else " " for char in value)
+    return printable(value[:MAX_TEXT_CHARS])
 
 
 def flag(document: Mapping[str, object], name: str) -> bool | None:

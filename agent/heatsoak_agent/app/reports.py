@@ -6,6 +6,7 @@ from heatsoak_agent.app import fields, gpu_work
 from heatsoak_agent.app.allowance import Allowance
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.goal import MOST_LEVELS
+from heatsoak_agent.rules import PAUSE_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ ASIDES: dict[object, str] = {"menu": "(menu)", "loading": "(loading)"}
 RATE_HOLDS_S = 2.5
 LEVEL_HOLDS_S = 30.0
 THROUGHPUT_HOLDS_S = 5.0
+#: A benchmark's figure stands for this many of its waits, which leaves room for a device that slows as it heats.
+OVERDUE_WAITS = 2.5
 #: An app that never comes out of its loading screen has hung.
 LOADING_HOLDS_S = 120.0
 #: A freeze is one long frame, and may last for minutes.
@@ -114,7 +117,7 @@ class AppState:
             self.set_level(report.level, t_s)
         if report.throughput is not None:
             # A benchmark may give a figure only once a minute; it stands until the next is overdue.
-            holds_s = max(THROUGHPUT_HOLDS_S, min(600.0, 2.5 * (t_s - self._throughput_s)))
+            holds_s = max(THROUGHPUT_HOLDS_S, min(600.0, OVERDUE_WAITS * (t_s - self._throughput_s)))
             self._held["throughput"], self._throughput_s = (report.throughput, t_s + holds_s), t_s
         if report.state is not None:
             self._set_state(report.state, t_s)
@@ -174,7 +177,7 @@ class AppState:
             if before_s is not None and at_s <= before_s:
                 continue
             # A long silence is an app in the background, not one slow frame.
-            if before_s is not None and at_s - before_s < RATE_HOLDS_S * 2:
+            if before_s is not None and at_s - before_s < PAUSE_S:
                 frames.append((at_s, (at_s - before_s) * 1000))
             self._last_present_s = at_s
         return frames
@@ -189,7 +192,7 @@ class AppState:
             self._drop(len(frames), "frames", t_s)
 
     def _add_rendered(self, count: int, span_s: float, t_s: float) -> None:
-        if not span_s and self._rendered_s is not None and t_s - self._rendered_s < RATE_HOLDS_S * 2:
+        if not span_s and self._rendered_s is not None and t_s - self._rendered_s < PAUSE_S:
             span_s = t_s - self._rendered_s
         self._rendered_s = t_s
         if span_s:

@@ -11,11 +11,10 @@ import os
 import threading
 import time
 
-from heatsoak_agent import __version__
+from heatsoak_agent import __version__, endings
 from heatsoak_agent.annotate import Annotator
 from heatsoak_agent.app.endpoint import Endpoint
 from heatsoak_agent.errors import HeatsoakError, InvalidRun
-from heatsoak_agent.link import endings
 from heatsoak_agent.link.connection import Connection
 from heatsoak_agent.link.spool import Spool
 from heatsoak_agent.link.uplink import Uplink

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
+from heatsoak_agent.app.reports import OVERDUE_WAITS
 from heatsoak_agent.running.figures import FigureReader
 
 TYPE_CHECKING = False
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from heatsoak_agent.running.recorder import Recorder
     from heatsoak_agent.running.settings import Settings
 
-#: A figure stands for this many of the longest wait so far, which leaves room for a device that slows as it heats.
-_WAITS = 2.5
 #: Figures may come in a burst and then a minute apart, so none is overdue sooner than this.
 _SHORTEST_HOLD_S = 90.0
 
@@ -50,7 +49,7 @@ class Rate:
             self._heard_s[name] = now_s
         if figure.unit:
             self._recorder.stated["throughput_unit"] = figure.unit
-        self._recorder.hold(figure.series, max(_SHORTEST_HOLD_S, _WAITS * self._longest_wait_s))
+        self._recorder.hold(figure.series, max(_SHORTEST_HOLD_S, OVERDUE_WAITS * self._longest_wait_s))
 
     def _warn(self, text: str) -> None:
         if text not in self._warned:

@@ -10,7 +10,8 @@ import os
 import re
 import time
 
-from heatsoak_agent.link import endings, wire
+from heatsoak_agent import endings
+from heatsoak_agent.link import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from heatsoak_agent.link import endings
+from heatsoak_agent import endings
 from heatsoak_agent.rules import on_charger
 
 TYPE_CHECKING = False

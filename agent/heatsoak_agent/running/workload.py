@@ -12,9 +12,9 @@ import threading
 import time
 from collections import deque
 
+from heatsoak_agent import endings
 from heatsoak_agent.defaults import TOKEN_VARIABLE
 from heatsoak_agent.errors import HeatsoakError
-from heatsoak_agent.link import endings
 from heatsoak_agent.running.figures import KNOWN_PROGRAMS
 from heatsoak_agent.running.process_group import ProcessGroup
 from heatsoak_agent.running.program_output import ReadProgram

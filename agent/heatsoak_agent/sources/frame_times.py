@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from heatsoak_agent.rules import PAUSE_S
 from heatsoak_agent.sources.probing import run
 from heatsoak_agent.sources.surfaceflinger import Latency
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
 #: From Android 16 QPR2 the ring is of the display's last 64 frames. Before, it was of the layer's own last 127.
 _SHORTEST_RING = 64
-#: A longer wait between frames is a pause, unless the app is known to have been on the screen throughout.
-_PAUSE_NS = 5_000_000_000
 #: A few new frames make a poor rate, so the whole ring stands in for them.
 _ENOUGH_FRAMES = 8
 
@@ -50,7 +49,7 @@ class FrameTimes:
         frames = [
             (at_ns, at_ns - last_ns)
             for last_ns, at_ns in pairwise(times_ns)
-            if at_ns - last_ns < _PAUSE_NS or (on_screen_ns is not None and on_screen_ns <= last_ns)
+            if at_ns - last_ns < PAUSE_S * 1e9 or (on_screen_ns is not None and on_screen_ns <= last_ns)
         ]
         new = [frame for frame in frames if frame[0] > self.seen_ns]
         if frames and (self._shift_ns or now.mono_ns - times_ns[-1] < self._stale_ns):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from heatsoak.core.records import Run
 from heatsoak.results.soak import CutShort, Ending, SoakRecord
-from heatsoak_agent.link import endings
+from heatsoak_agent import endings
 
 #: How the agent's reasons for ending a run begin, for those that are never the planned end.
 _AGENT_ENDS: dict[str, CutShort] = {

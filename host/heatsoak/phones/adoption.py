@@ -91,5 +91,5 @@ class Adoption(threading.Thread):
         if assignment is None:
             return False
         if assignment.host != self._host:
-            return assignments.is_held(assignments.keeping(phone.id))
+            return assignments.is_held(assignments.supervising(phone.id))
         return assignment.tethered or pushed.status(phone) != "ended"

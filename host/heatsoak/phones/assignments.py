@@ -20,6 +20,8 @@ from filelock import BaseFileLock, FileLock
 from heatsoak_agent.errors import HeatsoakError
 
 FORMAT = 1
+#: What is said of a phone whose `soaking` lock is held.
+IN_USE = "another soak or bench is using it"
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,13 @@ def changing(device_id: str) -> BaseFileLock:
     return FileLock(_path(device_id, ".change.lock"))
 
 
-def keeping(device_id: str) -> BaseFileLock:
+def supervising(device_id: str) -> BaseFileLock:
     """Held by the one process that looks after a phone."""
     return FileLock(_path(device_id, ".keep.lock"), thread_local=False)
 
 
 def soaking(device_id: str) -> BaseFileLock:
-    """Held for the whole of a soak."""
+    """Held for the whole of a soak or a bench."""
     return FileLock(_path(device_id, ".soak.lock"))
 
 

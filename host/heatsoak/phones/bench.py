@@ -11,7 +11,7 @@ from pathlib import Path
 from heatsoak.core import wording
 from heatsoak.core.records import Run
 from heatsoak.phones import assignments, browser, deploy, pushed
-from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
+from heatsoak.phones.phone import RESTORE_LATER, Phone, PhoneError, PhoneGone
 from heatsoak.phones.soak import Interrupted, Stopped
 from heatsoak.phones.soak.app import screen_held
 from heatsoak.phones.soak.fair_start import wait_for_fair_start
@@ -20,7 +20,7 @@ from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.rig import Rig
 from heatsoak.profiles.bench import progress_of
 from heatsoak.results.bench import Cause
-from heatsoak_agent.errors import HeatsoakError, InvalidRun
+from heatsoak_agent.errors import HeatsoakError, InvalidRun, internal_error
 
 #: Time enough for somebody to tap through a welcome screen.
 OPEN_TIMEOUT_S = 120.0
@@ -69,7 +69,7 @@ class PhoneBench:
         try:
             lock = assignments.soaking(self.phone.id).acquire(blocking=False)
         except TimeoutError:
-            self.failure = Failed("unusable", "a soak or another bench is using it")
+            self.failure = Failed("unusable", assignments.IN_USE)
             return
         try:
             with lock:
@@ -79,14 +79,13 @@ class PhoneBench:
         except Interrupted:
             self.failure = Failed("cut_short", "it was interrupted")
         except PhoneGone as gone:
-            restore = "When it is back, 'heatsoak deploy --stop' restores its settings"
-            self.failure = Failed("cut_short", f"{gone}. {restore}")
+            self.failure = Failed("cut_short", f"{gone}. {RESTORE_LATER}")
         except InvalidRun as error:
             self.failure = Failed("cut_short" if isinstance(error, Stopped) else "not_ready", error)
         except HeatsoakError as error:
             self.failure = Failed("unusable", error)
         except Exception as error:  # the other phones' results are worth more than a traceback
-            self.failure = Failed("unusable", f"internal error ({type(error).__name__}: {error})")
+            self.failure = Failed("unusable", internal_error(error))
 
     def _run_alone(self, snapshot: Path | None) -> None:
         if not (activity := browser.find(self.phone, self._order.browser)):
@@ -120,12 +119,12 @@ class PhoneBench:
                 self._wait_for_the_page(run_id, presence, activity.partition("/")[0])
                 self._follow(run_id, presence)
             finally:
-                rig.end_run(phone, presence, recipe.return_minutes * 60, self._say)
+                rig.end_run(phone, presence, recipe.return_s, self._say)
 
     def _step(self, run_id: str, presence: Presence) -> Run:
         if self._rig.stop.wait(_STEP_S):
             raise Interrupted
-        if not presence.is_here() and presence.away_s >= self._recipe.return_minutes * 60:
+        if not presence.is_here() and presence.away_s >= self._recipe.return_s:
             raise PhoneGone(f"it has been out of reach for {wording.duration(presence.away_s)}")
         return self._rig.store.run(run_id)
 
@@ -148,7 +147,7 @@ class PhoneBench:
     def _follow(self, run_id: str, presence: Presence) -> None:
         """The agent ends the run. A software renderer is followed only until it has finished some work."""
         said_s = float("-inf")
-        overdue_s = time.monotonic() + self._recipe.duration_s + _SPARE_S + self._recipe.return_minutes * 60
+        overdue_s = time.monotonic() + self._recipe.duration_s + _SPARE_S + self._recipe.return_s
         while (run := self._step(run_id, presence)).state != "finished":
             latest = self._rig.store.latest(run_id)
             if not (progress := progress_of(run)) or (progress.software and latest.get("throughput")):

@@ -170,7 +170,7 @@ def _note_frame_statistics(phone: Phone) -> None:
 def retire(phone: Phone) -> None:
     """End the phone's run. Raises unless its agent has been seen to be gone."""
     assignments.load(phone.id)  # refuses a newer release's deployment before anything is changed
-    supervised = assignments.is_held(assignments.keeping(phone.id))
+    supervised = assignments.is_held(assignments.supervising(phone.id))
     pushed.stop(phone, drain=supervised)  # first, while its route to the host is still open
     release(phone.id)
     pushed.discard_open_code(phone)
@@ -182,7 +182,7 @@ def release(device_id: str) -> None:
     """Have the phone's supervisor let go of it, which ends a tethered run."""
     assignments.forget(device_id)
     try:
-        with assignments.keeping(device_id).acquire(timeout=_HANDOVER_TIMEOUT_S):
+        with assignments.supervising(device_id).acquire(timeout=_HANDOVER_TIMEOUT_S):
             pass
     except TimeoutError:
         raise PhoneError("the host that looks after this phone does not let go of it; restart that host") from None
@@ -209,7 +209,7 @@ def _stopped(adb: Adb, phone: Phone) -> Iterator[list[str]]:
     """Wi-Fi is turned off after the block, since it may be the only way to the phone."""
     with assignments.changing(phone.id):
         assignment = assignments.load(phone.id)
-        running_here = assignment and assignment.tethered and assignments.is_held(assignments.keeping(phone.id))
+        running_here = assignment and assignment.tethered and assignments.is_held(assignments.supervising(phone.id))
         running = running_here or pushed.status(phone) == "running"
         retire(phone)
         if running or assignment:

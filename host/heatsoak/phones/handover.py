@@ -55,7 +55,7 @@ class HostLink:
 
     def takes_over(self, launched: Sequence[Assignment]) -> bool:
         """Only a host that runs on this machine, as this user, can reach the phones itself."""
-        locks = [assignments.keeping(assignment.device_id) for assignment in launched]
+        locks = [assignments.supervising(assignment.device_id) for assignment in launched]
         return self._local and _within(_CLAIM_TIMEOUT_S, lambda: all(map(assignments.is_held, locks)))
 
     def has_run(self, run_id: str) -> bool | None:

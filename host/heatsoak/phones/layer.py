@@ -6,11 +6,11 @@ from io import BytesIO
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
-from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
 from heatsoak.phones import journal
-from heatsoak.phones.phone import HOME, Phone, PhoneError
+from heatsoak.phones.elf import needed_libraries
+from heatsoak.phones.phone import HOME, NEEDS_DEBUGGABLE, Phone, PhoneError
 from heatsoak_agent.errors import HeatsoakError
 
 NAME = "VK_LAYER_HEATSOAK_timeline"
@@ -60,8 +60,7 @@ class Layer:
             raise PhoneError(f"{phone.serial}: the layer was built for {self._abi}, and this phone runs {abis}")
         if (result := phone.run(["run-as", self._package, "true"])).status:
             raise PhoneError(
-                f"{phone.serial}: cannot put the layer into {self._package} ({result.complaint}); install a build "
-                'with android:debuggable="true"'
+                f"{phone.serial}: cannot put the layer into {self._package} ({result.complaint}); {NEEDS_DEBUGGABLE}"
             )
 
     def _settings(self, phone: Phone) -> dict[str, str]:
@@ -83,11 +82,10 @@ class Layer:
 def _android_abi(path: Path, library: bytes) -> str:
     try:
         elf = ELFFile(BytesIO(library))
-        dynamic = [segment for segment in elf.iter_segments() if isinstance(segment, DynamicSegment)]
-        needed = [vars(tag)["needed"] for segment in dynamic for tag in segment.iter_tags("DT_NEEDED")]
+        is_dynamic, needed = any(elf.iter_segments("PT_DYNAMIC")), needed_libraries(elf)
     except (ELFError, ValueError, OverflowError):
         raise HeatsoakError(f"{path}: not a whole shared library; {_HOW_TO_BUILD}") from None
-    if NAME.encode() not in library or not dynamic:
+    if NAME.encode() not in library or not is_dynamic:
         raise HeatsoakError(f"{path}: not heatsoak's Vulkan layer; {_HOW_TO_BUILD}")
     if "libc.so.6" in needed:
         raise HeatsoakError(f"{path}: built for Linux, and an Android app could not load it; {_HOW_TO_BUILD}")

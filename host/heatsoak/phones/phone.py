@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import shlex
 import socket
 from collections.abc import Callable, Iterator, Sequence
@@ -22,9 +21,13 @@ import adbutils
 
 from heatsoak.phones import transfer
 from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.sources.identity import parse_properties
 
 #: Everything that heatsoak puts on a phone is under this folder.
 HOME = "/data/local/tmp/heatsoak"
+PACKAGE_PATTERN = r"[A-Za-z]\w*(\.\w+)*"
+NEEDS_DEBUGGABLE = 'install a build with android:debuggable="true"'
+RESTORE_LATER = "When it is back, 'heatsoak deploy --stop' restores its settings"
 _INCOMING = f"{HOME}/incoming"
 # adbd's own umask is 0, which would let any app write to what a command creates.
 _UMASK = "umask 022; "
@@ -40,7 +43,6 @@ for entry in "$1"/*; do
     [ -z "$foreign" ] || mv "$entry" "$entry.untrusted$$" || exit
 done
 """
-_PROPERTY = re.compile(r"^\[(.+?)\]: \[(.*)\]\r?$", re.MULTILINE)
 _PLACEHOLDER_SERIALS = {"", "unknown", "0123456789ABCDEF", "0123456789abcdef", "0000000000000000"}
 
 
@@ -75,7 +77,7 @@ class Phone:
     @cached_property
     def properties(self) -> dict[str, str]:
         """What `getprop` said when first asked; empty on a board that is not Android."""
-        return dict(_PROPERTY.findall(self.run(["getprop"]).stdout))
+        return parse_properties(self.run(["getprop"]).stdout)
 
     @cached_property
     def id(self) -> str:

@@ -14,6 +14,8 @@ from heatsoak.phones.assignments import Assignment
 from heatsoak.phones.bundle import INTERPRETER, LOADER, Bundle
 from heatsoak.phones.phone import HOME, Phone, PhoneError, Result
 from heatsoak_agent.doctor.document import Document
+from heatsoak_agent.running.settings import Settings
+from heatsoak_agent.running.state import PID_FILE, READY_FILE
 
 #: The port on the phone that leads to the relay.
 UPLINK_PORT = 8750
@@ -25,8 +27,8 @@ _CODE = (_PYTHON, _AGENT, _UNPACKED)
 _PRIVATE = f"{HOME}/private"
 _STATE = f"{_PRIVATE}/state"
 SPOOL = f"{_STATE}/spool"
-_PID = f"{_STATE}/agent.pid"
-_READY = f"{_STATE}/ready.json"
+_PID = f"{_STATE}/{PID_FILE}"
+_READY = f"{_STATE}/{READY_FILE}"
 _TOKEN = f"{_PRIVATE}/token"
 _SNAPSHOT = f"{_PRIVATE}/snapshot"
 LOG = f"{_PRIVATE}/agent.log"
@@ -41,7 +43,7 @@ exec {" ".join(_INTERPRETER)} {_UNPACKED} "$@"
 _RUNNING = processes.pattern(_UNPACKED, "run")
 _OLDEST_SDK = 26
 _START_TIMEOUT_S = 90
-_DRAIN_S = 20  # the agent drains its spool for up to 15 s
+_DRAIN_S = round(Settings.drain_s) + 5
 
 # Runs a command until it ends or the file "$1" appears. `timeout` will not do: before Android 11 it misreports the
 # signal that killed a program.

@@ -92,7 +92,7 @@ class Rack:
     def _claim(self, assignment: Assignment) -> None:
         from heatsoak.phones.supervisor import Supervisor
 
-        claim = assignments.keeping(assignment.device_id)
+        claim = assignments.supervising(assignment.device_id)
         try:
             claim.acquire(blocking=False)
         except TimeoutError:

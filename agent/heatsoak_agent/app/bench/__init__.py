@@ -10,7 +10,6 @@ LEVELS = 10
 #: For this long the page takes the advised level: the top one for `HEATING_S`, then the lowest. Then it runs flat out.
 STEPPED_S = 180.0
 HEATING_S = 140.0
-BATTERY_FLOOR = 0.15
 
 
 def workload_name(load: str, version: int = VERSION) -> str:

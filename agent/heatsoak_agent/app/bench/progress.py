@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 import threading
 
+from heatsoak_agent import endings
 from heatsoak_agent.app import fields
-from heatsoak_agent.app.bench import BATTERY_FLOOR, HEATING_S, LEVELS, STEPPED_S, VERSION, workload_name
+from heatsoak_agent.app.bench import HEATING_S, LEVELS, STEPPED_S, VERSION, workload_name
 from heatsoak_agent.app.bench.gate import Gate
+from heatsoak_agent.catalogue import THERMAL_STATUSES
+from heatsoak_agent.defaults import BATTERY_FLOOR
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model.calibration import Calibration
 
@@ -51,8 +54,7 @@ FAILURES = {
     "battery": "the battery fell below its floor",
 }
 _OF_THE_PAGE = ("no_webgl", "hidden_tab", "lost_context", "page_closed")
-#: Android's THERMAL_STATUS_CRITICAL.
-_CRITICAL = 4
+_CRITICAL = THERMAL_STATUSES.index("critical")
 _SILENCE_S = 15.0
 _SOFTWARE = re.compile(r"swiftshader|llvmpipe|softpipe|lavapipe|software|basic render", re.IGNORECASE)
 
@@ -128,7 +130,7 @@ class Bench:
             ended_s, failure = self._record.get("ended_s"), self._record.get("failure")
         if ended_s is None or not self._ends_the_run:
             return None
-        return f"the bench stopped: {FAILURES[failure]}" if failure else "its time was up"
+        return f"{endings.BENCH_STOPPED}: {FAILURES[failure]}" if failure else endings.TIME_UP
 
     def _meet(self, renderer: str, software: bool) -> None:
         if self._record.get("software"):  # that page may still be open, and be the one that begins

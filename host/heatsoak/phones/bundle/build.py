@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
-from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
 from heatsoak.phones.bundle import INTERPRETER, LOADER, PYTHON, Bundle
 from heatsoak.phones.bundle.download import download
+from heatsoak.phones.elf import needed_libraries
 
 _STDLIB = f"lib/python{PYTHON}"
 _UNUSED = re.compile(
@@ -75,9 +75,7 @@ def _modules(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _needed(binary: bytes) -> set[str]:
-    dynamic = (segment for segment in ELFFile(BytesIO(binary)).iter_segments() if isinstance(segment, DynamicSegment))
-    # pyelftools gives a DT_NEEDED tag its `needed` at run time.
-    return {vars(tag)["needed"] for segment in dynamic for tag in segment.iter_tags("DT_NEEDED")}
+    return needed_libraries(ELFFile(BytesIO(binary)))
 
 
 def _stripped(binary: bytes) -> bytes:

@@ -6,12 +6,13 @@ import argparse
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from heatsoak.core.wording import listed
 
 TRIGGERS = ("now", "cold", "before-throttle", "throttled", "fps-drop")
-_LONGEST_S = 600
+Rate = Literal["low", "normal", "high"]
+LONGEST_S = 600
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser, prefix: str = "") -> None:
     add("on", usual.triggers, when, type=_triggers, metavar="WHEN,…")
     add("duration-s", usual.duration_s, "the length of each (default: %(default)s)", type=_seconds, metavar="S")
     add("counters", usual.counters, counters, metavar="NAME,…")
-    add("rate", usual.rate, "100 Hz, 1 to 2 kHz, or 10 kHz (default: %(default)s)", choices=["low", "normal", "high"])
+    add("rate", usual.rate, "100 Hz, 1 to 2 kHz, or 10 kHz (default: %(default)s)", choices=get_args(Rate))
     add("keep", usual.folder, "where to leave each .apc (default: the current folder)", type=Path, metavar="DIR")
 
 
@@ -72,6 +73,6 @@ def _triggers(text: str) -> tuple[str, ...]:
 
 
 def _seconds(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= _LONGEST_S):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of seconds from 1 to {_LONGEST_S}")
+    if not (text.isdecimal() and 1 <= int(text) <= LONGEST_S):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of seconds from 1 to {LONGEST_S}")
     return int(text)

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import ParseError
 from heatsoak.phones import journal, processes
 from heatsoak.phones.gatord.configuration import TIMELINE, choose, configuration_xml, read_offer
 from heatsoak.phones.gatord.plan import CapturePlan
-from heatsoak.phones.phone import HOME, Phone, PhoneError
+from heatsoak.phones.phone import HOME, NEEDS_DEBUGGABLE, PACKAGE_PATTERN, Phone, PhoneError
 from heatsoak_agent.errors import HeatsoakError
 
 _FOLDER = f"{HOME}/capture"
@@ -41,7 +41,7 @@ _NO_LABELS = (
 class Gatord:
     def __init__(self, phone: Phone, package: str, plan: CapturePlan) -> None:
         # gatord pastes the name into shell commands of its own.
-        if not re.fullmatch(r"[A-Za-z]\w*(\.\w+)*", package, re.ASCII):
+        if not re.fullmatch(PACKAGE_PATTERN, package, re.ASCII):
             raise HeatsoakError(f"{package!r} is not an Android package name")
         self._phone = phone
         self._package = package
@@ -92,8 +92,7 @@ class Gatord:
         result = self._phone.run(["run-as", self._package, "true"])
         if result.status and self._phone.shell("id", "-u").strip() != "0":
             raise PhoneError(
-                f"{self._phone.serial}: gatord cannot profile {self._package} ({result.complaint}); install a build "
-                'with android:debuggable="true"'
+                f"{self._phone.serial}: gatord cannot profile {self._package} ({result.complaint}); {NEEDS_DEBUGGABLE}"
             )
 
     def _require_version(self, program: Path) -> None:

@@ -76,7 +76,7 @@ def wait_for_fair_start(
                 break
             if values is not None:
                 seen_s = time.monotonic()
-            elif time.monotonic() - seen_s >= recipe.return_minutes * 60:
+            elif time.monotonic() - seen_s >= recipe.return_s:
                 raise PhoneGone("it went away while it cooled")
             if waited_s >= wait_s:
                 raise InvalidRun(

@@ -9,12 +9,12 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from heatsoak.analysis.gate import Rules
-from heatsoak.phones.gatord.plan import CapturePlan
+from heatsoak.phones.gatord.plan import LONGEST_S, CapturePlan, Rate
 from heatsoak.phones.soak.checksums import checksum
 from heatsoak.phones.soak.recipe import BELONGING, Existing, LocalPath, Mistake, Recipe, Table, Word
 from heatsoak.results.soak import SCENE_TAG, VARIANT_TAG
@@ -33,9 +33,9 @@ Layer = Mapping[str, object]
 
 class _Captures(Table):
     gatord: Existing | None = None
-    duration_s: Annotated[int, Field(ge=1, le=600)] | None = None
+    duration_s: Annotated[int, Field(ge=1, le=LONGEST_S)] | None = None
     counters: Word | None = None
-    rate: Literal["low", "normal", "high"] | None = None
+    rate: Rate | None = None
     keep: LocalPath | None = None
 
 

@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from heatsoak.analysis.gate import Rules
 from heatsoak.analysis.quality import Validity
+from heatsoak.phones.phone import PACKAGE_PATTERN
+from heatsoak_agent.defaults import BATTERY_FLOOR
 from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.running.settings import Settings
 
@@ -175,7 +177,7 @@ Minutes = Annotated[float, Field(ge=0, le=100_000)]
 class Recipe(Table):
     """The keys are the flags of `heatsoak soak`; docs/soak.md gives the exceptions."""
 
-    package: Annotated[str, _matching(r"[A-Za-z]\w*(\.\w+)*", "a package name, such as com.example.game")] | None = None
+    package: Annotated[str, _matching(PACKAGE_PATTERN, "a package name, such as com.example.game")] | None = None
     apk: Annotated[list[Existing], BeforeValidator(_one_or_several), _files(".apk"), AfterValidator(_packages)] = []
     reinstall: bool = False
     activity: Annotated[str, _matching(r"([\w.]+/)?[\w.$]+", "an activity, such as .MainActivity")] | None = None
@@ -197,7 +199,7 @@ class Recipe(Table):
     #: None is "room temperature, or as cool as it gets".
     cool_to_c: Annotated[float, Field(ge=0, le=150)] | None = None
     min_battery: Share = 0.5
-    battery_floor: Share = 0.15
+    battery_floor: Share = BATTERY_FLOOR
     wait_minutes: Minutes = 30
     return_minutes: Minutes = 5
     allow_crashes: Annotated[int, Field(ge=0)] = 0
@@ -217,6 +219,11 @@ class Recipe(Table):
     @property
     def duration_s(self) -> float:
         return self.minutes * 60
+
+    @property
+    def return_s(self) -> float:
+        """How long a phone that is out of reach is waited for."""
+        return self.return_minutes * 60
 
     @property
     def files(self) -> list[Path]:

@@ -186,7 +186,7 @@ def _reopened(store: Store, night: Night, plan: Plan, phones: dict[str, Phone]) 
 def _faults(phone: Phone, plan: Plan) -> dict[tuple[str, str], HeatsoakError | None]:
     """By scene and variant. Each different question is put to the phone once."""
     if assignments.is_held(assignments.soaking(phone.id)):
-        return dict.fromkeys(plan.recipes, PhoneError("another soak is using it"))
+        return dict.fromkeys(plan.recipes, PhoneError(assignments.IN_USE))
     answers: dict[object, HeatsoakError | None] = {}
     questions = {key: (one.package, one.activity, tuple(one.command[:1])) for key, one in plan.recipes.items()}
     for key, question in questions.items():

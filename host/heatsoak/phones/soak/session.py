@@ -24,6 +24,7 @@ from heatsoak.phones.soak.timeline import Timeline
 from heatsoak.phones.soak.watch import Alert, Watch, shortfall
 from heatsoak.results.soak import CRASH, VERSION_TAG, Ending, SoakRecord
 from heatsoak.store import soaks
+from heatsoak_agent import endings
 from heatsoak_agent.errors import HeatsoakError
 
 #: The watch ends a run on time. The agent's own limit, this much later, is for a host that dies.
@@ -146,7 +147,7 @@ class Session:
             self._keep_log_of_command(timeline, log)
 
     def _retire(self, presence: Presence) -> None:
-        self._rig.end_run(self._phone, presence, self._recipe.return_minutes * 60, self._say)
+        self._rig.end_run(self._phone, presence, self._recipe.return_s, self._say)
 
     def _record_end(self, timeline: Timeline, began_s: float | None, stopped: Stopped | None) -> None:
         store, run, planned_s = timeline.store, timeline.run, self._recipe.duration_s
@@ -158,7 +159,7 @@ class Session:
         ending = Ending(
             completed=stopped is None,
             cut_short=stopped.cause if stopped else None,
-            reason=str(stopped or "its time was up"),
+            reason=str(stopped or endings.TIME_UP),
             planned_s=planned_s,
         )
         soaks.save_record(store, run.id, SoakRecord(planned_s=planned_s, began_s=began_s, ending=ending))

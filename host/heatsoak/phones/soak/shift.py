@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Literal, Protocol
 
 from heatsoak.phones import assignments, deploy
-from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
+from heatsoak.phones.phone import RESTORE_LATER, Phone, PhoneError, PhoneGone
 from heatsoak.phones.soak import Interrupted
 from heatsoak.phones.soak.board import Board
 from heatsoak.phones.soak.judging import judge
@@ -21,7 +21,7 @@ from heatsoak.phones.soak.session import Job, Session
 from heatsoak.results.night import NightCell
 from heatsoak.results.soak import BUILD_TAG, VARIANT_TAG
 from heatsoak.store import soaks
-from heatsoak_agent.errors import HeatsoakError
+from heatsoak_agent.errors import HeatsoakError, internal_error
 from heatsoak_agent.link.wire import MAX_NAME_CHARS
 
 _COOL_AND_HOT = ("cold", "throttled")
@@ -55,7 +55,7 @@ class Shift:
             lock = assignments.soaking(self._phone.id).acquire(blocking=False)
         except TimeoutError:
             for cell in waiting:
-                self._end(cell, None, PhoneError("another soak is using it"))
+                self._end(cell, None, PhoneError(assignments.IN_USE))
         else:
             with lock:
                 self._run_all(waiting)
@@ -86,12 +86,12 @@ class Shift:
             self._set(cell, "waiting", None)
             return
         except PhoneGone as gone:
-            error = PhoneGone(f"{gone}. When it is back, 'heatsoak deploy --stop' restores its settings")
+            error = PhoneGone(f"{gone}. {RESTORE_LATER}")
             self._alert(cell, "lost", f"{gone}.")
         except HeatsoakError as failure:
             error = failure
         except Exception as failure:  # the rest of the night is worth more than a traceback
-            error = HeatsoakError(f"internal error ({type(failure).__name__}: {failure})")
+            error = HeatsoakError(internal_error(failure))
         self._end(cell, session.run_id if session else None, error)
         self._in_doubt = cell.state not in ("done", "failed") or error is not None
 
@@ -111,7 +111,7 @@ class Shift:
 
     def _find(self, recipe: Recipe, say: Callable[[str], object]) -> Phone:
         """A phone that has gone is waited for once. Its later runs only look for it."""
-        deadline = time.monotonic() + (0 if self._lost else recipe.return_minutes * 60)
+        deadline = time.monotonic() + (0 if self._lost else recipe.return_s)
         waiting = False
         while True:
             try:

@@ -110,7 +110,7 @@ class Watch:
     def _miss_the_phone(self) -> None:
         """Its own agent records on, so a phone that is back by the end has lost nothing."""
         away_s = self._presence.away_s
-        if away_s >= self._recipe.return_minutes * 60:
+        if away_s >= self._recipe.return_s:
             self._alert("lost", f"It has been out of reach for {wording.duration(away_s)}.")
             if self.began_s is None or self._time_is_up():
                 raise Stopped("lost", "the phone went away")
