@@ -65,7 +65,8 @@ def run(args: argparse.Namespace) -> int:
 def _order(args: argparse.Namespace) -> Order:
     """Checked here, so that a mistake costs no phone its run."""
     from heatsoak.phones.bench import Order
-    from heatsoak.phones.soak.recipe import Mistake, Recipe
+    from heatsoak.phones.soak.fields import Mistake
+    from heatsoak.phones.soak.recipe import Recipe
     from heatsoak_agent.running.settings import Settings
 
     named = vars(args) | {"tags": dict(args.tag) or None}

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     from heatsoak.commands._night import Narrator
     from heatsoak.phones import deploy
     from heatsoak.phones.adb import Adb
-    from heatsoak.phones.soak.board import Board
+    from heatsoak.phones.soak.progress import NightProgress
     from heatsoak.phones.soak.rig import Rig
     from heatsoak.phones.soak.roster import draw_up
     from heatsoak.phones.soak.shift import Shift
@@ -94,16 +94,16 @@ def run(args: argparse.Namespace) -> int:
         if args.dry_run:
             return narrator.conclude_dry_run()
         deployer = deploy.Deployer(adb, tell, deploy.bundle_at(args.bundle, tell) if args.bundle else None)
-        board = Board(store, roster.night, tell)
-        with stop_requests() as stop, board.running(stop), host_of(url, args.store, "soak") as host:
+        progress = NightProgress(store, roster.night, tell)
+        with stop_requests() as stop, progress.running(stop), host_of(url, args.store, "soak") as host:
             rig = Rig(adb, deployer, store, host, stop)
-            in_parallel(Shift.run, [Shift(rig, plan, board, phone, narrator) for phone in roster.phones])
+            in_parallel(Shift.run, [Shift(rig, plan, progress, phone, narrator) for phone in roster.phones])
         code = narrator.conclude()
     return INTERRUPTED if stop.is_set() else code
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    from heatsoak.phones.soak import plan as plans
+    from heatsoak.phones.soak import plan_reading
     from heatsoak.phones.soak.recipe import Recipe
 
     # An app needs no command, so beside --package the words after -- are serials.
@@ -111,7 +111,7 @@ def _plan(args: argparse.Namespace) -> Plan:
     named = vars(args) | {"command": command or None, "tags": dict(args.tag), "extras": dict(args.extra)}
     flags = {key: named[key] for key in Recipe.model_fields if named[key] is not None and named[key] is not False}
     captures = capture_plan.from_arguments(args)
-    plan = plans.read(args.plan, flags, captures) if args.plan else plans.single(flags, captures)
+    plan = plan_reading.read(args.plan, flags, captures) if args.plan else plan_reading.single(flags, captures)
     for flag in ("baseline", "report", "fresh"):
         if getattr(args, flag) and not args.plan:
             raise HeatsoakError(f"--{flag} needs --plan")

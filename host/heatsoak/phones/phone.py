@@ -25,7 +25,6 @@ from heatsoak_agent.sources.identity import parse_properties
 
 #: Everything that heatsoak puts on a phone is under this folder.
 HOME = "/data/local/tmp/heatsoak"
-PACKAGE_PATTERN = r"[A-Za-z]\w*(\.\w+)*"
 NEEDS_DEBUGGABLE = 'install a build with android:debuggable="true"'
 RESTORE_LATER = "When it is back, 'heatsoak deploy --stop' restores its settings"
 _INCOMING = f"{HOME}/incoming"

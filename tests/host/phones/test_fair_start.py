@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from heatsoak.phones.soak.fair_start import Gate
+from heatsoak.phones.soak.fair_start import Readiness
 
 
 def opens_at(gate, temperature):
@@ -16,21 +16,21 @@ def cooling(room_c):
 
 
 def test_a_phone_at_room_temperature_starts_at_once():
-    assert opens_at(Gate(None, 0), lambda _: 27) == 0
+    assert opens_at(Readiness(None, 0), lambda _: 27) == 0
 
 
 def test_in_a_hot_room_it_waits_until_the_cooling_levels_off():
-    t_s = opens_at(Gate(None, 0), cooling(34))
+    t_s = opens_at(Readiness(None, 0), cooling(34))
     assert 0.3 < 11 * math.exp(-t_s / 300) < 1
 
 
 def test_a_stated_target_is_kept_to():
-    assert opens_at(Gate(32, 0), cooling(34)) is None
-    assert opens_at(Gate(32, 0), cooling(22)) == pytest.approx(300 * math.log(2.3), abs=10)
+    assert opens_at(Readiness(32, 0), cooling(34)) is None
+    assert opens_at(Readiness(32, 0), cooling(22)) == pytest.approx(300 * math.log(2.3), abs=10)
 
 
 def test_charge_and_thermal_status_hold_the_gate():
-    gate = Gate(None, 0.5)
+    gate = Readiness(None, 0.5)
     assert gate.obstacles(0, {"battery_level": 0.2, "thermal_status": 2}) == [
         "its thermal status is 2",
         "its battery has 20% of the 50% needed, and is not charging",

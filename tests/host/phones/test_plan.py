@@ -2,7 +2,7 @@ import pytest
 
 from heatsoak.cli import main
 from heatsoak.phones.gatord.plan import CapturePlan
-from heatsoak.phones.soak import plan as plans
+from heatsoak.phones.soak import plan_reading
 from heatsoak_agent.errors import HeatsoakError
 from support.rack import GAME, write_apk
 
@@ -13,7 +13,7 @@ TOP = f'package = "{GAME}"\n'
 def read(tmp_path):
     def read(text, **flags):
         (tmp_path / "plan.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return plans.read(tmp_path / "plan.toml", flags, CapturePlan(None, ()))
+        return plan_reading.read(tmp_path / "plan.toml", flags, CapturePlan(None, ()))
 
     return read
 

@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from heatsoak.phones import journal, processes
+from heatsoak.phones import PACKAGE_PATTERN, journal, processes
 from heatsoak.phones.gatord.configuration import TIMELINE, choose, configuration_xml, read_offer
 from heatsoak.phones.gatord.plan import CapturePlan
-from heatsoak.phones.phone import HOME, NEEDS_DEBUGGABLE, PACKAGE_PATTERN, Phone, PhoneError
+from heatsoak.phones.phone import HOME, NEEDS_DEBUGGABLE, Phone, PhoneError
 from heatsoak_agent.errors import HeatsoakError
 
 _FOLDER = f"{HOME}/capture"

@@ -8,13 +8,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from heatsoak.phones import journal
 from heatsoak.phones.phone import Phone, PhoneError, PhoneGone
+from heatsoak.phones.soak.fields import Extra
 
 _LAUNCHER = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
 #: LeakCanary gives every debug build a second icon.
 _NOT_THE_APP = "leakcanary"
 _NEVER_MS = str(2**31 - 1)
-
-Extra = bool | int | float | str
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from heatsoak.phones.phone import HOME, Phone, PhoneError
 from heatsoak.phones.soak import checksums
-from heatsoak.phones.soak.recipe import Recipe, local_file, split_flag
+from heatsoak.phones.soak.fields import local_file, split_flag
+from heatsoak.phones.soak.recipe import Recipe
 
 FOLDER = f"{HOME}/benchmark"
 _IN_FOLDER = f'cd {FOLDER} && export LD_LIBRARY_PATH={FOLDER} && exec "$@"'

@@ -17,7 +17,7 @@ from heatsoak_agent.errors import InvalidRun
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
 
 #: With no stated target, a phone this cool needs no wait.
-ROOM_C = 30.0
+COOL_C = 30.0
 #: A warmer one is as cool as it gets once it has fallen by less than this in `LEVEL_S`.
 LEVEL_C = 0.3
 LEVEL_S = 120.0
@@ -25,8 +25,8 @@ _READ_S = 1.0
 _SAY_S = 60.0
 
 
-class Gate:
-    """Readings in, and what is still wrong out."""
+class Readiness:
+    """Says, from each reading in turn, what still keeps a run from starting."""
 
     def __init__(self, cool_to_c: float | None, min_battery: float) -> None:
         self._cool_to_c = cool_to_c
@@ -51,8 +51,8 @@ class Gate:
         self._recent.append((t_s, temp_c))
         while len(self._recent) > 1 and t_s - self._recent[1][0] >= LEVEL_S:
             self._recent.popleft()
-        if temp_c <= ROOM_C or t_s - self._recent[0][0] < LEVEL_S:
-            return temp_c <= ROOM_C
+        if temp_c <= COOL_C or t_s - self._recent[0][0] < LEVEL_S:
+            return temp_c <= COOL_C
         # The means of two halves, which a noisy sensor does not fool, are half of the window apart.
         temperatures = [value for _, value in self._recent]
         half = len(temperatures) // 2
@@ -62,16 +62,16 @@ class Gate:
 def wait_for_fair_start(
     find_phone: Callable[[], Phone], recipe: Recipe, stop: threading.Event, say: Callable[[str], object]
 ) -> None:
-    gate = Gate(recipe.cool_to_c, max(recipe.min_battery, recipe.battery_floor))
+    readiness = Readiness(recipe.cool_to_c, max(recipe.min_battery, recipe.battery_floor))
     wait_s = recipe.wait_minutes * 60
     started_s, said_s = time.monotonic(), float("-inf")
     seen_s = started_s
     known: dict[str, float] = {}
     with closing(_readings(find_phone)) as readings:
         for values in readings:
-            known |= values or {}  # One failed read must not open the gate.
+            known |= values or {}  # One failed read must not start the run.
             waited_s = time.monotonic() - started_s
-            obstacles = "it cannot be reached" if values is None else "; ".join(gate.obstacles(waited_s, known))
+            obstacles = "it cannot be reached" if values is None else "; ".join(readiness.obstacles(waited_s, known))
             if not obstacles:
                 break
             if values is not None:

@@ -12,9 +12,9 @@ from typing import Literal, Protocol
 from heatsoak.phones import assignments, deploy
 from heatsoak.phones.phone import RESTORE_LATER, Phone, PhoneError, PhoneGone
 from heatsoak.phones.soak import Interrupted
-from heatsoak.phones.soak.board import Board
 from heatsoak.phones.soak.judging import judge
 from heatsoak.phones.soak.plan import Plan
+from heatsoak.phones.soak.progress import NightProgress
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.rig import Rig
 from heatsoak.phones.soak.session import Job, Session
@@ -37,13 +37,13 @@ class Audience(Protocol):
 
 
 class Shift:
-    def __init__(self, rig: Rig, plan: Plan, board: Board, phone: Phone, audience: Audience) -> None:
+    def __init__(self, rig: Rig, plan: Plan, progress: NightProgress, phone: Phone, audience: Audience) -> None:
         self._rig = rig
         self._plan = plan
-        self._board = board
+        self._progress = progress
         self._phone = phone
         self._audience = audience
-        self._cells = [cell for cell in board.night.cells if cell.device == phone.id]
+        self._cells = [cell for cell in progress.night.cells if cell.device == phone.id]
         self._prepared: deploy.Prepared | None = None
         #: Whether the phone is to be deployed to afresh, as after anything went wrong.
         self._in_doubt = True
@@ -146,7 +146,7 @@ class Shift:
         return lambda line: self._audience.say(f"{who}: {line}")
 
     def _set(self, cell: NightCell, state: Literal["waiting", "cooling", "running"], run_id: str | None) -> None:
-        with self._board.changing(cell):
+        with self._progress.changing(cell):
             cell.state, cell.run = state, run_id
 
     def _alert(self, cell: NightCell, kind: Literal["crash", "lost"], text: str) -> None:
@@ -165,7 +165,7 @@ class Shift:
                 self._lost = isinstance(error, PhoneGone)
             except HeatsoakError as failure:
                 ended.state, ended.why = "invalid", f"its run cannot be read: {failure}"
-        with self._board.changing(cell):
+        with self._progress.changing(cell):
             for name, value in ended:
                 setattr(cell, name, value)
         self._audience.run_ended(cell, error)

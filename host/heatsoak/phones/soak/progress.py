@@ -14,7 +14,7 @@ from heatsoak_agent.errors import HeatsoakError
 _HEARTBEAT_S = 30.0
 
 
-class Board:
+class NightProgress:
     def __init__(self, store: Store, night: Night, say: Callable[[str], object]) -> None:
         self.night = night
         self._store = store
