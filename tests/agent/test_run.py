@@ -21,11 +21,11 @@ from support.agents import (
     agent_thread,
     direct,
     events_of,
-    eventually,
     phone_folder,
     rows_of,
     run_agent,
 )
+from support.waiting import eventually
 
 #: Each of these costs the agent a mebibyte or more, or is not on a phone.
 FORBIDDEN = {

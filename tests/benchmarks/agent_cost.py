@@ -27,9 +27,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import psutil
 
 from heatsoak.store import open_store
-from support.agents import eventually, write_zones
+from support.agents import write_zones
 from support.costs import confined_arguments, cpu_s, every, start
 from support.host import HostProcess, free_port
+from support.waiting import eventually
 
 ZONES = 60
 WINDOWS = 3

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from support.agents import Bench, ScriptedHost, agent_thread, events_of, rows_of
+from support.agents import ScriptedDevice, ScriptedHost, agent_thread, events_of, rows_of
 from support.clients import CLIENTS, STRICT, build
 from support.needs import program
 
@@ -113,7 +113,7 @@ def test_each_obeys_a_real_agent_and_reports_to_it(samples, tmp_path):
 
 def whole_advice():
     """A real agent's reply with a different value in every field, and those values by the clients' names."""
-    reply, expected, numbers = dict(Bench().recorder().budget()), {}, count(4)
+    reply, expected, numbers = dict(ScriptedDevice().recorder().budget()), {}, count(4)
     reply["budget"] = dict(reply["budget"])
     fixed = {"level": 2, "steady_level": 1, "age_s": 0.25, "ambient_c": -5.5, "target_fps": 59.5}
     fixed |= {"reason": 'It is "hot" {now}', "cause": "frame limit", "basis": "prior", "limit_source": "stated"}

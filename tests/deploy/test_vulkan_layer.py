@@ -12,10 +12,11 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from heatsoak_agent.app.routes import MAX_BODY_BYTES, REPORT_BYTES_PER_S
-from support.agents import agent_process, eventually
+from support.agents import agent_process
 from support.gpu import ARM, EMULATION, LAYER, STAND_IN, VALIDATION, VulkanRig, build_layer, listening, succeed
 from support.host import free_port, running_host
 from support.needs import program
+from support.waiting import eventually
 
 SHAPE = (1, 256, 256, 8)
 TENSOR = f"tensor<{'x'.join(map(str, SHAPE))}xf32>"

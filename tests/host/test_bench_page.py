@@ -18,8 +18,9 @@ from heatsoak_agent.errors import HeatsoakError
 from heatsoak_agent.model import Goal
 from heatsoak_agent.running.settings import Settings
 from support import agents
-from support.agents import agent_thread, direct, eventually, phone_folder
+from support.agents import agent_thread, direct, phone_folder
 from support.browser import chromium
+from support.waiting import eventually
 
 
 def status(url, body=None, **headers):
@@ -64,7 +65,7 @@ def test_the_zipapp_serves_the_page_and_loads_none_of_it_unasked(tmp_path):
         [sys.executable, "-IS", *run, "--bench", "--minutes=3"], stdout=subprocess.DEVNULL
     ) as process:
         try:
-            eventually((tmp_path / "ready.json").exists, 120)
+            eventually((tmp_path / "ready.json").exists)
             url = json.loads((tmp_path / "ready.json").read_text())["bench_url"]
             with direct.open(url) as page:
                 script = url.partition("/bench")[0] + re.search(r'src="(.*?)page\.js"', page.read().decode())[1]
@@ -84,7 +85,7 @@ def test_other_work_needs_another_version():
 
 class Followed:
     def __init__(self, **settings):
-        self.device = agents.Bench()
+        self.device = agents.ScriptedDevice()
         self.recorder = self.device.recorder()
         self.bench = Bench(Settings(bench="arithmetic", **settings), self.recorder)
 

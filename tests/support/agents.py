@@ -21,16 +21,9 @@ from heatsoak_agent.running.loop import Agent, Settings
 from heatsoak_agent.running.recorder import Recorder
 from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sources.base import Reading
+from support.waiting import eventually
 
 direct = build_opener(ProxyHandler({}))
-
-
-def eventually(condition, timeout_s=30):
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, "it did not happen in time"
-        time.sleep(0.02)
-    return result
 
 
 def rows_of(batches):
@@ -103,7 +96,7 @@ class _Ingest(BaseHTTPRequestHandler):
         pass
 
 
-class Bench(Device):
+class ScriptedDevice(Device):
     """A device and its sampler in one, whose clocks and readings the test sets."""
 
     kind = "snapshot"

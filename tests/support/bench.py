@@ -51,7 +51,7 @@ def truth(play):
     return throttle_s, *(fmean(one[name] for one in readings[3600:]) for name in ("gpu_mhz", "skin_c"))
 
 
-class _Phone(agents.Bench):
+class _Phone(agents.ScriptedDevice):
     kind = "simulated"
 
     def facts(self):

@@ -11,7 +11,7 @@ from heatsoak_agent.app import endpoint as serving
 from heatsoak_agent.app.endpoint import Endpoint
 from heatsoak_agent.app.routes import MAX_BODY_BYTES
 from heatsoak_agent.errors import HeatsoakError
-from support.agents import Bench, direct, events_of, rows_of
+from support.agents import ScriptedDevice, direct, events_of, rows_of
 from support.needs import program
 
 GET = b"GET /v1/budget HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
@@ -20,8 +20,8 @@ GET = b"GET /v1/budget HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
 @pytest.fixture
 def agent():
     endpoint = Endpoint(0)
-    endpoint.bench = Bench()
-    endpoint.recorder = endpoint.bench.recorder()
+    endpoint.device = ScriptedDevice()
+    endpoint.recorder = endpoint.device.recorder()
     endpoint.recorder.tick()
     endpoint.recorder.take_batch()
     endpoint.serve(endpoint.recorder)
@@ -57,7 +57,7 @@ def post(body):
 
 
 def test_urllib_gets_the_advice_with_its_age(agent):
-    agent.bench.advance(0.25)
+    agent.device.advance(0.25)
     with direct.open(f"http://localhost:{agent.port}/v1/budget?target_fps=60&levels=10&level=&horizon_s=") as reply:
         advice = json.load(reply)
     assert advice["age_s"] == 0.25
@@ -168,7 +168,7 @@ def test_a_port_in_use_is_named(agent):
 
 
 def test_mangled_requests_never_break_the_endpoint_or_the_run(agent):
-    chance, now_ns = random.Random(1), agent.bench.now.mono_ns
+    chance, now_ns = random.Random(1), agent.device.now.mono_ns
     work = {"label": "nss", "submit_ns": now_ns, "start_ns": now_ns, "end_ns": now_ns + 5, "queue": 1}
     report = {"frames_ms": [16.6, 17], "level": 3, "markers": [{"text": "a", "age_ms": 1}], "dispatches": [work]}
     seeds = [GET, GET.replace(b"t H", b"t?levels=4&level=1&horizon_s=60 H"), post(json.dumps(report).encode())]

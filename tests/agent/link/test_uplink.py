@@ -11,8 +11,9 @@ from heatsoak_agent.link import uplink as uplinking
 from heatsoak_agent.link.connection import Address, Connection
 from heatsoak_agent.link.spool import Spool
 from heatsoak_agent.link.uplink import Uplink
-from support.agents import Bench, ScriptedHost, events_of, eventually, numbered_batch, rows_of
+from support.agents import ScriptedDevice, ScriptedHost, events_of, numbered_batch, rows_of
 from support.needs import program
+from support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,7 @@ def send(tmp_path):
         spool = Spool(str(tmp_path / "spool"), said.append)
         for seq in range(count):
             spool.append(numbered_batch(seq))
-        uplink = Uplink(Connection(url, **options), spool, recorder or Bench().recorder(), said.append)
+        uplink = Uplink(Connection(url, **options), spool, recorder or ScriptedDevice().recorder(), said.append)
         uplink.start()
         if until:
             eventually(lambda: until(said))
@@ -142,7 +143,7 @@ def test_refusals_in_a_reply_are_said_once(host, send):
 
 
 def test_the_profile_revision_goes_back_to_the_host(host, send):
-    recorder = Bench().recorder()
+    recorder = ScriptedDevice().recorder()
     host.extra = {"profile": {"revision": 7, "document": recorder.profile()}}
     host.script = lambda batches: host.store(batches[:1])
     send(host.url, 2, recorder=recorder)

@@ -12,12 +12,12 @@ from heatsoak_agent.running.checkpoint import Checkpoint
 from heatsoak_agent.running.settings import Settings
 from heatsoak_agent.running.state import State
 from heatsoak_agent.running.ticker import Ticker
-from support.agents import Bench, events_of, rows_of
+from support.agents import ScriptedDevice, events_of, rows_of
 
 DAY_S = 86_400
 
 
-class Phone(Bench):
+class Phone(ScriptedDevice):
     boot_id = "first"
 
     def __init__(self, folder):

@@ -2,18 +2,18 @@ import pytest
 
 from heatsoak_agent.running.run_window import RunWindow
 from heatsoak_agent.running.settings import Settings
-from support.agents import Bench, events_of
+from support.agents import ScriptedDevice, events_of
 
 
 def follow(readings, markers=(), **settings):
     """Returns the window, the reason that it gave at its last reading, and the batch."""
-    bench = Bench()
-    recorder = bench.recorder()
+    device = ScriptedDevice()
+    recorder = device.recorder()
     window = RunWindow(Settings(**settings), recorder, {}, lambda line: None)
-    for t_s, bench.values in enumerate(readings):
+    for t_s, device.values in enumerate(readings):
         reason = window.step(recorder.tick())
         window.hear_marker(t_s, dict(markers).get(t_s))
-        bench.advance(1)
+        device.advance(1)
     window.finish(t_s)
     return window, reason, recorder.take_batch()
 

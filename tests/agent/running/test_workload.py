@@ -7,7 +7,8 @@ import pytest
 from heatsoak_agent.running.settings import Settings
 from heatsoak_agent.running.state import State
 from heatsoak_agent.running.workload import Workload
-from support.agents import Bench, ScriptedHost, agent_process, events_of, eventually, rows_of, run_agent
+from support.agents import ScriptedDevice, ScriptedHost, agent_process, events_of, rows_of, run_agent
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def attach(tmp_path):
 
     def attach(script, *words, **settings):
         workloads.append(Workload(Settings(command=["sh", "-c", script, "sh", *map(str, words)], **settings)))
-        recorder = Bench().recorder()
+        recorder = ScriptedDevice().recorder()
         workloads[-1].attach(recorder, state, port=1234)
         return workloads[-1], recorder
 
@@ -56,15 +57,15 @@ def test_a_known_benchmark_needs_no_pattern_and_its_figure_outlasts_a_minute(tmp
     program = tmp_path / "benchmark_model"
     program.write_text("#!/bin/sh\necho 'INFO: Inference (avg):      8.00 ms (125 runs)'\n")
     program.chmod(0o755)
-    bench, state = Bench(), State(tmp_path / "state", print)
-    workload, recorder = Workload(Settings(command=[str(program)])), bench.recorder()
+    device, state = ScriptedDevice(), State(tmp_path / "state", print)
+    workload, recorder = Workload(Settings(command=[str(program)])), device.recorder()
     workload.attach(recorder, state, None)
     eventually(lambda: workload.step({}))
-    bench.advance(70)
+    device.advance(70)
     reading = recorder.tick()
     assert (reading["throughput"], reading["app.latency_ms"]) == (125, 8)
     assert recorder.take_batch()["meta"]["throughput_unit"] == "inferences/s"
-    bench.advance(30)
+    device.advance(30)
     assert "throughput" not in recorder.tick()
     state.release()
 

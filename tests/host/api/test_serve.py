@@ -16,9 +16,9 @@ from heatsoak.cli import main
 from heatsoak.services import discovery, retention
 from heatsoak.store import open_store
 from support.batches import batch, body
-from support.faults.parts import wait_until
 from support.host import HostProcess, bearer, free_port, running_host
 from support.needs import ROOT, program
+from support.waiting import eventually
 
 TOKEN = "the-token-of-this-test"
 
@@ -115,7 +115,7 @@ def test_the_documented_proxy_carries_agents_and_browsers(tmp_path, certificate,
         command = [program("nginx", "/usr/sbin"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
         with subprocess.Popen(command) as nginx, httpx.Client(base_url=url, verify=trust) as api:
             try:
-                wait_until(lambda: answers(api), "nginx answers", 30)
+                eventually(lambda: answers(api), "nginx answers", 30)
                 large = body(batch(0, padding=bytes(2 << 20)))
                 assert api.post("/v1/ingest", content=large, headers=bearer(host.agent_token)).status_code == 200
                 assert api.get("/v1/runs").status_code == 401
@@ -150,4 +150,4 @@ def test_the_host_closes_runs_whose_agents_vanished(tmp_path, monkeypatch):
     monkeypatch.setattr(retention, "LOST_AFTER_S", 0.1)
     with running_host(tmp_path) as host:
         host.store.ingest([batch(0)])
-        wait_until(lambda: host.store.run("run-1").state == "lost", "the run is closed", 30)
+        eventually(lambda: host.store.run("run-1").state == "lost", "the run is closed", 30)

@@ -11,9 +11,10 @@ from heatsoak.cli import main
 from heatsoak.phones.adb import one_phone
 from heatsoak.phones.gatord.configuration import Offer, choose
 from heatsoak_agent.errors import HeatsoakError
-from support.adbd import Lab, eventually
+from support.adbd import Lab
 from support.captures import add_run
 from support.gatord import OFFERED, make_profilable, write_gatord
+from support.waiting import eventually
 
 PACKAGE = "com.example.game"
 

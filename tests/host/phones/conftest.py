@@ -6,9 +6,10 @@ import pytest
 from heatsoak.phones.bundle import cached_bundle
 from heatsoak.store import open_store
 from heatsoak_agent.errors import HeatsoakError
-from support.adbd import Lab, eventually
+from support.adbd import Lab
 from support.host import free_port
 from support.needs import TOOLS, missing
+from support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -76,6 +77,6 @@ def more_readings(store):
             return next((run.samples for run in store.runs() if run.id == run_id), 0)
 
         before = samples()
-        eventually(lambda: samples() >= before + count, timeout_s=120)
+        eventually(lambda: samples() >= before + count)
 
     return wait

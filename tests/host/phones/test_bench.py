@@ -15,9 +15,10 @@ from heatsoak.phones.adb import Adb, one_phone
 from heatsoak.phones.soak.presence import Presence
 from heatsoak.phones.soak.recipe import Recipe
 from heatsoak.phones.soak.rig import Rig
-from support.adbd import ARM32, eventually
+from support.adbd import ARM32
 from support.needs import program
 from support.soaks import columns_of, command, put_run
+from support.waiting import eventually
 
 CHROME = "com.android.chrome/com.google.android.apps.chrome.IntentDispatcher"
 # Turns alternate and each ends with an empty queue, so that other load on the machine falls on both alike.
@@ -57,7 +58,7 @@ def test_from_the_cable_to_a_page_that_counts_finished_work(bundle, lab, store, 
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=inside)
         page, other = chromium.new_page(), chromium.new_page()
-        eventually(lambda: process.poll() is not None or (intents.exists() and intents.read_text()), 240)
+        eventually(lambda: process.poll() is not None or (intents.exists() and intents.read_text()), timeout_s=240)
         assert process.poll() is None, process.communicate()
         url, key = re.search(rf"-d (http\S+key=(\w+)) .*-n {CHROME}", intents.read_text()).groups()
         assert handset.settings()["system.screen_brightness"] == "128"

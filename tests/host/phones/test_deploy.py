@@ -12,8 +12,9 @@ from heatsoak.phones.adb import one_phone
 from heatsoak.phones.bundle import INTERPRETER, LOADER, Bundle
 from heatsoak.phones.phone import HOME
 from heatsoak.phones.rack import supervise
-from support.adbd import ARM32, eventually
+from support.adbd import ARM32
 from support.host import running_host
+from support.waiting import eventually
 
 HOSTILE = "-x '$(touch /data/apps/injected)' \"; touch /data/apps/injected"
 
@@ -55,7 +56,7 @@ def test_one_run_outlasts_a_dropped_connection_and_a_killed_agent(bundle, lab, s
     assert gaps(store, run_id) == []
 
     agent.kill()
-    eventually(lambda: gaps(store, run_id) == ["restart"], timeout_s=120)
+    eventually(lambda: gaps(store, run_id) == ["restart"])
     more_readings(run_id)
     assert agent_on(handset) != agent
     assert [run.id for run in store.runs()] == [run_id]

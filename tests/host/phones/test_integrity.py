@@ -15,9 +15,10 @@ from heatsoak.phones.assignments import Assignment, host_key
 from heatsoak.phones.files import synchronise
 from heatsoak.phones.phone import HOME, PhoneError
 from heatsoak.phones.rack import supervise
-from support.adbd import APP_UID, eventually
+from support.adbd import APP_UID
 from support.adbd.agents import install_as_the_first_release_did, scripted_bundle
 from support.host import running_host
+from support.waiting import eventually
 
 CONTENT = random.Random(0).randbytes(200_000)
 

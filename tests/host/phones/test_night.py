@@ -7,9 +7,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from heatsoak.exports.prometheus import exposition
 from heatsoak.store import soaks
-from support.adbd import ARM32, eventually, ip
+from support.adbd import ARM32, ip
 from support.gatord import make_profilable, write_gatord
 from support.rack import GAME, assert_left_as_found, receiver, with_game, write_apk
+from support.waiting import eventually
 
 BAD_NIGHT = f"""
 package = "{GAME}"

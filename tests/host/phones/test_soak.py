@@ -10,9 +10,10 @@ import pytest
 
 from heatsoak.cli import main
 from heatsoak.store import soaks
-from support.adbd import ARM32, eventually
+from support.adbd import ARM32
 from support.gatord import make_profilable, write_gatord
 from support.rack import GAME, OWN_SETTINGS, assert_left_as_found, with_game, write_apk
+from support.waiting import eventually
 
 SOAK = ("soak", "--package", GAME, "--hz", "4")
 

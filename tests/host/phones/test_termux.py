@@ -12,9 +12,9 @@ import httpx
 import psutil
 import pytest
 
-from support.adbd import eventually
 from support.host import bearer, running_host
 from support.needs import ROOT, program
+from support.waiting import eventually
 
 
 @pytest.fixture

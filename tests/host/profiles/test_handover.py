@@ -18,9 +18,10 @@ from heatsoak_agent.link import wire
 from heatsoak_agent.running.recorder import Recorder
 from heatsoak_agent.running.run_info import RunInfo
 from heatsoak_agent.sampling.sampler import SampleOptions, Sampler
-from support.agents import agent_thread, direct, eventually
+from support.agents import agent_thread, direct
 from support.host import running_host
 from support.profiles import play
+from support.waiting import eventually
 
 MODEL = Model("Phone", Design(limit_c=45))
 GAME = Game()
@@ -50,10 +51,10 @@ def host(tmp_path_factory):
         advised = Session(store, replace(SOAK, app_obeys=True), "advised", time.time())
         advised.play(900)
         with running_host(folder) as running:
-            eventually(lambda: store.document("model:Phone", "simulated_profile"), 120)
+            eventually(lambda: store.document("model:Phone", "simulated_profile"))
             before = store.document("device:known", "fit")["fitted_at"]
             advised.finish()
-            eventually(lambda: store.document("device:known", "fit")["fitted_at"] > before, 50)
+            eventually(lambda: store.document("device:known", "fit")["fitted_at"] > before, timeout_s=50)
             yield running
 
 

@@ -9,10 +9,11 @@ import pytest
 from heatsoak.store import open_store
 from support.batches import batch
 from support.faults.audit import audit, witnessed
-from support.faults.parts import WitnessedAgent, private_mounts, wait_until
+from support.faults.parts import WitnessedAgent, private_mounts
 from support.host import HostProcess
 from support.needs import ROOT
 from support.postgres import server_programs
+from support.waiting import eventually
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
@@ -47,9 +48,9 @@ def test_a_host_stopped_in_mid_run_misses_nothing(tmp_path):
         open_store(tmp_path) as store,
         WitnessedAgent("phone", tmp_path, tmp_path / "state", host.url) as agent,
     ):
-        wait_until(stored, "the run begins")
+        eventually(stored, "the run begins")
         host.stop()
-        wait_until(lambda: len(witnessed(agent.journal)["spooled"]) > stored() + 10, "readings pile up")
+        eventually(lambda: len(witnessed(agent.journal)["spooled"]) > stored() + 10, "readings pile up")
         host.start()
         agent.process.terminate()
         assert agent.process.wait() == 0

@@ -16,7 +16,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import time
 from pathlib import Path
 
 import psutil
@@ -24,6 +23,7 @@ import pytest
 
 from support.adbd import older
 from support.needs import TOOLS, missing, program
+from support.waiting import eventually
 
 ANDROID = TOOLS / "android"
 HERE = Path(__file__).parent
@@ -38,15 +38,6 @@ PROPERTIES = {
 }
 #: The quickest way to a tethered phone.
 ARM32 = {"ro.product.cpu.abilist": "armeabi-v7a,armeabi"}
-
-
-def eventually(condition, timeout_s=60):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"not true within {timeout_s} s"
-        time.sleep(0.1)
-    return value
 
 
 def ip(*arguments, inside=None):

@@ -16,9 +16,10 @@ from heatsoak.store import NotFound, Unavailable, open_store
 from support.faults.audit import audit
 from support.faults.forked_host import ForkedHost
 from support.faults.mishaps import Mishaps
-from support.faults.parts import WitnessedAgent, filled, small_disk, wait_until
+from support.faults.parts import WitnessedAgent, filled, small_disk
 from support.faults.wire_tap import WireTap
 from support.postgres import Postgres
+from support.waiting import eventually
 
 #: How the faults are divided, and by how many one target may run ahead of the slowest.
 _SHARES = {"store": 1, "hosts": 1.5, "phones": 1.5, "wire": 2}
@@ -51,7 +52,7 @@ class Lab(ExitStack):
             disk = self.enter_context(small_disk(folder / name, 8))
             self._taps.append(tap)
             self._agents.append(self.enter_context(WitnessedAgent(name, folder, disk / "state", tap.url)))
-        wait_until(lambda: all(agent.is_sampling() for agent in self._agents), "the agents sample")
+        eventually(lambda: all(agent.is_sampling() for agent in self._agents), "the agents sample")
         self._mishaps = Mishaps(folder, self._location, self._hosts, self._agents)
 
     def harm(self, faults, pause_s, longest_s):
@@ -79,13 +80,13 @@ class Lab(ExitStack):
 
     def settle(self):
         """Ends every run as a user would, and audits the store."""
-        wait_until(lambda: all(agent.is_sampling() for agent in self._agents), "the agents sample again")
+        eventually(lambda: all(agent.is_sampling() for agent in self._agents), "the agents sample again")
         with open_store(self._location) as store:
             for agent in self._agents:
                 agent.process.terminate()
             for agent in self._agents:
                 agent.process.wait(120)
-                wait_until(lambda agent=agent: _finished(store, agent.run_id), "the run is finished", 10)
+                eventually(lambda agent=agent: _finished(store, agent.run_id), "the run is finished", 10)
             findings = self._mishaps.findings.copy()
             for agent in self._agents:
                 findings.update(audit(store, agent.run_id, agent.journal, agent.rolled_back))

@@ -18,7 +18,8 @@ from heatsoak_agent.errors import HeatsoakError
 from support.batches import batch, body
 from support.faults.audit import audit
 from support.faults.forked_host import FORKS
-from support.faults.parts import WitnessedAgent, filled, small_disk, wait_until
+from support.faults.parts import WitnessedAgent, filled, small_disk
+from support.waiting import eventually
 
 
 class Mishaps:
@@ -51,16 +52,16 @@ class Mishaps:
         agent, name = random.choice(self._agents), next(self._names)
         other = WitnessedAgent(name, self._folder, agent.state, agent.host_url, device_id=agent.device_id)
         with agent.lock:
-            wait_until(agent.is_sampling, "the agent samples")
+            eventually(agent.is_sampling, "the agent samples")
             agent.process.terminate()
             agent.process.wait(120)
             with other:
-                wait_until(other.is_sampling, "another run has begun")
+                eventually(other.is_sampling, "another run has begun")
                 other.process.terminate()
                 other.process.wait(120)
             agent.start()
         with open_store(self._location) as store:
-            wait_until(lambda: _state(store, other.run_id) == "finished", "the other run has arrived")
+            eventually(lambda: _state(store, other.run_id) == "finished", "the other run has arrived")
             self.findings.update(audit(store, other.run_id, other.journal))
         return "run id reused"
 
@@ -85,7 +86,7 @@ class Mishaps:
         with open_store(self._location) as store:
             for agent in self._agents:
                 last = max(agent.rolled_back, default=0)
-                wait_until(lambda agent=agent, last=last: max(_times(store, agent), default=0) > last, "it goes on")
+                eventually(lambda agent=agent, last=last: max(_times(store, agent), default=0) > last, "it goes on")
         return "backup restored"
 
     def _empty_the_store(self):
@@ -121,7 +122,7 @@ class Mishaps:
         agent, host = random.choice(self._agents), random.choice(self._hosts)
         false = batch(2**40, agent.run_id, agent.device_id, rows=[[1e6, 99.0]], end=random.choice([None, "stopped"]))
         with host.lock, open_store(self._location) as store:
-            wait_until(lambda: _state(store, agent.run_id), "the run has begun")
+            eventually(lambda: _state(store, agent.run_id), "the run has begun")
             httpx.post(f"http://127.0.0.1:{host.port}/v1/ingest", content=body(false), timeout=120)
         return "false batch with a high number"
 

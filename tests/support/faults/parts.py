@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -45,14 +44,6 @@ def filled(disk):
         yield
     finally:
         (disk / "ballast").unlink()
-
-
-def wait_until(condition, what, timeout_s=180):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting until {what}")
-        time.sleep(0.05)
 
 
 class WitnessedAgent:
