@@ -19,10 +19,13 @@ _WEB = Path(__file__).parents[2] / "web"
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_WEB).as_posix(): path for path in _WEB.rglob("*") if path.suffix in _MEDIA_TYPES}
 _STYLES = [_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists")]
-#: Every page's modules and the run page's, which are too many to be found one import at a time. Preloading the other
-#: pages' too would hold up a run's first charts.
-_PRELOADED = ("js/*.js", "js/charts/*.js", "js/run/*.js", "js/pages/run.js")
-_NEVER_IMPORTED = ("sign-in.js", "replies.js")
+#: What a run's first charts import, which would otherwise be found one level of imports at a time.
+_PRELOADED = {
+    "js": "api connection controls dom format importing location page theme visits widgets",
+    "js/pages": "run",
+    "js/charts": "chart gestures loader marks plot timeline tracks view",
+    "js/run": "charts events heading verdict",
+}
 
 
 def sign_in_page() -> Response:
@@ -50,8 +53,8 @@ async def static_file(name: str, request: Request) -> Response:
 
 @cache
 def _index() -> bytes:
-    paths = [path for pattern in _PRELOADED for path in sorted(_WEB.glob(pattern)) if path.name not in _NEVER_IMPORTED]
-    links = [f'  <link rel="modulepreload" href="static/{path.relative_to(_WEB).as_posix()}">\n' for path in paths]
+    paths = [f"static/{folder}/{name}.js" for folder, names in _PRELOADED.items() for name in names.split()]
+    links = [f'  <link rel="modulepreload" href="{path}">\n' for path in paths]
     return (_WEB / "index.html").read_bytes().replace(b"</head>", "".join([*links, "</head>"]).encode())
 
 

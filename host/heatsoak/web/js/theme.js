@@ -3,6 +3,7 @@
 const root = document.documentElement;
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 const resolved = new Map();
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 /** A theme colour as "rgba(…)", which a canvas understands. */
 export function colour(name, opacity = 1) {
@@ -23,7 +24,6 @@ function changed() {
 }
 
 export function startTheme(button) {
-  if (localStorage.theme) root.dataset.theme = localStorage.theme;
   systemDark.addEventListener("change", changed);
   button.addEventListener("click", () => {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : systemDark.matches;

@@ -1,21 +1,16 @@
 // One run: its verdict, then everything that it recorded on one time axis.
 import { path } from "../api.js";
 import { Timeline } from "../charts/timeline.js";
+import { Tracks } from "../charts/tracks.js";
 import { View } from "../charts/view.js";
+import { reloadOnReturn } from "../connection.js";
 import { disclosure } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
 import { runName } from "../format.js";
 import { remember } from "../location.js";
-import { captureItems, captureList, capturePanels, captureVerdict, viewOf } from "../run/captures.js";
 import { seriesChooser, singleChart, standardCharts } from "../run/charts.js";
-import { actions, heading } from "../run/heading.js";
+import { heading } from "../run/heading.js";
 import { eventTracks, shadesOf } from "../run/events.js";
-import { failureItems, failureList } from "../run/failures.js";
-import { Notes } from "../run/notes.js";
-import { NxCards, queueTracks } from "../run/nx.js";
-import { placeCapture } from "../run/placing.js";
-import { sceneTable } from "../run/scenes.js";
-import { describeSelection } from "../run/selection.js";
 import { adviceNow, forecastAhead, verdict } from "../run/verdict.js";
 import { emptyState, table } from "../widgets.js";
 
@@ -23,6 +18,10 @@ const LIVE_EVERY_S = 2;
 const ROUNDS_PER_ANALYSIS = 5;
 const FORECAST_SHOWN_S = 300;
 const MARKERS_AHEAD = 20;
+
+/** The module of that name, once it has come. */
+let details;
+const loadDetails = async () => (details = await import("../run/details.js").catch(reloadOnReturn));
 
 export async function render(root, page, id) {
   const [run, names, panels] = await Promise.all(["", "/names", "/panels"].map((part) => page.get(path`runs/${id}` + part)));
@@ -42,9 +41,6 @@ class RunPage {
     this.added = page.query.getAll("chart");
     const series = () => [...new Map([...(this.opened?.catalogue ?? []), ...this.catalogue]).values()];
     this.timeline = new Timeline(page, seriesChooser(series, (name) => this.changeCharts([name, ...this.added])));
-    this.timeline.onZoom = () => Promise.all([this.showSelection(), this.nx.showSelection()]);
-    this.nx = new NxCards(page, run, this.timeline);
-    this.notes = new Notes(page, run.id, this.showStretch, () => this.timeline.load());
     const card = (name) => [name, h(`section.card.stack.${name}`, { hidden: true })];
     this.cards = Object.fromEntries(["summary", "failures", "advice", "captures", "selection", "missing"].map(card));
     this.heading = h(".grow.stack.tight");
@@ -53,19 +49,19 @@ class RunPage {
 
   async start(root) {
     const { page, cards, timeline, run } = this;
-    const aside = h("aside.stack", cards.advice, this.notes.element, cards.captures, cards.selection, this.nx.activity, cards.missing);
-    fill(root, h(".row", this.heading, this.buttons), cards.summary, cards.failures, this.nx.answers, h(".with-aside", timeline.element, aside));
+    const aside = h("aside.stack", cards.advice, cards.captures, cards.selection, cards.missing);
+    fill(root, h(".row", this.heading, this.buttons), cards.summary, cards.failures, h(".with-aside", timeline.element, aside));
     this.showRun();
-    this.showButtons();
     if (run.summary) this.showCard("summary", h("p.verdict", run.summary.verdict));
     this.buildCharts();
 
     const wanted = run.kind === "capture" ? run.id : page.query.get("capture");
-    if (wanted) await this.loadCaptures();
+    if (wanted) await loadDetails().then(() => this.loadCaptures());
     const capture = this.captures.find(({ id }) => id === wanted);
     const drawing = page.attempt(() => (capture ? this.openCapture(capture, timeline.zoomed) : timeline.load()));
-    // The analysis would keep the host from the charts' readings, so it waits for them.
+    // The rest would keep the browser and the host from the charts' readings, so it waits for them.
     await Promise.race([timeline.drawn(), drawing]);
+    await this.addDetails();
     await page.attempt(() => this.analyse(drawing));
 
     let round = 0;
@@ -78,6 +74,18 @@ class RunPage {
         fill(root, emptyState(`${runName(this.run)} has been deleted`, h("a", { href: "#/runs" }, "All runs")));
       });
     page.every(LIVE_EVERY_S, () => this.run.state !== "finished" && follow());
+  }
+
+  async addDetails() {
+    const { page, cards, timeline, run } = this;
+    const { NxCards, Notes } = await loadDetails();
+    this.nx = new NxCards(page, run, timeline);
+    this.notes = new Notes(page, run.id, this.showStretch, () => timeline.load());
+    timeline.onZoom = () => Promise.all([this.showSelection(), this.nx.showSelection()]);
+    cards.failures.after(this.nx.answers);
+    cards.advice.after(this.notes.element);
+    cards.selection.after(this.nx.activity);
+    this.showButtons();
   }
 
   async refresh(withAnalysis) {
@@ -119,7 +127,7 @@ class RunPage {
     const { page, run, timeline } = this;
     const addNote = () => this.notes.add({ t_s: timeline.zoomed?.from ?? (this.run.state === "live" ? this.run.duration_s : 0), end_s: timeline.zoomed?.to ?? null });
     const changed = () => page.attempt(() => this.refresh(true));
-    fill(this.buttons, actions(page, run, { hasFrames: this.catalogue.has("frame_ms"), addNote, changed }));
+    fill(this.buttons, details.actions(page, run, { hasFrames: this.catalogue.has("frame_ms"), addNote, changed }));
   }
 
   showCard(name, ...content) {
@@ -141,7 +149,7 @@ class RunPage {
 
   async showVerdict(captures) {
     const { run, page, route, catalogue } = this;
-    if (run.kind === "capture") return void this.showCard("summary", captureVerdict((await captures)[0], run));
+    if (run.kind === "capture") return void this.showCard("summary", details.captureVerdict((await captures)[0], run));
     const summary = await page.get(`${route}/summary`);
     const showScene = (from) =>
       page.attempt(async () => {
@@ -149,9 +157,9 @@ class RunPage {
         const own = markers.find(({ t_s }) => t_s >= from);
         await this.showStretch(from, own?.end_s ?? markers.find(({ t_s }) => t_s > from)?.t_s ?? this.run.duration_s);
       });
-    this.showCard("summary", verdict(summary, sceneTable(summary, showScene), catalogue.has("advice.gpu_mhz")));
+    this.showCard("summary", verdict(summary, details.sceneTable(summary, showScene), catalogue.has("advice.gpu_mhz")));
     const { failures } = summary;
-    this.showCard("failures", failures.length > 0 && failureList(failures, (await page.get(`${route}/log`)).excerpts, this.showStretch));
+    this.showCard("failures", failures.length > 0 && details.failureList(failures, (await page.get(`${route}/log`)).excerpts, this.showStretch));
     // The summary that came with the run may be missing, or a little behind.
     const behind = JSON.stringify(shadesOf(summary)) !== JSON.stringify(this.timeline.shades);
     this.run.summary = summary;
@@ -174,28 +182,29 @@ class RunPage {
 
   showCaptures() {
     const open = (capture) => this.page.attempt(() => this.openCapture(capture));
-    const move = (capture) => placeCapture(capture, this.run);
+    const move = (capture) => details.placeCapture(capture, this.run);
     const buttons = () => [...this.cards.captures.querySelectorAll("button")];
     const focused = buttons().indexOf(document.activeElement);
     const shown = this.run.kind !== "capture" && this.captures.length > 0;
-    fill(this.cards.captures, shown && captureList(this.captures, this.opened, open, move)).hidden = !shown;
+    fill(this.cards.captures, shown && details.captureList(this.captures, this.opened, open, move)).hidden = !shown;
     if (focused >= 0) buttons()[focused]?.focus({ preventScroll: true });
   }
 
   async openCapture(capture, view = null) {
-    this.opened = capture ? { ...capture, ...(await capturePanels(this.page, capture)) } : null;
+    this.opened = capture ? { ...capture, ...(await details.capturePanels(this.page, capture)) } : null;
     remember({ capture: capture?.id });
     this.showCaptures();
     this.layOut();
-    await this.timeline.zoom(view ?? (capture && viewOf(capture)));
+    await this.timeline.zoom(view ?? (capture && details.viewOf(capture)));
   }
 
   buildCharts() {
     const { id, kind } = this.run;
     const open = (capture) => this.page.attempt(() => this.openCapture(capture));
-    const others = () => [...captureItems(this.captures, open), ...failureItems(this.run.summary?.failures ?? [])];
+    const others = () => loadDetails().then(() => [...details.captureItems(this.captures, open), ...details.failureItems(this.run.summary?.failures ?? [])]);
+    const work = (view, signal) => loadDetails().then(() => details.queueWork(this.run, this.timeline, view, signal));
     this.charts = kind === "capture" ? [] : standardCharts(id, this.panels, this.catalogue, () => forecastAhead(this.run));
-    this.tracks = kind === "capture" ? [] : [eventTracks("Events", id, 0, others), queueTracks(this.run, this.timeline)];
+    this.tracks = kind === "capture" ? [] : [eventTracks("Events", id, 0, others), new Tracks("GPU work", work)];
     this.layOut();
   }
 
@@ -232,8 +241,8 @@ class RunPage {
     const { opened, timeline } = this;
     const [asked, zoomed] = [++this.#selections, timeline.zoomed];
     this.cards.selection.parentElement.classList.toggle("selecting", Boolean(zoomed && !opened));
-    const inCapture = opened && zoomed && zoomed.span <= 2 * opened.duration_s && zoomed.from < viewOf(opened).to && zoomed.to > opened.offset_s;
-    const description = await describeSelection(this.page, this.run, this.catalogue, zoomed, inCapture ? opened : { id: this.run.id });
+    const inCapture = opened && zoomed && zoomed.span <= 2 * opened.duration_s && zoomed.from < details.viewOf(opened).to && zoomed.to > opened.offset_s;
+    const description = await details.describeSelection(this.page, this.run, this.catalogue, zoomed, inCapture ? opened : { id: this.run.id });
     if (asked === this.#selections) this.showCard("selection", description);
   }
 }

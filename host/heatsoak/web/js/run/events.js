@@ -28,7 +28,7 @@ export function eventTracks(title, run, shift = 0, others = () => []) {
   return new Tracks(title, async (view, signal) => {
     const { items, crowded } = await eventsIn(run, Object.keys(KINDS), view, shift, signal);
     const placed = items.map((item) => ({ ...item, track: KINDS[item.kind][0], colour: KINDS[item.kind][1], spelled: item.kind === "note" }));
-    return { items: [...others(), ...placed], note: crowded ? `Only the first ${MOST_EVENTS} are shown; zoom in for the rest.` : null };
+    return { items: [...(await others()), ...placed], note: crowded ? `Only the first ${MOST_EVENTS} are shown; zoom in for the rest.` : null };
   });
 }
 

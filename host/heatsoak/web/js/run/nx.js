@@ -1,6 +1,5 @@
 // NX: its activity in the selection, its queues on the timeline, and whether it pays.
 import { get, path } from "../api.js";
-import { Tracks } from "../charts/tracks.js";
 import { View } from "../charts/view.js";
 import { disclosure } from "../controls.js";
 import { h, refill } from "../dom.js";
@@ -109,20 +108,18 @@ function operations(found, onchange) {
 }
 
 /** Each queue's work from submit to end, where graphs ran beside other submits, and the gaps between graphs. */
-export function queueTracks(run, timeline) {
-  return new Tracks("GPU work", async (view, signal) => {
-    const drawn = view.span <= LONGEST_DRAWN_S;
-    // Work that started after the view may have been waiting in it.
-    const query = { kinds: "span", from_s: view.from, to_s: view.to + (drawn ? view.span : 0), limit: drawn ? MOST_SPANS : 1 };
-    const spans = await get(path`runs/${run.id}/events`, query, signal);
-    if (!spans.length) return { items: [] };
-    const sources = [...new Set(spans.map(({ data }) => data.source))].filter(Boolean).join(" and ");
-    const note = sources && `From the ${run.simulated ? `simulator (${sources})` : sources}. Detail is kept for 2 s of each minute.`;
-    if (drawn) return { items: queueItems(spans), note };
-    const [{ t_s: from }] = spans;
-    const onclick = () => timeline.zoom(new View(from, from + FRAMES_SHOWN_S));
-    return { items: [{ track: "Detail", from, to: view.to, text: "Zoom in to the first frames", colour: "blue", onclick }], note };
-  });
+export async function queueWork(run, timeline, view, signal) {
+  const drawn = view.span <= LONGEST_DRAWN_S;
+  // Work that started after the view may have been waiting in it.
+  const query = { kinds: "span", from_s: view.from, to_s: view.to + (drawn ? view.span : 0), limit: drawn ? MOST_SPANS : 1 };
+  const spans = await get(path`runs/${run.id}/events`, query, signal);
+  if (!spans.length) return { items: [] };
+  const sources = [...new Set(spans.map(({ data }) => data.source))].filter(Boolean).join(" and ");
+  const note = sources && `From the ${run.simulated ? `simulator (${sources})` : sources}. Detail is kept for 2 s of each minute.`;
+  if (drawn) return { items: queueItems(spans), note };
+  const [{ t_s: from }] = spans;
+  const onclick = () => timeline.zoom(new View(from, from + FRAMES_SHOWN_S));
+  return { items: [{ track: "Detail", from, to: view.to, text: "Zoom in to the first frames", colour: "blue", onclick }], note };
 }
 
 function queueItems(spans) {
