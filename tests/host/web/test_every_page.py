@@ -1,5 +1,8 @@
 """What all pages share: a host that goes away, dialogs, menus, Back and signing out."""
 
+import re
+from urllib.parse import urljoin
+
 import pytest
 from playwright.sync_api import expect
 
@@ -43,6 +46,39 @@ def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store
     expect(page.locator("h1")).to_have_text(title)
     expect(page.locator("#offline")).to_be_hidden()
     tab.forgive("ERR_INTERNET_DISCONNECTED")
+
+
+def test_a_host_that_hangs_is_said_not_to_answer(tab):
+    """Its connections stay open, so no request fails."""
+    tab.page.clock.install()
+    page, held = tab.open("/runs"), []
+    page.route("**/v1/**", lambda request: held.append(request))
+    page.route("**/icon.svg", lambda request: request.abort("timedout"))
+    with page.expect_request("**/v1/search*"):
+        page.clock.run_for(5000)
+    page.clock.run_for(5000)
+    expect(page.locator("#offline")).to_be_visible()
+    page.unroute_all()
+    expect(page.locator("#offline")).to_be_hidden()
+    tab.forgive("ERR_TIMED_OUT")
+
+
+def test_a_module_that_failed_once_is_no_dead_end(tab):
+    page = tab.open("/nowhere")
+    page.route("**/trends.js", lambda request: request.abort(), times=1)
+    tab.open("/trends")
+    tab.press("Reload")
+    expect(page.locator("h1")).to_have_text("Trends")
+    tab.forgive("ERR_FAILED")
+
+
+def test_just_what_a_run_s_first_charts_import_is_preloaded(store):
+    api = api_client(store)
+    imported = ["static/js/main.js", "static/js/pages/run.js"]
+    for module in imported:
+        names = re.findall(r'^import .* from "(.+)";', api.get(f"/{module}").text, re.MULTILINE)
+        imported += {urljoin(module, name) for name in names} - set(imported)
+    assert set(re.findall(r'"module(?:preload)?" \w+="(.+)"', api.get("/").text)) == set(imported)
 
 
 def test_a_dialog_saves_once_and_does_not_outlive_its_page(tab, store):
@@ -91,8 +127,10 @@ def test_only_a_host_with_a_token_offers_to_sign_out(tab, tab_on, tmp_path):
         tab = tab_on(host)
         tab.context.request.post(f"{host.url}/v1/session", data={"token": token})
         page = tab.open("/nowhere")
+        page.locator("#theme").click()
         tab.press("Sign out")
         expect(page.get_by_label("Token")).to_be_visible()
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
         assert tab.context.cookies() == []
         page.close()
         tab.forgive("401")

@@ -44,6 +44,20 @@ def entry(page, name):
     return page.locator(".files > li", has_text=name)
 
 
+def test_files_dropped_while_the_host_is_away_are_sent_when_it_returns(tab, shared_host):
+    """The first comes before the queue's modules have loaded, and the second after."""
+    page = tab.open("/compare")
+    for start_c, name in ((11, "away.csv"), (12, "again.csv")):
+        tab.context.set_offline(True)
+        drop(page, {name: log(start_c), f"empty {start_c}": b""})
+        expect(page.locator("#offline")).to_be_visible()
+        tab.context.set_offline(False)
+        expect(entry(page, name).locator(".badge")).to_have_text("imported")
+        expect(entry(page, f"empty {start_c}").locator(".badge")).to_have_text("not imported")
+        assert len(stored(shared_host, name)) == 1
+    tab.forgive("ERR_INTERNET_DISCONNECTED", "400")
+
+
 def test_many_files_keep_failures_in_view_and_leave_the_user_alone(tab, shared_host):
     page = tab.open("/compare")
     drop(page, {"first.csv": log(21), "empty.csv": b"", "second.csv": log(22)})

@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +14,7 @@ from support.browser import store_plain_run
 from support.builds import game, plan_night, put_build
 from support.captures import imported, pair_at
 from support.host import api_client
+from support.soaks import columns_of
 
 OVERFLOWING = "[...document.querySelectorAll('html, .scroller')].filter(one => one.scrollWidth > one.clientWidth)"
 DAY_S = 86_400
@@ -199,7 +201,9 @@ def test_a_night_s_report_follows_its_progress(tab_on, empty_host):
     night.state, night.updated_at, night.cells[1].state = "running", time.time(), "cooling"
     night.report = Rules(allowed={"hangs": 2}).report_options("build=5")
     soaks.save_night(store, night)
-    page = tab_on(empty_host).open("/trends")
+    tab = tab_on(empty_host)
+    tab.page.clock.install()
+    page = tab.open("/trends")
     expect(page.locator(".night")).to_contain_text("1 of 2 runs ended")
     page.locator(".night a").click()
     expect(page.locator(".step .badge")).to_have_text(["done", "cooling"])
@@ -210,6 +214,17 @@ def test_a_night_s_report_follows_its_progress(tab_on, empty_host):
     soaks.save_night(store, night)
     expect(page.locator(".cause")).to_contain_text("it never cooled")
     expect(page.locator(".outcome")).not_to_contain_text("still running")
+
+    # Trends follows a night too. Its new run never settled, and stays out of the line of what was sustained.
+    tab.open("/trends")
+    put_build(store, 8, game(50, seconds=320) | columns_of(temp_c=np.linspace(26, 36, 321)))
+    night.cells.append(night.cells[0])
+    soaks.save_night(store, night)
+    page.clock.run_for(5000)
+    page.get_by_text("4 runs", exact=True).click()
+    expect(page.locator(".trend tbody tr").first).to_contain_text("50 fps unsettled")
+    line, settled, unsettled, *_ = page.locator(".trend .plot").first.evaluate("plot => plot.figure.marks")
+    assert (line["x"], settled["x"], unsettled["x"]) == ([0, 1, 2], [0, 1, 2], [3])
 
 
 def test_these_pages_fit_a_phone(tab_on, shared_host, lab):

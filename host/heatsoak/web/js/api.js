@@ -1,5 +1,5 @@
 // Requests to the host. Paths are relative, so the dashboard also works under a proxy's prefix.
-import { DOWN_STATUSES, hostReturns } from "./connection.js";
+import { DOWN_STATUSES, hostReturns, watched } from "./connection.js";
 
 export class Unreachable extends Error {}
 
@@ -18,11 +18,11 @@ async function request(address, options) {
   const lost = (error, cause = "The host is not answering.") => {
     if (error?.name === "AbortError") throw error;
     hostReturns();
-    throw new Unreachable(cause);
+    throw new Unreachable(cause, { cause: error });
   };
-  const response = await fetch(address, options).catch(lost);
+  const response = await watched(fetch(address, options)).catch(lost);
   if (response.status === 401) location.reload();
-  const body = await response.text().catch(lost);
+  const body = await watched(response.text()).catch(lost);
   if (response.ok) return body ? JSON.parse(body) : null;
   const reply = response.headers.get("Content-Type") === "application/json" ? JSON.parse(body) : {};
   if (DOWN_STATUSES.includes(response.status)) lost(null, reply.detail);

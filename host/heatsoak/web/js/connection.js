@@ -1,6 +1,7 @@
 // The banner that says that the host is not answering, and the trying again that it promises.
 
 const RETRY_MS = 1000;
+const PATIENCE_MS = 5000;
 /** What a proxy answers for a host that is down, and the host for a store that is. */
 export const DOWN_STATUSES = [502, 503, 504];
 
@@ -8,7 +9,7 @@ export const DOWN_STATUSES = [502, 503, 504];
 let waiting = null;
 
 const hostAnswers = () =>
-  fetch("static/icon.svg", { cache: "no-store" }).then(
+  fetch("static/icon.svg", { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) }).then(
     (response) => !DOWN_STATUSES.includes(response.status),
     () => false,
   );
@@ -19,13 +20,33 @@ export function hostReturns() {
   return waiting;
 }
 
+/** Waits for the host if it is not answering, and tells whether it had to. */
+export async function waitIfAway() {
+  const away = !(await hostAnswers());
+  if (away) await hostReturns();
+  return away;
+}
+
+/**
+ * A host that is asleep or cut off fails no request, and a live page would stand still with nothing to say so.
+ * @template T
+ * @param {Promise<T>} reply
+ */
+export function watched(reply) {
+  const timer = setInterval(() => waiting ?? waitIfAway(), PATIENCE_MS);
+  return reply.finally(() => clearInterval(timer));
+}
+
 /**
  * A browser never asks again for a module that it failed to fetch, so the page is reloaded when the host is back.
  * @param {Error} error Why an `import()` failed.
  */
 export async function reloadOnReturn(error) {
-  if (await hostAnswers()) throw error;
-  await hostReturns();
+  if (!(await waitIfAway())) {
+    throw new Error(
+      `Part of the dashboard did not load, as happens after an upgrade. Reload the page. (${error.message})`,
+    );
+  }
   location.reload();
   return new Promise(() => {});
 }

@@ -1,9 +1,16 @@
 // Files dropped on the page, or chosen with the Import button.
-import { reloadOnReturn } from "./connection.js";
+import { reloadOnReturn, waitIfAway } from "./connection.js";
 import { h } from "./dom.js";
 import { toast } from "./widgets.js";
 
-const importFiles = async (files) => (await import("./imports/panel.js").catch(reloadOnReturn)).importFiles(files);
+async function importFiles(files) {
+  // A module that fails to load takes a reload, which would forget the files.
+  await waitIfAway();
+  await import("./imports/panel.js").catch(reloadOnReturn).then(
+    (panel) => panel.importFiles(files),
+    (error) => toast("Nothing was imported", [error.message], "bad"),
+  );
+}
 
 function dropped(event) {
   event.preventDefault();

@@ -43,7 +43,7 @@ async function navigate() {
     const { render } = await import(`./pages/${name}.js`).catch(reloadOnReturn);
     await render(root, page, ...ROUTES[name].exec(route).slice(1).map(decodeURIComponent));
   } catch (error) {
-    fill(root, emptyState("This page cannot be shown", h("p", error.message), h("a", { href: "#/" }, "Back to the fleet")));
+    fill(root, emptyState("This page cannot be shown", h("p", error.message), h(".row", h("button", { onclick: () => location.reload() }, "Reload"), h("a", { href: "#/" }, "Back to the fleet"))));
   }
   root.removeAttribute("aria-busy");
   page.drawn = true;

@@ -30,5 +30,5 @@ function name(run) {
 
 function throttled({ summary, state, texts }) {
   if (summary?.throttled) return summary.time_to_throttle_s ? texts.time_to_throttle_s : "from the start";
-  return { held: state === "live" ? "not yet" : "not reached", dropped: ["slowed", h("small", "cause unknown")] }[summary?.outcome] ?? UNKNOWN;
+  return { held: state === "live" ? "not yet" : "not reached", dropped: ["slowed", h("small", summary?.drop?.cause ?? "cause unknown")] }[summary?.outcome] ?? UNKNOWN;
 }

@@ -1,5 +1,6 @@
 // Files wait here and are sent one at a time. A file that fails holds up no other.
 import { path, send, upload } from "../api.js";
+import { waitIfAway } from "../connection.js";
 
 /**
  * @typedef {import("../lists/replies.js").Run & {warnings: string[], attached: boolean, repeats: string | null}} Imported
@@ -19,6 +20,9 @@ import { path, send, upload } from "../api.js";
  * @property {Imported} [run]
  * @property {Refusal} [refusal]
  */
+
+/** A browser does not say why an upload broke off. */
+const UNSENT = "It could not be sent. If it has changed or moved since you chose it, choose it again.";
 
 export class Queue {
   /** @type {Entry[]} */
@@ -101,8 +105,11 @@ async function store(entry) {
     const run = await upload(file, { modified_at: file.lastModified / 1000, skip_repeated: true, ...answers });
     Object.assign(entry, { run, state: run.repeats === run.id ? "repeated" : "stored" });
   } catch (error) {
-    const { message, reply } = /** @type {Error & {reply?: Refusal}} */ (error);
-    Object.assign(entry, { refusal: { ...reply, detail: message }, state: reply?.question ? "asking" : "failed" });
+    const { message, reply, cause } = /** @type {Error & {reply?: Refusal}} */ (error);
+    // If the file did arrive, the host will notice that it is repeated.
+    if (!reply && (await waitIfAway())) return store(entry);
+    const detail = cause ? UNSENT : message;
+    Object.assign(entry, { refusal: { ...reply, detail }, state: reply?.question ? "asking" : "failed" });
   }
   if (entry.details && entry.state === "stored" && mayBeLog(entry)) {
     await describe(entry, entry.details).catch((error) => {

@@ -6,7 +6,7 @@ import { counted, date } from "../format.js";
 import { anyOr, choice, labelled } from "../lists/choice.js";
 import { remember } from "../location.js";
 import { buildsOf, hasRegressed, reportLink, runsTable, trendCard } from "../trends/card.js";
-import { nightLine } from "../trends/nights.js";
+import { endedCells, nightLine } from "../trends/nights.js";
 import { card, emptyState } from "../widgets.js";
 
 const RECENT_RUNS = 120;
@@ -17,7 +17,7 @@ const EVERY_S = 5;
 export async function render(root, page) {
   page.title = "Trends";
   const [list, nights, reports] = [h(".stack"), h(".stack"), h("span")];
-  const [everything] = await Promise.all([page.get("trends", { limit: 1 }), showNights()]);
+  let [everything, ended] = await Promise.all([page.get("trends", { limit: 1 }), showNights()]);
   const filter = (name, names) => choice(name, anyOr("Any", names), page.query.get(name) ?? "");
   const [model, scene] = [filter("model", everything.map((group) => group.model)), filter("scene", everything.map((group) => group.workload))];
   let [turn, limit] = [0, page.query.get("limit") ?? RECENT_RUNS];
@@ -25,6 +25,7 @@ export async function render(root, page) {
   async function showNights() {
     const found = await page.get("nights", { limit: NIGHTS });
     refill(nights, found.length > 0 && card("Nights", found.map(nightLine))).hidden = !found.length;
+    return found.flatMap(endedCells).length;
   }
 
   async function refresh() {
@@ -50,7 +51,11 @@ export async function render(root, page) {
   await refresh();
   const filters = everything.length > 0 && h(".filters", { onchange }, labelled("Model", model), labelled("Scene", scene));
   fill(root, h(".row", h("h1.grow", "Trends"), reports), nights, filters, list);
-  page.every(EVERY_S, showNights);
+  page.every(EVERY_S, async () => {
+    const before = ended;
+    ended = await showNights();
+    if (ended !== before) await refresh();
+  });
 }
 
 function cards(groups, page) {
@@ -62,7 +67,7 @@ function cards(groups, page) {
     fill(more, `Show more (${groups.length - upTo} left)`).hidden = upTo >= groups.length;
   }
   add(page.kept.cards ?? CARDS_AT_ONCE);
-  const key = h("p.quiet.small", "A dot is a run, the line each build's mean, a ring an invalid run, and ▼ a regression. Click a chart for that build's runs.");
+  const key = h("p.quiet.small", "A dot is a run, the line each build's mean, a grey ring an invalid run, an orange ring one that never settled, and ▼ a regression. Click a chart for that build's runs.");
   return groups.length > 0 && [key, shown, h(".row", more)];
 }
 

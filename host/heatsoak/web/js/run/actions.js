@@ -19,10 +19,14 @@ export function actions(page, run, { hasFrames, addNote, changed }) {
   /** @type {(id: string) => Promise<Run>} */
   const fetched = (id) => page.get(path`runs/${id}`);
   /** @type {(label: string, act: (now: Run) => unknown) => HTMLElement} */
-  const button = (label, act) => h("button", { onclick: once(() => page.attempt(async () => act(await fetched(run.id)))) }, label);
+  const button = (label, act) =>
+    h("button", { onclick: once(() => page.attempt(async () => act(await fetched(run.id)))) }, label);
   const isCapture = run.kind === "capture";
   return [
-    isCapture && button(run.parent ? "Move…" : "Place in a run…", async (now) => placeCapture(now, now.parent ? await fetched(now.parent) : null)),
+    isCapture &&
+      button(run.parent ? "Move…" : "Place in a run…", async (now) =>
+        placeCapture(now, now.parent ? await fetched(now.parent) : null),
+      ),
     button("Edit", (now) => editRun(now, changed)),
     h("button", { onclick: addNote }, "Add note"),
     isCapture ? capturePicker(run) : h("a.button", { href: compareLink([run.id]) }, "Compare"),

@@ -14,6 +14,7 @@ export async function describeSelection(page, run, catalogue, zoomed, subject) {
     const why = run.state === "live" ? "This stretch has not happened yet. The band on the temperature is the 90% forecast." : "This stretch lies after the run's end.";
     return [h("h2", "Selection"), h("p.quiet", why)];
   }
+  if (zoomed?.to <= 0) return [h("h2", "Selection"), h("p.quiet", "This stretch lies before the run's start.")];
   const between = (offset = 0) => (zoomed ? { from_s: zoomed.from - offset, to_s: zoomed.to - offset } : {});
   const names = SERIES.filter((name) => catalogue.has(name));
   const orReason = (error) => {

@@ -19,6 +19,7 @@ import { badge, simulatedBadge, table } from "../widgets.js";
  * @property {string} note
  * @property {Record<string, number | null>} values
  * @property {Record<string, string>} texts
+ * @property {string[]} unsettled
  * @property {string[]} regressions
  * @property {string} why
  * @property {string | null} previous_run
@@ -141,14 +142,21 @@ function chart({ id, label, unit }, builds, page, onpick) {
   };
   /** @param {(point: Point) => boolean} test */
   const where = (test) => across((runs) => valuesOf(runs, test));
+  /** @param {Point} point */
+  const unsettled = (point) => point.valid && point.unsettled.includes(id);
+  /** @param {Point} point */
+  const sound = (point) => point.valid && !unsettled(point);
+  // Where no run settles, as in a lab that soaks briefly, the line is of where they ended.
+  const neverSettles = !where(sound).y.length && where(unsettled).y.length > 0;
   const means = across((runs) => {
-    const valid = valuesOf(runs, (point) => point.valid);
+    const valid = valuesOf(runs, neverSettles ? unsettled : sound);
     return valid.length ? [valid.reduce((sum, value) => sum + value) / valid.length] : [];
   });
   /** @type {import("../charts/marks.js").Mark[]} */
   const marks = [
     { ...means, colour: "blue" },
-    { ...where((point) => point.valid), colour: "blue", shape: "dot", size: builds.length > 40 ? 3 : 6 },
+    { ...where(sound), colour: "blue", shape: "dot", size: builds.length > 40 ? 3 : 6 },
+    { ...where(unsettled), colour: "orange", shape: "ring" },
     { ...where((point) => !point.valid), colour: "grey", shape: "ring" },
     { ...where((point) => point.regressions.includes(id)), colour: "red", shape: "down", size: 12 },
   ];
@@ -169,7 +177,11 @@ function chart({ id, label, unit }, builds, page, onpick) {
     x: { range: [-0.5, builds.length - 0.5], ticks, grid: false },
     y: { range: [(low + high) / 2 - reach, (low + high) / 2 + reach] },
   });
-  return h("div", h("h3", label, " ", h("span.quiet", shownUnit)), drawn);
+  return h(
+    "div",
+    h("h3", neverSettles ? label.replace("Sustained", "Latest") : label, " ", h("span.quiet", shownUnit)),
+    drawn,
+  );
 }
 
 /**

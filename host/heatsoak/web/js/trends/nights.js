@@ -31,9 +31,12 @@ const TO_COME = ["waiting", "cooling", "running"];
 const TONES = { running: "good", done: "good", failed: "bad", invalid: "warn", missing: "warn" };
 
 /** @param {Night} night */
+export const endedCells = ({ cells }) => cells.filter((cell) => !TO_COME.includes(cell.state));
+
+/** @param {Night} night */
 export function nightLine(night) {
   const { cells, state } = night;
-  const ended = cells.filter((cell) => !TO_COME.includes(cell.state)).length;
+  const ended = endedCells(night).length;
   const faults = ["failed", "invalid", "missing"].map((name) => {
     const count = cells.filter((cell) => cell.state === name).length;
     return count > 0 && badge(`${count} ${name}`, TONES[name]);
