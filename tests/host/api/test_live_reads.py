@@ -26,6 +26,6 @@ def test_batches_that_land_while_a_run_is_explained_cost_it_no_finding(tmp_path,
         undisturbed = findings()
         monkeypatch.setattr(store, "read", read_then_grow)
         assert findings() == undisturbed
-        assert "queues" in undisturbed
+        assert "overlap" in undisturbed
         assert store.run("live").duration_s > 15
         session.finish()

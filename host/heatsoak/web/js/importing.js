@@ -4,10 +4,11 @@ import { h } from "./dom.js";
 import { toast } from "./widgets.js";
 
 async function importFiles(files) {
+  const from = location.hash;
   // A module that fails to load takes a reload, which would forget the files.
   await waitIfAway();
   await import("./imports/panel.js").catch(reloadOnReturn).then(
-    (panel) => panel.importFiles(files),
+    (panel) => panel.importFiles(files, from),
     (error) => toast("Nothing was imported", [error.message], "bad"),
   );
 }

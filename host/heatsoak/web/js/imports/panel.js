@@ -35,14 +35,15 @@ addEventListener("beforeunload", (event) => queue.working && event.preventDefaul
 /**
  * A lone file's run or question is opened, if the user has stayed to wait for it.
  * @param {File[]} files
+ * @param {string} from The link to the page on which they were chosen.
  */
-export async function importFiles(files) {
-  const [, onRun] = /^\/runs\/([^/]+)$/.exec(current().route) ?? [];
+export async function importFiles(files, from) {
+  const [, onRun] = /^#\/runs\/([^/?]+)/.exec(from) ?? [];
   const droppedOn = onRun ? decodeURIComponent(onRun) : null;
   /** @type {Entry[]} */
   const entries = files.map((file) => ({ file, state: "waiting", answers: {}, droppedOn }));
   for (const entry of entries) numbers.set(entry, added++);
-  const [from, batch] = [location.hash, added];
+  const batch = added;
   const alone = entries.length === 1 && !queue.working;
   folded = false;
   await queue.add(entries);
