@@ -17,7 +17,6 @@ from heatsoak.results.stats import Statistics
 from heatsoak.results.summary import ShownSummary
 from heatsoak.results.trends import Trend
 from heatsoak.services.verdicts import compare_runs, shown_summary
-from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["analysis"])
 
@@ -67,6 +66,4 @@ def get_trends(
     ] = USUAL_RUNS,
 ) -> list[Trend]:
     """Headline figures of finished runs for each phone model and workload, oldest first, with regressions marked."""
-    if not all("=" in text for text in tag or []):
-        raise HeatsoakError("write each tag as KEY=VALUE")
     return trends(store, [pair for text in tag or [] for pair in store.parse_tags(text)], model or None, scene, limit)

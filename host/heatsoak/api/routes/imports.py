@@ -67,7 +67,10 @@ async def import_file(
     ambient_c: Number = None,
     date: Annotated[str | None, Query(description="When it began, in ISO 8601. With no zone, the host's.")] = None,
     modified_at: Annotated[
-        float | None, Query(ge=0, le=4e9, description="The file's own Unix time, which dates a log that has no date.")
+        float | None,
+        Query(
+            ge=0, le=limits.LATEST_START, description="The file's own Unix time, which dates a log that has no date."
+        ),
     ] = None,
     skip_repeated: Annotated[bool, Query(description="Reply with the earlier run if the file is known.")] = False,
     column: Annotated[list[str] | None, Query(description="SERIES=COLUMN[:UNIT]; repeatable.")] = None,

@@ -58,7 +58,7 @@ def _page(
         model=model,
         parent=parent,
         pinned=pinned,
-        kinds=kind or (None if parent else ("agent", "log")),
+        kinds=kind or (None if parent else RunQuery.kinds),
         states=[state] if state else None,
         since=since,
         before=before,

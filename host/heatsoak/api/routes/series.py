@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query
 from heatsoak.api.deps import BEFORE_INGEST, RunDep, Seconds, StoreDep
 from heatsoak.core import limits
 from heatsoak.core.records import Envelope, Run
+from heatsoak.core.spans import check_order
 from heatsoak.core.trace import gaps_after
 from heatsoak.counters import derived
 from heatsoak.results.series import SeriesEntry, SeriesPoints, SeriesWindow
@@ -37,8 +38,7 @@ def get_series(
     points: Annotated[int, Query(ge=2, le=limits.POINTS_PER_SERIES)] = 1000,
 ) -> SeriesWindow:
     """At most `points` of each series. Where readings are merged, `low` and `high` keep the spikes."""
-    if from_s is not None and to_s is not None and from_s > to_s:
-        raise HeatsoakError("from_s is after to_s")
+    check_order(from_s, to_s)
     wanted = _wanted(names or [], store.series_names(run.id))
     if len(wanted) > limits.SERIES_PER_QUERY or len(wanted) * points > limits.POINTS_PER_QUERY:
         raise HeatsoakError(
@@ -59,8 +59,7 @@ def _wanted(asked: list[str], stored: list[str]) -> list[str]:
 
 def _entry(run: Run, name: str) -> SeriesEntry:
     known = catalogue.describe(name)
-    estimates = run.meta.get("facts", {}).get("estimated")
-    estimated = name.startswith("advice.") or (isinstance(estimates, list) and name in estimates)
+    estimated = name.startswith("advice.") or name in run.estimated
     return SeriesEntry(
         id=name,
         unit=derived.unit_of(run, name) or known.unit,
