@@ -75,6 +75,7 @@ export function trendCard(trend, page, wholeLink) {
   };
   if (trend.id in page.kept) pick(page.kept[trend.id]);
   const regressions = builds.filter((runs) => runs.some(hasRegressed)).slice(-NAMED_REGRESSIONS);
+  const noun = points.some((point) => hasRegressed(point) && point.build != null) ? "build" : "run";
   // A year of runs is a large table, so it is built when it is opened.
   const all = h("div");
   const runs = disclosure(trend.id, counted(points.length, "run"), all);
@@ -88,7 +89,7 @@ export function trendCard(trend, page, wholeLink) {
       h("h2", trend.model),
       h("span.quiet", `${trend.workload} ${trend.variant}`),
       simulatedBadge(trend),
-      regressed > 0 && badge(`▼ ${counted(regressed, "build")} regressed`, "bad"),
+      regressed > 0 && badge(`▼ ${counted(regressed, noun)} regressed`, "bad"),
       h(".grow"),
       earlier > 0 && h("a", { href: wholeLink }, `Add ${counted(earlier, "earlier run")}`),
     ),
