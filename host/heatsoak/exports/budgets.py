@@ -85,7 +85,8 @@ def render(table: BudgetTable, kind: str, ambient_c: float, minutes: float | Non
     if kind == "json":
         return json.dumps(table.model_dump(mode="json"), indent=1) + "\n"
     # The built-in load has no level to ship, and a client would take its rows for those of a game with ten levels.
-    chosen = [tier for tier in chosen if not is_workload(tier.app)]
+    if not (chosen := [tier for tier in chosen if not is_workload(tier.app)]):
+        raise HeatsoakError("only the bench's load has run, and it has no level to ship; soak your own app")
     return {"csv": _csv, "unreal": _unreal}[kind](chosen, table.provenance)
 
 

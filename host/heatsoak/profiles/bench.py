@@ -20,6 +20,7 @@ from heatsoak.results.profiles import Prediction
 from heatsoak.results.summary import Summary
 from heatsoak.store import Store
 from heatsoak_agent.app.bench import HEATING_S, LEVELS, STEPPED_S
+from heatsoak_agent.model.play import SHORT
 from heatsoak_agent.rules import SHORTEST_SETTLED_S
 
 TOP = LEVELS - 1
@@ -74,6 +75,7 @@ def flat_out(store: Store, run: Run, began_s: float, summary: Summary) -> FlatOu
     cool = speed.where(speed.t_s < _onset_s(summary))
     if cool.seconds < _LEAST_COOL_S or not cool.mean():
         return FlatOut(speed.seconds, None, None)
+    cool = _before_a_fall(cool)
     gpu_util = replace(cool, values=traces["gpu_util"].at(cool.t_s)).mean() if "gpu_util" in traces else None
     return FlatOut(speed.seconds, _interval(cool), gpu_util)
 
@@ -101,6 +103,13 @@ def measurement(store: Store, run: Run, summary: Summary) -> BenchMeasurement:
         time_to_throttle_s=Interval(**dict(until)) if until and until.value is not None else None,
         settled=summary.settled,
     )
+
+
+def _before_a_fall(speed: Trace) -> Trace:
+    """Where the clock is hidden, throttling is told only some time after the speed has fallen."""
+    usual = speed.smoothed(2 * _LEAST_COOL_S)
+    held = int(np.flatnonzero(usual >= SHORT * usual.max())[-1]) + 1
+    return speed.where(slice(max(held, speed.rows_in(_LEAST_COOL_S))))
 
 
 def _onset_s(summary: Summary) -> float:

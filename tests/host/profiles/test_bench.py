@@ -10,7 +10,7 @@ from heatsoak.services.profiles import choose_run, show_profile
 from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
 from heatsoak_agent.app.bench import HEATING_S
-from support.bench import UNIT_MCYCLES, player, run_bench, truth, with_limit
+from support.bench import UNIT_MCYCLES, player, record_bench, run_bench, truth, with_limit
 from support.host import api_client
 from support.soaks import command, put_run, steady
 
@@ -47,6 +47,17 @@ def test_throttling_under_the_first_step_is_timed_from_the_start_of_the_load(sto
     forecast = bench_result(store, run_bench(store, hungry, ambient_c=29, opens_after_s=40)).forecast
     throttle_s = truth(player(hungry, 29))[0]
     assert throttle_s < HEATING_S and forecast.time_to_throttle_s.value == pytest.approx(throttle_s, abs=8)
+
+
+def test_the_peak_leaves_out_a_fall_that_no_clock_shows(store):
+    play = player(PHONE)
+
+    def halved_after_a_minute(level):
+        reading = {name: value for name, value in play(level).items() if not name.startswith(("gpu", "cpu", "power"))}
+        return reading | {"fps": reading["fps"] / (2 if reading["t_s"] > 60 else 1)}
+
+    peak = bench_result(store, record_bench(store, halved_after_a_minute)).peak_speed
+    assert peak.value == pytest.approx(0.99 * PHONE.clocks_mhz[-1] / UNIT_MCYCLES, rel=0.01)
 
 
 def test_the_steps_are_no_slowdown(store, capsys):

@@ -112,6 +112,9 @@ def test_a_game_is_never_given_the_rows_of_the_bench_or_of_another_app(rack):
     apps = table.models[1].apps
     apps.insert(0, apps[0].model_copy(update={"id": "bench-1-arithmetic"}))
     assert {(row["app"], row["version"]) for row in rows_in(table)} == {("com.example.game", "1")}
+    only_benched = table.models[1].model_copy(update={"apps": apps[:1]})
+    with pytest.raises(HeatsoakError, match="soak your own app"):
+        rows_in(table.model_copy(update={"models": [only_benched], "chips": []}))
     apps[0].id = "another"
     with pytest.raises(HeatsoakError, match=r"10 levels; choose one of another, com\.example\.game"):
         rows_in(table)
