@@ -39,7 +39,7 @@ HORIZONS_S = (600, 1200, None)
 #: Levels that were never played are named only if changes of level have shown what each costs this well.
 MEASURED_LADDER_SD = 0.3
 NO_CLIENT = "The app reported no level. Add a heatsoak client to it, then run 'heatsoak calibrate'."
-NO_ROOM = "No run states its room, and each 2 °C of error in it is about a level. Soak with --ambient-c."
+NO_ROOM = "No run states its room, and an error in its estimate moves every level. Soak with --ambient-c."
 NO_LIMIT = "It was never seen to throttle, so its limit is assumed. Soak it for longer, harder or in a warmer room."
 #: The first to have Build.SOC_MODEL.
 _ANDROID_12 = 31
@@ -151,7 +151,7 @@ def _weakest(rows_of: dict[str, list[BudgetRow]]) -> str:
 
 
 def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom, caveats: list[str]) -> AppBudgets:
-    newest = max((load.run for load in loads.values()), key=lambda run: run.started_at)
+    newest = max((load.run for load in loads.values()), key=lambda run: ("build" in run.tags, run.started_at))
     scenes = [
         _scene(rooms, name, load, headroom, caveats + _of_another_build(name, load.run, newest))
         for name, load in loads.items()
@@ -173,7 +173,7 @@ def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom, caveats:
 def _of_another_build(scene: str, run: Run, newest: Run) -> list[str]:
     """A scene that has since been made lighter, or taken out, would otherwise pass for today's heaviest."""
     own, latest = run.tags.get("build"), newest.tags.get("build")
-    if own is None or latest is None or own == latest:
+    if own in (None, latest):
         return []
     return [f"{scene} was last played in build {own}, not {latest}. Soak it again, or exclude its runs if it is gone."]
 
