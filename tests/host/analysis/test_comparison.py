@@ -133,4 +133,5 @@ def test_a_large_difference_with_no_measure_of_its_noise_is_still_told(store):
 
 def test_a_difference_of_rounding_alone_reads_as_none(store):
     ids = [put_run(store, columns_of(fps=[fps] * 601, temp_c=[30] * 601)).id for fps in (59.3, 59.3 + 7e-15)]
-    assert change_in("sustained_fps", compare(store, ids)).items() >= {"text": "0 fps", "verdict": "same"}.items()
+    reply = api_client(store).get("/v1/compare", params={"side": ids}).json()
+    assert change_in("sustained_fps", reply).items() >= {"text": "0 fps", "verdict": "same"}.items()

@@ -26,10 +26,10 @@ def test_each_scene_has_its_own_figures(store, capsys):
     assert "City   5 min  40 fps      15 Mcycles" in command(capsys, "report", run.id).out
 
 
-def test_a_note_is_reported_however_many_markers_come_before_it(store, capsys):
+def test_a_note_is_reported_however_many_markers_come_before_it(store):
     put_run(store, game(), [*(Event(n, "marker", "tick") for n in range(70)), Event(500, "note", "look here")])
     for kind in ("md", "html"):
-        report = command(capsys, "report", "latest", "--format", kind).out
+        report = api_client(store).get(f"/v1/runs/latest/report?format={kind}").text
         assert "look here" in report and "10 later markers" in report
 
 

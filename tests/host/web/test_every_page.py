@@ -3,11 +3,13 @@
 import re
 from urllib.parse import urljoin
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from support.browser import store_plain_run
 from support.host import api_client, running_host
+from support.soaks import columns_of, put_run
 
 
 @pytest.fixture
@@ -141,3 +143,10 @@ def test_the_chart_library_is_served_by_the_host_and_sent_only_once(store):
     reply = api.get("/static/uplot.js")
     assert "var uPlot" in reply.text
     assert api.get("/static/uplot.js", headers={"If-None-Match": reply.headers["ETag"]}).status_code == 304
+
+
+def test_a_list_gives_the_cause_of_a_slowdown_that_the_verdict_gives(tab, store):
+    saving = np.arange(901) >= 400
+    columns = columns_of(fps=np.where(saving, 40, 60), temp_c=[30] * 901, battery__saver=saving.astype(float))
+    run = put_run(store, columns)
+    expect(tab.open(f"/runs?q={run.id}").locator("tbody tr")).to_contain_text("battery saver changed")
