@@ -166,7 +166,7 @@ class Policy:
         """The level that wins back the lost frames, once it is clear that they are lost."""
         # The first reading of a level may span the last one, and a frame rate that repeats may be an old one.
         stale = self._changed_s < CONFIRM_S or (sample.rate == self._answered_fps and self._changed_s < PASSING_S)
-        was_capped = sample.gpu.util is None and bool(state.curves[HIDDEN].marks.denied)
+        was_capped = sample.gpu.util is None and any(state.curves[one].marks.denied for one in (GPU, HIDDEN))
         is_heat = state.throttle.active or bool(state.throttle.gpu_cap_mhz) or was_capped
         # Each doubt, that heat is at work and that the GPU is full, takes a further reading to settle.
         wait_s = CONFIRM_S * sum((not is_heat, (sample.gpu.util or 0) < SATURATED))

@@ -233,3 +233,14 @@ def test_a_load_that_stays_under_the_limit_is_foretold_no_loss():
         adviser.observe({"t_s": t_s, "skin_c": skin_c, "gpu_mhz": 470, "gpu_util": 0.8, "fps": 55})
     advice = adviser.advise()
     assert (advice["time_to_throttle_s"], advice["settles_at"]["fps"]["value"]) == (None, 55)
+
+
+def test_a_phone_that_shows_its_cycles_but_no_clock_learns_its_governor():
+    adviser = Adviser(Goal(target_fps=60))
+    for t_s in range(460):
+        fps = 60 if t_s < 400 else 43.1
+        skin_c = round(48 - 20 * math.exp(-min(t_s, 400) / 500), 2) + t_s % 2 / 100
+        adviser.observe({"t_s": t_s, "skin_c": skin_c, "fps": fps, "gpu.active_mhz": 13 * fps})
+    advice = adviser.advise()
+    assert (advice["limit_source"], advice["limit_c"]) == ("learned", pytest.approx(39, abs=1))
+    assert advice["sustainable"]["gpu_mhz"]["value"] < 13 * 50

@@ -208,7 +208,7 @@ def test_a_menu_at_the_end_that_the_app_did_not_report_is_pointed_out():
     assert not says(summary(1180), "menu")
 
 
-@pytest.mark.parametrize(("state", "throttled"), [("live", True), ("ended", False)])
+@pytest.mark.parametrize(("state", "throttled"), [("live", True), ("finished", False)])
 def test_a_short_spell_is_doubted_only_once_it_is_over(state, throttled):
     assert summary_of(columns_of(temp_c=WARMING, fps=step(60, 43, 1150)), state=state)["throttled"] is throttled
 
