@@ -38,7 +38,7 @@ class Adviser:
     def __init__(
         self, goal: Goal | None = None, profile: Mapping[str, object] | None = None, ambient_c: float | None = None
     ) -> None:
-        check_range("ambient_c", ambient_c, -60, 100)
+        check_range("ambient_c", ambient_c, *rules.AMBIENT_RANGE_C)
         self.goal = goal = goal or Goal()
         self._sense = Sense(goal.target_fps, goal.limit_c)
         self._detector = Detector(goal.target_fps, goal.limit_c)
@@ -156,7 +156,8 @@ class Adviser:
         state, reported = outlook.state, outlook.reported_level
         if self._calibration:
             return self._calibration.level(levels)
-        starting = not state.played_s or (self._estimator.profiled and state.played_s <= PASSING_S)
+        has_load = state.played_s and state.demand and state.demand.feels_levels
+        starting = not has_load or (self._estimator.profiled and state.played_s <= PASSING_S)
         from_profile = state.sample is NO_READING and steady is not None
         if from_profile or (reported is None and (starting or not outlook.informed)):
             return steady  # this query may be the only one, so its answer has to last

@@ -101,7 +101,7 @@ class Estimator:
         if not watched_s:
             self._use_sensor(profile.sensor or SKIN, self._room or profile.room)
             return
-        self._use_sensor(network.sensor, self._room or (network.ambient_c, ROOM_SD_C / 2))
+        self._use_sensor(network.sensor, self._room or (network.ambient_c, ROOM_SD_C))
         self._network.resume(self._last_c)
         self._watched_s, self._governor = watched_s, governor if governor.throttled_s else self._governor
 

@@ -37,7 +37,7 @@ from heatsoak_agent.model.coordinates import (
 )
 from heatsoak_agent.model.physics import FARTHEST_S, Body, Load, gpu_activity, heat_w, hidden_speed, volts_squared
 from heatsoak_agent.model.priors import COLDEST_C, HOTTEST_ROOM_C, ROOM_C, ROOM_SD_C, Sensor
-from heatsoak_agent.model.timescales import PASSING_S, STEP_S
+from heatsoak_agent.model.timescales import PASSING_S, STEP_S, SWING_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ class Network:
         self._temp_lean = self._power_lean = 0.0
         self._power_noise = 0.1**2  # as a share of the draw, squared
         self._misfit = 1.0
+        self._earlier_gradient: Gradient = ()
         room_c, room_sd = room or (ROOM_C, ROOM_SD_C)
         self._set_room(room_c, room_sd**2)
         self.resume(room_c + sensor.idle_rise_c)
@@ -140,7 +141,7 @@ class Network:
 
     def steady_sd_c(self, load: Load) -> float:
         """How well the temperature that `load` would end at is known."""
-        watts, by_heat = self._heat(load)
+        watts, by_heat = self.heat_w(load), self._heat_gradient(load)
         mean, resistance = self.filter.mean, self.constants["resistance_k_per_w"]
         slow_s = 1 / mean[COOLING]
         slow_c = (mean[INFLOW] + mean[WARMING] * watts) * slow_s
@@ -151,14 +152,15 @@ class Network:
         """Let `dt_s` pass under `load`, whose mean draw was `power_w`."""
         self.filter.widen(REST, HEAT_DRIFT * self.sensor.scale**2 * dt_s)
         self._widen_room(ROOM_DRIFT * dt_s)
+        by_heat, unsure_w2 = self._lasting(dt_s, self._heat_gradient(load))
         self.has_power = power_w is not None
         if power_w is not None:
             self._free_scale()
-            self._take_power(load, power_w)
+            self._take_power(self.heat_w(load), by_heat, unsure_w2, power_w)
         elif not self.knows_watts:
             self._fix_scale(dt_s)
-        steps = math.ceil(dt_s / PASSING_S)
-        watts, by_heat = self._heat(load)
+        steps, watts = math.ceil(dt_s / PASSING_S), self.heat_w(load)
+        self.filter.widen(FLOW, unsure_w2 * math.expm1(-dt_s / self.constants["fast_s"]) ** 2)
         for _ in range(steps):
             before_c = self.body_c
             self._flow(dt_s / steps, watts, by_heat)
@@ -186,27 +188,36 @@ class Network:
         if room_c != self.ambient_c:
             self._set_room(room_c, ROOM_SD_C**2)
 
-    def _take_power(self, load: Load, power_w: float) -> None:
-        watts, gradient = self._heat(load)
+    def _lasting(self, dt_s: float, gradient: Gradient) -> tuple[Gradient, float]:
+        """The gradient of the last minute, and the variance of the heat that this step's change from it adds.
+
+        A load is a noisy reading. If errors were shared out by this step's own, noise that the heat does not follow
+        would show the GPU to cost nothing.
+        """
+        earlier, share = self._earlier_gradient or gradient, dt_s / (dt_s + SWING_S)
+        news = [(i, now - before) for (i, now), (_, before) in zip(gradient, earlier, strict=True)]
+        self._earlier_gradient = [(i, old + share * new) for (i, old), (_, new) in zip(earlier, news, strict=True)]
+        return earlier, self.filter.variance(news)
+
+    def _take_power(self, watts: float, by_heat: Gradient, unsure_w2: float, power_w: float) -> None:
         size = max(watts, power_w / 2, 0.5)
         self.filter.widen(REST, (max(0.0, abs(self._power_lean) - LEAN) * 0.1 * size) ** 2)
-        surprise = self.filter.correct(gradient, power_w - watts, self._power_noise * size**2, MOST_SD)
+        surprise = self.filter.correct(by_heat, power_w - watts, self._power_noise * size**2 + unsure_w2, MOST_SD)
         self._power_lean = _leaning(self._power_lean, surprise)
         noisier = 1 + 0.06 * (min(abs(surprise), MOST_SD) ** 2 - 1)
         self._power_noise = max(0.02**2, min(0.5, self._power_noise * noisier))
         self.constants = constants_of(self.filter)
 
-    def _heat(self, load: Load) -> tuple[float, Gradient]:
+    def _heat_gradient(self, load: Load) -> Gradient:
         constants = self.constants
         activity, speed = gpu_activity(load, self.body_c), hidden_speed(constants, load)
         volts = volts_squared(constants, speed)
         by_speed = constants["hidden_w"] * speed * (volts + 2 * constants["voltage_share"] * speed**2)
-        gradient = (
+        return (
             *((REST, 1.0), (CPU, load.cpu), (NX, load.nx)),
             *((FLOOR, activity), (RISE, activity * (load.gpu_mhz / 1000) ** 2)),
             *((HIDDEN, speed * volts), (SPAN, by_speed * load.quality)),
         )
-        return self.heat_w(load), gradient
 
     def _flow(self, dt_s: float, watts: float, by_heat: Gradient) -> None:
         kalman, mean = self.filter, self.filter.mean

@@ -38,9 +38,12 @@ class Play:
         self.target_fps = target_fps
         self._level: int | None = None
         self._last_fps = self._capped_fps = self._other_s = 0.0
-        #: The usual frame rate, and the usual cycles for a frame.
-        self._fps, self._gpu_cycles, self._cpu_cycles = self._usual = [Mean(SWING_S) for _ in range(3)]
+        #: The usual frame rate, and the GPU's and the CPU's usual cycles for a frame.
+        self._usual = [Mean(SWING_S) for _ in range(3)]
+        self._gpu_cycles = self._usual[1]
         self._apart = OTHER_CONTENT
+        #: How long ago other content last became the usual.
+        self._usual_s = math.inf
 
     def bound(self, sample: Sample) -> str | None:
         gpu, cpu = sample.gpu, sample.cpu
@@ -101,8 +104,10 @@ class Play:
             self._other_s += min(sample.dt_s, PASSING_S / 2)  # one reading after a freeze shows nothing to have lasted
             if self._other_s < passes_s:
                 return False
+            self._usual_s = 0.0
             for usual in self._usual:
                 usual.forget()
+        self._usual_s += sample.dt_s
         self._apart, self._capped_fps = OTHER_CONTENT, fps if sample.bound == FRAME_CAP else self._capped_fps
         for usual, value in zip(self._usual, seen, strict=True):
             usual.add(value, sample.dt_s)
@@ -121,8 +126,8 @@ class Play:
             return math.inf
         if guessed and 0 < self._apart * usual_gpu < gpu_cycles:
             return PASSING_S
-        if light and capped:
-            return TYPICAL_S
+        if light:  # a heavy spell that became the usual is believed for no longer than it lasted
+            return min(TYPICAL_S if capped else NEW_NORMAL_S, self._usual_s)
         cpu_scene = short and sample.bound == CPU and not 0 < cpu_cycles < OTHER_CONTENT * usual_cpu
         loading = sample.bound is None and fps < LOADING * usual_fps
-        return NEW_NORMAL_S if light or (short and capped) or cpu_scene or loading else None
+        return NEW_NORMAL_S if (short and capped) or cpu_scene or loading else None

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import math
 
+from heatsoak_agent.sources.sensor_names import COLDEST_MC, HOTTEST_MC
+
 ROOM_C, ROOM_SD_C = 23.0, 5.0
 #: A room that the user states is known to within this.
 STATED_ROOM_SD_C = 1.0
 #: No room, and no working sensor, is colder than the first. No room is hotter than the second.
-COLDEST_C, HOTTEST_ROOM_C = -30.0, 60.0
+COLDEST_C, HOTTEST_ROOM_C = COLDEST_MC / 1000, 60.0
 
 
 class Constant:
@@ -115,7 +117,7 @@ class _Die(Sensor):
     kind, label, on_chip, scale = "die", "The chip", True, 3.0
     limit_c, limit_sd_c, idle_rise_c = 85.0, 8.0, 20.0
     cool_c, warm_c, hot_c, edge_c = 55.0, 75.0, 75.0, 83.0
-    hottest_c, past_limit_c = 125.0, 1.0
+    hottest_c, past_limit_c = HOTTEST_MC / 1000, 1.0
     constants = CHIP | {
         "resistance_k_per_w": (10.0, 0.5),
         "slow_s": (170, 0.35),

@@ -52,7 +52,7 @@ def _heat(outlook: Outlook, temp_c: float) -> str:
     if outlook.until_s is None:
         return f"{part} stays under {limit} at this load"
     if outlook.until_s < 10:
-        return f"{part} is at {temp_c:.0f} °C, and has reached or passed {limit}"
+        return f"{part} is at {temp_c:.0f} °C, and speed may be lost from {limit}"
     return f"{part} reaches {limit} in about {duration(outlook.until_s)} at this load"
 
 

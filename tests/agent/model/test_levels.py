@@ -1,6 +1,7 @@
 """What may and may not move the level."""
 
 import math
+import random
 
 import pytest
 
@@ -194,7 +195,7 @@ def test_an_idle_gpu_beside_a_busy_cpu_is_given_no_budget():
     for t_s in range(60):
         adviser.observe({"t_s": t_s, "skin_c": 30 + t_s / 100, "gpu_mhz": 250, "gpu_util": 0.01, "cpu_util": 0.2})
     budget = adviser.advise()["budget"]
-    assert (budget["steady_level"], budget["load_scale"]) == (None, None)
+    assert (budget["level"], budget["steady_level"], budget["load_scale"]) == (None, None, None)
 
 
 def test_a_cap_that_a_setting_explains_late_stays_out_of_the_profile():
@@ -217,7 +218,7 @@ def test_a_cpu_bound_scene_that_lasts_costs_no_level_and_is_soon_forgotten():
 
 
 def test_a_lasting_frame_limit_is_planned_for_at_its_own_rate():
-    said = play(Adviser(Goal(43, 120, 10)), 260)
+    said = play(Adviser(Goal(43, 120, 10)), 260, scene=lambda t_s: (0.7, 60))
     assert (said[-1]["cause"], said[-1]["budget"]["steady_level"]) == ("frame limit", 9)
 
 
@@ -244,3 +245,22 @@ def test_a_phone_that_shows_its_cycles_but_no_clock_learns_its_governor():
     advice = adviser.advise()
     assert (advice["limit_source"], advice["limit_c"]) == ("learned", pytest.approx(39, abs=1))
     assert advice["sustainable"]["gpu_mhz"]["value"] < 13 * 50
+
+
+def test_noise_in_the_load_does_not_make_the_gpu_free():
+    def sustainable_mhz(noise):
+        adviser, rng = game(), random.Random(0)
+        for t_s in range(330):
+            skin_c, util = round(46 - 18 * math.exp(-t_s / 450), 2), 0.8 * rng.uniform(1 - noise, 1 + noise)
+            gpu = {"gpu_mhz": 820, "gpu_util": util, "gpu_max_mhz": 900}
+            adviser.observe({"t_s": t_s, "skin_c": skin_c, "fps": 60, "cpu_util": 0.2, "power_w": 4.2, **gpu})
+        return adviser.advise()["sustainable"]["gpu_mhz"]["value"]
+
+    assert sustainable_mhz(0.15) == pytest.approx(sustainable_mhz(0), rel=0.08)
+
+
+def test_one_heavy_minute_does_not_turn_the_usual_play_into_a_menu():
+    adviser = game()
+    for t_s in range(330):
+        adviser.observe(reading(t_s, 0, (2.2, 60) if 60 <= t_s < 120 else PLAY))
+    assert adviser.profile()["apps"]["default"]["load"]["megacycles"] == pytest.approx(4, rel=0.1)
