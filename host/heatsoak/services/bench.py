@@ -31,7 +31,9 @@ def device_benches(store: Store, device: DeviceRecord) -> list[BenchResult]:
 def bench_result(store: Store, run: Run, seen: BenchFailure | None = None) -> BenchResult:
     """`seen` is a failure that only the host could see. The first call seeds the device's profile."""
     if not (progress := progress_of(run)):
-        raise HeatsoakError(f"run {run.id} is not a bench; 'heatsoak report' gives its verdict")
+        newest = next((one for one in store.runs(limit=_RUNS_SEARCHED) if progress_of(one)), None)
+        hint = f". The newest bench is run {newest.id}" if newest else ""
+        raise HeatsoakError(f"run {run.id} is not a bench; 'heatsoak report' gives its verdict{hint}")
     if not (seen or _is_over(run)):
         raise HeatsoakError(f"the bench of run {run.id} has not ended yet")
     device, owner = store.device(run.device), f"run:{run.id}"

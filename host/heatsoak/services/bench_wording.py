@@ -50,9 +50,9 @@ def sentence(result: BenchResult) -> str:
     if found and found.speed:
         share, minutes = found.speed.value / peak.value, duration(round(result.duration_s, -1))
         text += f", and held {share:.0%} of that at the end of {minutes}"
-    elif forecast and forecast.speed and (until_s := forecast.time_to_throttle_s.value) is not None:
-        share = forecast.speed.value / peak.value
-        text += f", should throttle after about {_time(until_s)}, and can sustain about {share:.0%} of that"
+    elif forecast and (until_s := forecast.time_to_throttle_s.value) is not None:
+        text += f", should throttle after about {_time(until_s)}"
+        text += f", and can sustain about {forecast.speed.value / peak.value:.0%} of that" if forecast.speed else ""
     elif forecast:
         text += ", and should hold that without throttling"
     return f"{text}. {stopped}".strip()

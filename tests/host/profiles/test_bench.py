@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 from heatsoak.services.bench import bench_result
+from heatsoak.services.bench_wording import sentence
 from heatsoak.services.profiles import choose_run, show_profile
 from heatsoak.simulator.handset import Design
 from heatsoak.store import open_store
 from heatsoak_agent.app.bench import HEATING_S
 from support.bench import UNIT_MCYCLES, player, record_bench, run_bench, truth, with_limit
 from support.host import api_client
-from support.soaks import command, put_run, steady
+from support.soaks import columns_of, command, put_run, steady
 
 PHONE = Design(scales_cpu=True)
 
@@ -38,6 +39,8 @@ def test_three_minutes_foretell_twenty_and_seed_the_profile(store, capsys):
     assert early.forecast.gpu_mhz.low < mhz < early.forecast.gpu_mhz.high < PHONE.clocks_mhz[-1]
     assert late.measurement.gpu_mhz.value == pytest.approx(mhz, rel=0.07)
     assert late.measurement.time_to_throttle_s.value == pytest.approx(throttle_s, rel=0.15)
+    early.forecast.speed = None
+    assert "should throttle" in sentence(early)
     assert {row.basis for row in late.figures} == {"simulated"}
     assert api_client(store).get("/v1/devices/second/benches").json() == [late.model_dump(mode="json")]
 
@@ -63,6 +66,12 @@ def test_the_peak_leaves_out_a_fall_that_no_clock_shows(store):
 def test_the_steps_are_no_slowdown(store, capsys):
     summary = command(capsys, "report", run_bench(store, PHONE).id, "--json").json
     assert (summary["outcome"], summary["sustained"]) == ("held", {})
+
+
+def test_a_later_run_of_another_kind_does_not_hide_the_bench(store, capsys):
+    run = run_bench(store, PHONE, minutes=0.1)
+    other = put_run(store, columns_of(temp_c=[30]))
+    assert f"The newest bench is run {run.id}" in command(capsys, "bench", "--run", other.id).err
 
 
 def test_a_run_that_was_excluded_stays_so(store):
