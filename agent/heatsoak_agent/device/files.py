@@ -24,7 +24,8 @@ class KeptFile(Node):
         data = os.pread(self._fd, _FIRST_READ, 0)
         if self._comes_whole and len(data) < _FIRST_READ:
             return data
-        while len(data) < MAX_FILE_BYTES and (more := os.pread(self._fd, _LATER_READS, len(data))):
+        # Reads double in size, or a huge file would take so long that it passed for a stuck one.
+        while len(data) < MAX_FILE_BYTES and (more := os.pread(self._fd, max(_LATER_READS, len(data)), len(data))):
             data += more
         return data
 
