@@ -23,7 +23,9 @@ def row(page, device):
     return page.locator(".fleet tbody tr", has_text=device)
 
 
-def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_on, empty_host):
+def test_the_fleet_is_ordered_by_trouble_and_never_reassures_without_ground(tab_on, empty_host, monkeypatch):
+    # Each phone sends once, and must not fall silent while a slow browser looks at it.
+    monkeypatch.setattr("heatsoak.services.fleet._SENDS_EVERY_S", 60)
     hot = {"advice": CALM | {"throttling": True}}
     soon = CALM | {"time_to_throttle_s": 0, "sustainable": {"gpu_mhz": {"value": 482, "low": 400, "high": 500}}}
     send(empty_host, "Alpha", values={"temp_c": 44.6, "thermal_status": 2}, **hot)
