@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
-from heatsoak.captures.model import StartClocks
+from heatsoak.core.records import StartClocks
 
 CLOCKS = StartClocks(
     raw_ns=1000 * 10**9, mono_ns=1000_140_000_000, boot_ns=4600_140_000_000, wall_ns=1_800_000_000 * 10**9

@@ -113,16 +113,9 @@ def _load_profile(adviser: Adviser, path: str) -> None:
 
 
 def _save_profile(profile: ProfileDocument, path: str) -> None:
-    """Through a rename, so that a kill or a full disk leaves the old profile whole."""
-    target = os.path.realpath(path)
-    partial = f"{target}.{os.getpid()}.tmp"
-    try:
-        with open(partial, "w", encoding="utf-8") as file:
-            json.dump(profile, file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
+    from heatsoak_agent.running.state import write_whole
+
+    try:  # several filters may share one profile
+        write_whole(os.path.realpath(path), json.dumps(profile), durable=True, suffix=f".{os.getpid()}.tmp")
     except OSError as error:
-        if os.path.exists(partial):
-            os.remove(partial)
         raise HeatsoakError(f"cannot write the profile {path}: {error.strerror}") from None

@@ -141,17 +141,10 @@ class State:
         return self.write(name, json.dumps({"v": VERSION, **document}), durable=True)
 
     def write(self, name: str, text: str, durable: bool = False) -> bool:
-        """Through a rename, so that a reader or a kill never finds half a file. False if it failed."""
-        partial = name + ".partial"
+        """False if it failed."""
         try:
-            with open(self.path(partial), "w", encoding="utf-8") as file:
-                file.write(text + "\n")
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            os.replace(self.path(partial), self.path(name))
+            write_whole(self.path(name), text + "\n", durable)
         except OSError as error:
-            self.remove(partial)
             if not self._failing:
                 self._say(f"cannot write {self.path(name)}: {error.strerror}; carrying on without it")
             self._failing = True
@@ -194,3 +187,19 @@ def _lock(folder: str) -> int:
     except OSError:
         pass  # some file systems, such as Android's shared storage, have no locks
     return descriptor
+
+
+def write_whole(path: str, text: str, durable: bool, suffix: str = ".partial") -> None:
+    """Through a rename, so that a reader, a kill or a full disk never leaves half a file."""
+    partial = path + suffix
+    try:
+        with open(partial, "w", encoding="utf-8") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError:
+        if os.path.exists(partial):
+            os.remove(partial)
+        raise

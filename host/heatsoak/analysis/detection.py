@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from heatsoak.analysis.recording import Recording, number
 from heatsoak.core.records import Floats
 from heatsoak.core.spans import Span
+from heatsoak.core.trace import Trace
 from heatsoak_agent.model.adviser import SHORTEST_STEP_S
 from heatsoak_agent.model.detect import Detector
 from heatsoak_agent.model.play import FRAME_CAP
@@ -49,7 +50,9 @@ def detect(recording: Recording) -> Detection:
     target_fps = number(recording.run.meta.get("target_fps"))
     sense, detector = Sense(target_fps, recording.limit_c), Detector(target_fps, recording.limit_c)
     found, spell = Detection(), None
-    for t_s, reading in _readings(recording):
+    times_s = np.unique(np.concatenate([[], *(trace.t_s for trace in _sensed(recording.whole).values())]))
+    for reading in readings_at(recording.whole, _thinned(times_s)):
+        t_s = reading["t_s"]
         sample = sense.take(t_s, reading)
         throttle = detector.watch(sample)
         found.sensor = sample.sensor
@@ -71,18 +74,20 @@ def detect(recording: Recording) -> Detection:
     return found
 
 
-def _readings(recording: Recording) -> Iterator[tuple[float, dict[str, float]]]:
-    traces = {name: one for name, one in recording.whole.items() if name in RANGES or COOLING_DEVICE.fullmatch(name)}
-    if not traces:
-        return
-    t_s = _thinned(np.unique(np.concatenate([trace.t_s for trace in traces.values()])))
-    rows = np.empty((len(t_s), len(traces)))
-    for place, trace in enumerate(traces.values()):
-        latest = np.searchsorted(trace.t_s, t_s, "right") - 1
+def readings_at(traces: Mapping[str, Trace], t_s: Floats) -> Iterator[dict[str, float]]:
+    """What the agent's model would have read at each of these times."""
+    columns = {"t_s": t_s}
+    for name, trace in _sensed(traces).items():
+        latest = np.searchsorted(trace.t_s, t_s + 1e-3) - 1
         current = (latest >= 0) & (t_s - trace.t_s[latest] <= max(HELD_S, longest_step(trace.step_s)))
-        rows[:, place] = np.where(current, trace.values[latest], np.nan)  # the detector passes over NaN
-    for time_s, row in zip(t_s.tolist(), rows, strict=True):
-        yield time_s, dict(zip(traces, row.tolist(), strict=True))
+        (low, high), values = RANGES.get(name, (0, np.inf)), trace.values[latest]
+        columns[name] = np.where(current & (low <= values) & (values <= high), values, np.nan)
+    for row in np.column_stack(list(columns.values())):
+        yield {name: value for name, value in zip(columns, row.tolist(), strict=True) if value == value}
+
+
+def _sensed(traces: Mapping[str, Trace]) -> dict[str, Trace]:
+    return {name: one for name, one in traces.items() if name in RANGES or COOLING_DEVICE.fullmatch(name)}
 
 
 def _thinned(t_s: Floats) -> Floats:

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from heatsoak.captures.alignment import Alignment, NoAlignment
-from heatsoak.captures.model import StartClocks
-from heatsoak.core.records import ClockPair
+from heatsoak.core.records import ClockPair, StartClocks
 
 #: Each difference between two clocks, and how far the capture's may be from the run's, in seconds. gatord reads the
 #: boot and wall clocks together, but some time after the others.

@@ -8,7 +8,7 @@ from heatsoak.captures.agreement import agreement
 from heatsoak.captures.storing import read_document
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.records import Run
-from heatsoak.results.captures import CaptureAlignment, CaptureView
+from heatsoak.results.captures import CaptureView
 
 if TYPE_CHECKING:
     from heatsoak.store import Store
@@ -23,7 +23,7 @@ def describe_capture(store: Store, capture: Run) -> CaptureView:
         parent=capture.parent,
         offset_s=capture.offset_s,
         duration_s=capture.duration_s,
-        alignment=CaptureAlignment(**how) if (how := capture.meta.get("alignment")) else None,
+        alignment=capture.meta.get("alignment"),
         thermal=thermal_state(store, capture),
         agreement=agreement(store, capture),
         warnings=document.warnings,

@@ -9,7 +9,7 @@ from typing import Any, Self
 from heatsoak.captures.losses import Losses
 from heatsoak.captures.samples import IMPOSSIBLE_TIME, MAX_NS, Samples, in_time_order
 from heatsoak.captures.spool import Spool
-from heatsoak.core.records import Column, Event
+from heatsoak.core.records import Column, Event, StartClocks
 from heatsoak.core.wording import printable
 
 #: Of each kind, markers and spans. Unlike samples they stay in memory.
@@ -18,16 +18,6 @@ MAX_EVENTS = 200_000
 MAX_SERIES = 3000
 MAX_TEXT = 500
 TOO_MANY_SERIES = f"samples of series beyond the first {MAX_SERIES:,}"
-
-
-@dataclass(frozen=True)
-class StartClocks:
-    """The device's clocks at the capture's time zero, in nanoseconds; None where the recorder does not say."""
-
-    raw_ns: int
-    mono_ns: int | None = None
-    boot_ns: int | None = None
-    wall_ns: int | None = None
 
 
 @dataclass

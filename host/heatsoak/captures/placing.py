@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from heatsoak.captures.alignment import Alignment, NoAlignment
 from heatsoak.captures.by_clock import by_clock
 from heatsoak.captures.by_markers import by_markers
-from heatsoak.captures.model import StartClocks
 from heatsoak.core.import_request import ImportOptions
-from heatsoak.core.records import Column, Event, Run
+from heatsoak.core.records import Column, Event, Run, StartClocks
 from heatsoak.core.wording import duration, listed
 from heatsoak.counters.gator import family
 from heatsoak.store.query import RunQuery

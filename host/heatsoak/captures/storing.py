@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 
 from heatsoak.captures.agreement import forget_agreement
 from heatsoak.captures.comparable import ACTIVE_MHZ, mali_facts, mali_series, signals
-from heatsoak.captures.model import Capture, StartClocks
+from heatsoak.captures.model import Capture
 from heatsoak.captures.placing import Clues, Placement, place
 from heatsoak.captures.thermal import thermal_state
 from heatsoak.core.import_request import Imported, ImportOptions
 from heatsoak.core.records import Column, Placing, Run
-from heatsoak.results.imports import CaptureClocks, CaptureDocument, RecordedSeries
+from heatsoak.results.imports import CaptureDocument, RecordedSeries
 from heatsoak.store import Store, new_run_id, versioned
 from heatsoak_agent.errors import HeatsoakError
 
@@ -36,8 +36,7 @@ def store_capture(capture: Capture, store: Store, options: ImportOptions) -> Imp
         f"heatsoak place {run.id} --run RUN."
     )
     warnings = [*(placement.notes if placement.run else [unplaced]), *capture.warnings]
-    clocks = CaptureClocks(**asdict(capture.clocks)) if capture.clocks else None
-    document = CaptureDocument(series=_described(capture, shared), warnings=warnings, clocks=clocks)
+    document = CaptureDocument(series=_described(capture, shared), warnings=warnings, clocks=capture.clocks)
     with store.new_run(run) as writer:
         total, done = sum(map(len, capture.series.values())), 0
         for name, column in _recorded(capture):
@@ -66,10 +65,9 @@ def move_capture(store: Store, capture: Run, placement: Placement) -> Imported:
 
 
 def stored_clues(store: Store, capture: Run) -> Clues:
-    clocks = read_document(store, capture).clocks
     return Clues(
         capture.duration_s,
-        StartClocks(**dict(clocks)) if clocks else None,
+        read_document(store, capture).clocks,
         capture.gpu_facts.get("product"),
         store.events(capture.id, ["marker"]),
         store.read(capture.id, [*_HEADLINES, "fps", "temp_c"]),

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 from heatsoak.commands import add_json_option, add_store_option
+from heatsoak.core import parsing
+from heatsoak_agent.errors import HeatsoakError
 
+_Value = TypeVar("_Value")
 RUN_HELP = 'an id, the start of one, a name, or "latest"'
 
 
@@ -47,16 +52,29 @@ def add_interval_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to-s", type=finite_number, metavar="S", help="where it ends (default: end)")
 
 
-def key_and_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not key.strip() or not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    return key.strip(), value
+def _flag_type(parse: Callable[[str], _Value]) -> Callable[[str], _Value]:
+    """So that argparse names the flag beside the cause."""
+
+    def parsed(text: str) -> _Value:
+        try:
+            return parse(text)
+        except HeatsoakError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
+
+
+key_and_value, dashboard_address = _flag_type(parsing.key_and_value), _flag_type(parsing.dashboard_address)
 
 
 def add_tag_option(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument(
-        "--tag", type=key_and_value, action="append", default=[], metavar="KEY=VALUE", help=f"{purpose}; repeatable"
+        "--tag",
+        type=key_and_value,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"{purpose}; repeatable",
     )
 
 

@@ -11,6 +11,7 @@ from heatsoak.analysis.metrics import FOLLOWED
 from heatsoak.commands import add_json_option, add_store_option
 from heatsoak.commands._files import print_written
 from heatsoak.commands._gate import add_gate_flags, has_gate_flags, rules_of
+from heatsoak.commands._options import dashboard_address
 from heatsoak.core.wording import printable
 from heatsoak.exports import REPORTS, format_of, whole_file
 from heatsoak_agent.errors import CheckFailed, InvalidRun
@@ -25,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write a file: .html, .md, .json or .txt")
     parser.add_argument("--format", choices=REPORTS, help="by default text, or what the file's name says")
     parser.add_argument("--all", action="store_true", help="for a run, also show how good its forecasts were")
-    parser.add_argument("--dashboard", type=_address, metavar="URL", help="for a build, link to the dashboard there")
+    parser.add_argument(
+        "--dashboard", type=dashboard_address, metavar="URL", help="for a build, link to the dashboard there"
+    )
     add_gate_flags(parser, FOLLOWED)
     add_store_option(parser)
     add_json_option(parser)
@@ -66,9 +69,3 @@ def _deliver(text: str, subject: str, kind: str, args: argparse.Namespace) -> No
     with whole_file(args.output) as partial:
         partial.write_text(text, encoding="utf-8")
     print_written(subject, kind, args.output, args.json)
-
-
-def _address(text: str) -> str:
-    if not text.startswith(("http://", "https://")):
-        raise argparse.ArgumentTypeError(f"{text!r} is not an address that starts with http:// or https://")
-    return text

@@ -89,6 +89,16 @@ class ClockPair:
 
 
 @dataclass(frozen=True)
+class StartClocks:
+    """The device's clocks at a capture's time zero, in nanoseconds; None where the recorder does not say."""
+
+    raw_ns: int
+    mono_ns: int | None = None
+    boot_ns: int | None = None
+    wall_ns: int | None = None
+
+
+@dataclass(frozen=True)
 class DeviceRecord:
     id: str
     name: str

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict
 
 from heatsoak.captures.comparable import mali_facts, mali_series
 from heatsoak.captures.model import Capture, Series
 from heatsoak.captures.samples import Values, in_time_order
 from heatsoak.importers import base
-from heatsoak.results.imports import CaptureClocks, CaptureContents, CounterContents
+from heatsoak.results.imports import CaptureContents, CounterContents
 
 
 def contents(capture: Capture) -> CaptureContents:
@@ -23,7 +22,7 @@ def contents(capture: Capture) -> CaptureContents:
         tracks=Counter(span.data["track"] for span in capture.spans),
         frames=len(capture.presents),
         mali={**mali_facts(gpu), "totals": totals} if gpu else None,
-        clocks=CaptureClocks(**asdict(capture.clocks)) if capture.clocks else None,
+        clocks=capture.clocks,
         facts=capture.facts,
         skipped=capture.losses.counts,
     )

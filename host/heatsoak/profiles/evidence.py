@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from heatsoak.analysis.detection import readings_at
 from heatsoak.analysis.recording import Recording, has_expired, number, read_recording
 from heatsoak.analysis.summary import run_summary
 from heatsoak.core import spans
@@ -23,7 +24,7 @@ from heatsoak_agent.model.content import load_of
 from heatsoak_agent.model.physics import Load
 from heatsoak_agent.model.priors import SENSORS, Sensor
 from heatsoak_agent.model.profile import UNNAMED_APP, Profile
-from heatsoak_agent.model.sense import RANGES, Sense
+from heatsoak_agent.model.sense import Sense
 from heatsoak_agent.model.settings import Settings
 from heatsoak_agent.rules import longest_step
 
@@ -123,7 +124,7 @@ def _gather(store: Store, run: Run, to_s: float = LONGEST_S) -> Gathered:
     recording = read_recording(store, run, None, to_s)
     if (temperature := recording.traces.get("temp_c")) is None:
         raise Unusable("it has no temperature")
-    goal, readings = _goal(store, run), list(_readings(recording, temperature.t_s))
+    goal, readings = _goal(store, run), list(readings_at(recording.traces, temperature.t_s))
     adviser = Adviser(goal, ambient_c=recording.ambient_c)
     for reading in readings:
         adviser.observe(reading)
@@ -167,19 +168,6 @@ def _goal(store: Store, run: Run) -> Goal:
         return Goal(None, target_fps, int(levels) if levels else None, None, None, app, said.level_fps, said.nx_levels)
     except HeatsoakError:
         return Goal(app=app)
-
-
-def _readings(recording: Recording, t_s: Floats) -> Iterator[dict[str, float]]:
-    """What the model reads, at each of these times."""
-    columns = {"t_s": t_s}
-    for name, trace in recording.traces.items():
-        if name in RANGES or name.startswith("cooling."):
-            low, high = RANGES.get(name, (0, np.inf))
-            latest = np.searchsorted(trace.t_s, t_s + 1e-3) - 1
-            values, recent = trace.values[latest], t_s - trace.t_s[latest] <= longest_step(trace.step_s)
-            columns[name] = np.where((latest >= 0) & recent & (low <= values) & (values <= high), values, np.nan)
-    for row in np.column_stack(list(columns.values())).tolist():
-        yield {name: value for name, value in zip(columns, row, strict=True) if value == value}
 
 
 def _unbroken(temperature: Trace, excluded: list[spans.Span], shortest_s: float) -> list[slice]:

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from heatsoak.core.change import Verdict
+from heatsoak.core.records import Placing
 from heatsoak.results.base import Document, Result
 
 Warmth = Literal["cold", "warming", "hot", "throttled", "unknown"]
@@ -43,12 +44,6 @@ class Agreement(Document):
     counters: list[CounterAgreement] = Field(default_factory=list)
 
 
-class CaptureAlignment(Result):
-    method: str
-    uncertainty_s: float | None
-    note: str
-
-
 class CaptureView(Result):
     id: str
     name: str
@@ -56,7 +51,7 @@ class CaptureView(Result):
     parent: str | None
     offset_s: float | None
     duration_s: float
-    alignment: CaptureAlignment | None
+    alignment: Placing | None
     thermal: ThermalState
     agreement: Agreement
     warnings: list[str]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, SerializeAsAny
 
+from heatsoak.core.records import StartClocks
 from heatsoak.results.base import Document, Result
 
 
@@ -43,22 +44,13 @@ class Contents(Result):
         return self.model_dump(mode="json", by_alias=True)
 
 
-class CaptureClocks(Result):
-    """The device's clocks at the capture's time zero."""
-
-    raw_ns: int
-    mono_ns: int | None = None
-    boot_ns: int | None = None
-    wall_ns: int | None = None
-
-
 class CaptureContents(Contents):
     #: The spans on each track.
     tracks: dict[str, int]
     frames: int
     #: What is known of the GPU, and under `totals` its counters as the agent would count them.
     mali: dict[str, str | int | dict[str, float]] | None
-    clocks: CaptureClocks | None
+    clocks: StartClocks | None
     #: Whatever the file says of its recorder and its device, which differs from format to format.
     facts: dict[str, Any]
     #: How much of each kind could not be used.
@@ -130,7 +122,7 @@ class CaptureDocument(Document):
     series: list[RecordedSeries] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     #: For placing it later. Null if the file has none, or if the release that stored it did not keep them.
-    clocks: CaptureClocks | None = None
+    clocks: StartClocks | None = None
 
 
 class FileImports(Document):

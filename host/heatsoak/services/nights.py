@@ -6,6 +6,7 @@ import shlex
 from urllib.parse import urlencode
 
 from heatsoak.analysis.earlier import Baselines
+from heatsoak.core.parsing import dashboard_address
 from heatsoak.exports import REPORTS, format_of, whole_file
 from heatsoak.exports.build_report import render_build
 from heatsoak.phones.soak.plan import Plan
@@ -19,8 +20,8 @@ from heatsoak_agent.errors import HeatsoakError
 
 def check_report(store: Store, plan: Plan) -> None:
     """Raises now whatever would spoil the report or its link in the morning."""
-    if plan.dashboard and not plan.dashboard.startswith(("http://", "https://")):
-        raise HeatsoakError(f"dashboard: {plan.dashboard!r} is not an address that starts with http:// or https://")
+    if plan.dashboard:
+        dashboard_address(plan.dashboard)
     if plan.report and (
         plan.report.is_dir() or not any(plan.report.suffix.lower() in one.suffixes for one in REPORTS.values())
     ):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from heatsoak.captures.model import Capture, Gpu, Series, StartClocks
+from heatsoak.captures.model import Capture, Gpu, Series
+from heatsoak.core.records import StartClocks
 from heatsoak.simulator.mali import Mix
 from heatsoak.simulator.phone import SimulatedPhone
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from heatsoak.captures.alignment import NoAlignment
 from heatsoak.captures.by_clock import by_clock
-from heatsoak.captures.model import StartClocks
-from heatsoak.core.records import ClockPair
+from heatsoak.core.records import ClockPair, StartClocks
 from support.apc import CLOCKS
 from support.captures import add_run, imported, pair_at
 from support.needs import shared

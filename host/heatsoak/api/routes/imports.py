@@ -19,13 +19,13 @@ from pydantic import BaseModel, ConfigDict
 from heatsoak.api.deps import RunDep, StoreDep
 from heatsoak.core import limits
 from heatsoak.core.import_request import DecimalMark, ImportOptions, unix_time
+from heatsoak.core.parsing import key_and_value
 from heatsoak.importers.question import Ambiguous
 from heatsoak.results.imported import ImportedRun
 from heatsoak.results.imports import Refusal
 from heatsoak.services.imports import describe_import
 from heatsoak.services.placing import place_capture
 from heatsoak.services.uploads import import_upload
-from heatsoak_agent.errors import HeatsoakError
 
 router = APIRouter(tags=["imports"])
 
@@ -90,7 +90,7 @@ async def import_file(
         offset_s=offset_s,
         device=device or None,
         name=name or None,
-        tags=dict(map(_key_and_value, tag or ())),
+        tags=dict(map(key_and_value, tag or ())),
         ambient_c=ambient_c,
         started_at=unix_time(date) if date else None,
         skip_repeated=skip_repeated,
@@ -120,13 +120,6 @@ async def import_file(
 def place(store: StoreDep, capture: RunDep, where: Place) -> ImportedRun:
     """Place a stored capture in a run, or move it. No copy is made."""
     return describe_import(store, place_capture(store, capture, where.run or None, where.offset_s))
-
-
-def _key_and_value(tag: str) -> tuple[str, str]:
-    key, equals, value = tag.partition("=")
-    if not key.strip() or not equals:
-        raise HeatsoakError(f"the tag {tag!r} is not KEY=VALUE")
-    return key.strip(), value
 
 
 def _plain_name(filename: str) -> str:

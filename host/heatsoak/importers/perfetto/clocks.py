@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from heatsoak.captures.model import StartClocks
+from heatsoak.core.records import StartClocks
 
 REALTIME, MONOTONIC, MONOTONIC_RAW, BOOTTIME = 1, 3, 5, 6
 

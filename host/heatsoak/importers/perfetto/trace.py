@@ -10,7 +10,8 @@ from typing import IO, Any
 from google.protobuf.message import DecodeError
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import FtraceClock, TracePacket, TrackEvent
 
-from heatsoak.captures.model import Capture, StartClocks
+from heatsoak.captures.model import Capture
+from heatsoak.core.records import StartClocks
 from heatsoak.importers.perfetto.clocks import BOOTTIME, MONOTONIC_RAW, TraceClocks
 from heatsoak.importers.perfetto.counters import Counters
 from heatsoak.importers.perfetto.frame_timeline import PACKET_FIELD, FrameTimeline

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from heatsoak.captures.model import StartClocks
+from heatsoak.core.records import StartClocks
 from heatsoak.importers.streamline.varint import Cursor
 from heatsoak_agent.errors import HeatsoakError
 

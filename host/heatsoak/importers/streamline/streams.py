@@ -7,8 +7,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from heatsoak.captures.model import Capture, StartClocks
+from heatsoak.captures.model import Capture
 from heatsoak.captures.spool import Stream
+from heatsoak.core.records import StartClocks
 from heatsoak.core.wording import counted
 from heatsoak.importers.streamline.annotations import Annotations
 from heatsoak.importers.streamline.layer import Layer
