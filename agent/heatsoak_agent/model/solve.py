@@ -14,7 +14,7 @@ from heatsoak_agent.model.physics import highest
 from heatsoak_agent.model.play import CPU, GPU
 from heatsoak_agent.model.priors import ROOM_C
 from heatsoak_agent.model.recent import Recent
-from heatsoak_agent.model.timescales import REACTION_S, STEADY_S, TREND_S
+from heatsoak_agent.model.timescales import REACTION_S, STEADY_S, TREND_S, TYPICAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,7 +117,11 @@ def sustainable_mhz(state: State, demand: Demand, horizon_s: float | None) -> Es
     reach_c = doubt_c(state, work_at(share), work_at(share).speed)
     # The guess with the least relative error lies below the median, by a part that grows as the square of the doubt.
     caution_c = reach_c**2 / 2 / max(reach_c, 1.0, state.curves[GPU].middle_c - state.heat.body.ambient_c)
-    shares = (most_work(state, work_at, horizon_s, shift_c) for shift_c in (caution_c, reach_c, -reach_c))
+    # A governor with a slope may creep, as a recent Pixel's does: it caps early, and in time allows the usual limit.
+    curve, unseen = state.curves[GPU], math.exp(-state.throttled_s / TYPICAL_S)
+    creep_c = unseen * (min(state.sensor.limit_c, curve.temp_c(0.0)) - curve.temp_c(share * top_mhz))
+    shifts_c = (caution_c, reach_c, -max(reach_c, creep_c))
+    shares = (most_work(state, work_at, horizon_s, shift_c) for shift_c in shifts_c)
     value, low, high = (top_mhz * min(1.0, share) for share in shares)
     # What the device has held counts for more than the equations do, and what it is holding now may prove to last.
     seen = Recent() if _overruns(state, state.curves[GPU]) else state.recent
