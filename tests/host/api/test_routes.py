@@ -110,7 +110,7 @@ def test_values_derived_from_gpu_counters_are_listed_and_served(api, store):
     [
         ("points=1000000", "points"),
         ("from_s=nan", "from_s"),
-        ("from_s=2&to_s=1", "after"),
+        ("from_s=2&to_s=1", "before it starts"),
         ("names=" + ",".join(map(str, range(129))), "at most 128 series"),
         ("points=20000&names=" + ",".join(map(str, range(26))), "500000 points"),
     ],

@@ -95,11 +95,11 @@ def test_the_bench_guide_shows_what_a_stored_bench_prints(store, capsys):
 
 def test_the_shipping_guide_exports_a_level_from_the_demo(store, capsys, tmp_path):
     for night in demo.FINISHED:
-        if re.fullmatch(r"demo-power-budget-(tour-1044|calibration)", night.id):
+        if re.fullmatch(r"demo-(cliff-tour-1044|top-quality|advised)", night.id):
             demo.record_night(store, night)
     typed, _, *shown = blocks("shipping.md", "console").splitlines()
     _, *printed = command(capsys, *shlex.split(typed)[2:]).out.splitlines()
     assert wording("\n".join(printed))[:2] == wording("\n".join(shown))[:2]
     with (tmp_path / "tiers.csv").open(encoding="utf-8") as table:
         heaviest = next(csv.DictReader(table))
-    assert heaviest["model"] == "Demo Power-budget" and 0 < int(heaviest["level"]) < int(heaviest["levels"]) - 1
+    assert heaviest["model"] == "Demo Cliff" and 0 < int(heaviest["level"]) < int(heaviest["levels"]) - 1
