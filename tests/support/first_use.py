@@ -22,7 +22,7 @@ def use(url):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + path) as reply:
             return reply.read()
 
-    for path in ("/", "/static/js/main.js", "/static/uplot.js", "/termux.sh", "/metrics"):
+    for path in ("/", "/static/dashboard.js", "/static/uplot.js", "/termux.sh", "/metrics"):
         assert fetch(path), path
     Path("agent.pyz").write_bytes(fetch("/agent.pyz"))
     sample = subprocess.run([sys.executable, "-S", "agent.pyz", "sample", "--json"], capture_output=True, check=True)

@@ -1,12 +1,10 @@
 """What all pages share: a host that goes away, dialogs, menus, Back and signing out."""
 
-import re
-from urllib.parse import urljoin
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from heatsoak.api.bundle import bundle
 from support.browser import store_plain_run
 from support.host import api_client, running_host
 from support.soaks import columns_of, put_run
@@ -38,7 +36,6 @@ def test_a_zoom_made_while_the_host_is_away_is_true_and_then_completed(tab, stor
 
 @pytest.mark.parametrize(("route", "title"), [("/runs/late", "Late"), ("/trends", "Trends")])
 def test_a_page_opened_while_the_host_is_away_appears_when_it_returns(tab, store, route, title):
-    """The run page lacks only its data. Trends lacks its modules too."""
     store_plain_run(store, route.rpartition("/")[2], name="Late")
     page = tab.open("/nowhere")
     tab.context.set_offline(True)
@@ -65,22 +62,11 @@ def test_a_host_that_hangs_is_said_not_to_answer(tab):
     tab.forgive("ERR_TIMED_OUT")
 
 
-def test_a_module_that_failed_once_is_no_dead_end(tab):
-    page = tab.open("/nowhere")
-    page.route("**/trends.js", lambda request: request.abort(), times=1)
-    tab.open("/trends")
-    tab.press("Reload")
-    expect(page.locator("h1")).to_have_text("Trends")
-    tab.forgive("ERR_FAILED")
-
-
-def test_just_what_a_run_s_first_charts_import_is_preloaded(store):
-    api = api_client(store)
-    imported = ["static/js/main.js", "static/js/pages/run.js"]
-    for module in imported:
-        names = re.findall(r'^import .* from "(.+)";', api.get(f"/{module}").text, re.MULTILINE)
-        imported += {urljoin(module, name) for name in names} - set(imported)
-    assert set(re.findall(r'"module(?:preload)?" \w+="(.+)"', api.get("/").text)) == set(imported)
+@pytest.mark.parametrize("line", ["export default 1;", "export let count = 0;", 'import * as all from "./b.js";'])
+def test_a_module_that_cannot_be_bundled_is_named(tmp_path, line):
+    (tmp_path / "a.js").write_text(line)
+    with pytest.raises(ValueError, match=r"a\.js cannot be bundled"):
+        bundle(tmp_path, "a.js")
 
 
 def test_a_dialog_saves_once_and_does_not_outlive_its_page(tab, store):

@@ -45,7 +45,6 @@ def entry(page, name):
 
 
 def test_files_dropped_while_the_host_is_away_are_sent_when_it_returns(tab, shared_host):
-    """The first comes before the queue's modules have loaded, and the second after."""
     page = tab.open("/compare")
     for start_c, name in ((11, "away.csv"), (12, "again.csv")):
         tab.context.set_offline(True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from starlette.responses import HTMLResponse, Response
 
+from heatsoak.api.bundle import bundle
 from heatsoak.store import NotFound
 
 router = APIRouter(include_in_schema=False)
@@ -19,13 +20,6 @@ _WEB = Path(__file__).parents[2] / "web"
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_WEB).as_posix(): path for path in _WEB.rglob("*") if path.suffix in _MEDIA_TYPES}
 _STYLES = [_WEB / f"css/{name}.css" for name in ("theme", "layout", "charts", "lists")]
-#: What a run's first charts import, which would otherwise be found one level of imports at a time.
-_PRELOADED = {
-    "js": "api connection controls dom format importing location page theme visits widgets",
-    "js/pages": "run",
-    "js/charts": "chart gestures loader marks plot timeline tracks view",
-    "js/run": "charts events heading verdict",
-}
 
 
 def sign_in_page() -> Response:
@@ -34,7 +28,7 @@ def sign_in_page() -> Response:
 
 @router.get("/")
 async def dashboard(request: Request) -> Response:
-    page = _index()
+    page = (_WEB / "index.html").read_bytes()
     has_token = request.app.state.access.agent_token is not None
     return HTMLResponse(page.replace(b'id="sign-out" hidden', b'id="sign-out"') if has_token else page)
 
@@ -52,16 +46,11 @@ async def static_file(name: str, request: Request) -> Response:
 
 
 @cache
-def _index() -> bytes:
-    paths = [f"static/{folder}/{name}.js" for folder, names in _PRELOADED.items() for name in names.split()]
-    links = [f'  <link rel="modulepreload" href="{path}">\n' for path in paths]
-    return (_WEB / "index.html").read_bytes().replace(b"</head>", "".join([*links, "</head>"]).encode())
-
-
-@cache
 def _static(name: str) -> tuple[bytes, str]:
     """The content and its ETag."""
-    if name == "dashboard.css":
+    if name == "dashboard.js":
+        content = bundle(_WEB / "js", "main.js").encode()
+    elif name == "dashboard.css":
         content = b"\n".join(path.read_bytes() for path in (files("heatsoak_data") / "uPlot.min.css", *_STYLES))
     elif name == "uplot.js":
         content = (files("heatsoak_data") / "uPlot.iife.js").read_bytes()

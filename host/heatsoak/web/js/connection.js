@@ -37,20 +37,6 @@ export function watched(reply) {
   return reply.finally(() => clearInterval(timer));
 }
 
-/**
- * A browser never asks again for a module that it failed to fetch, so the page is reloaded when the host is back.
- * @param {Error} error Why an `import()` failed.
- */
-export async function reloadOnReturn(error) {
-  if (!(await waitIfAway())) {
-    throw new Error(
-      `Part of the dashboard did not load, as happens after an upgrade. Reload the page. (${error.message})`,
-    );
-  }
-  location.reload();
-  return new Promise(() => {});
-}
-
 async function keepTrying() {
   const banner = /** @type {HTMLElement} */ (document.getElementById("offline"));
   banner.hidden = false;

@@ -1,16 +1,10 @@
 // Files dropped on the page, or chosen with the Import button.
-import { reloadOnReturn, waitIfAway } from "./connection.js";
 import { h } from "./dom.js";
 import { toast } from "./widgets.js";
 
 async function importFiles(files) {
   const from = location.hash;
-  // A module that fails to load takes a reload, which would forget the files.
-  await waitIfAway();
-  await import("./imports/panel.js").catch(reloadOnReturn).then(
-    (panel) => panel.importFiles(files, from),
-    (error) => toast("Nothing was imported", [error.message], "bad"),
-  );
+  (await import("./imports/panel.js")).importFiles(files, from);
 }
 
 function dropped(event) {

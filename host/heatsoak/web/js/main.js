@@ -1,6 +1,5 @@
 // Shows the page that the URL names. A page's module exports `render(root, page, id)`.
 import { send } from "./api.js";
-import { reloadOnReturn } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { startImporting } from "./importing.js";
 import { current } from "./location.js";
@@ -40,7 +39,7 @@ async function navigate() {
   scrollTo(0, 0);
   try {
     if (!name) throw new Error("There is no page at this address.");
-    const { render } = await import(`./pages/${name}.js`).catch(reloadOnReturn);
+    const { render } = await import(`./pages/${name}.js`);
     await render(root, page, ...ROUTES[name].exec(route).slice(1).map(decodeURIComponent));
   } catch (error) {
     fill(root, emptyState("This page cannot be shown", h("p", error.message), h(".row", h("button", { onclick: () => location.reload() }, "Reload"), h("a", { href: "#/" }, "Back to the fleet"))));

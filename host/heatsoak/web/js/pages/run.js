@@ -3,7 +3,6 @@ import { path } from "../api.js";
 import { Timeline } from "../charts/timeline.js";
 import { Tracks } from "../charts/tracks.js";
 import { View } from "../charts/view.js";
-import { reloadOnReturn } from "../connection.js";
 import { disclosure } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
 import { runName } from "../format.js";
@@ -19,9 +18,9 @@ const ROUNDS_PER_ANALYSIS = 5;
 const FORECAST_SHOWN_S = 300;
 const MARKERS_AHEAD = 20;
 
-/** The module of that name, once it has come. */
+/** The module of that name, once it has run. */
 let details;
-const loadDetails = async () => (details = await import("../run/details.js").catch(reloadOnReturn));
+const loadDetails = async () => (details = await import("../run/details.js"));
 
 export async function render(root, page, id) {
   const [run, names, panels] = await Promise.all(["", "/names", "/panels"].map((part) => page.get(path`runs/${id}` + part)));

@@ -1,4 +1,4 @@
-// The parts of the run page that its first charts do without. Each module costs a request, so these come afterwards.
+// The parts of the run page that its first charts do without. They are run afterwards.
 export { actions } from "./actions.js";
 export { captureItems, captureList, capturePanels, captureVerdict, viewOf } from "./captures.js";
 export { failureItems, failureList } from "./failures.js";
