@@ -74,16 +74,17 @@ class Governor:
         # holding its frame cap, two slow readings on a warm device are enough.
         self._paced = self._paced or sample.bound == FRAME_CAP
         warm = throttle.active or (self._paced and body_c >= self._sensor.limit_c - 2 * self._sensor.limit_sd_c)
-        slow = sample.bound is None and throttle.cause in (None, UNKNOWN, THERMAL) and pace < SHORT
+        # A job's throughput may change with its level, so only the detector can say that it has lost any.
+        lost = sample.rate_name == "fps" or throttle.seen_s == sample.t_s
+        slow = sample.bound is None and throttle.cause in (None, UNKNOWN, THERMAL) and pace < SHORT and lost
         is_cut, self._was_slow = warm and slow and self._was_slow, slow
         # How much of its CPU an app needs is hidden in the mean of all cores, so only a cap that costs speed counts.
         cpu_cap = throttle.cpu_cap_mhz if throttle.unit == sample.bound == CPU else None
         # A clock may be saturated for a moment by chance, so a cap that does not show must have cost speed.
-        # Only frames show that by themselves: a job's throughput may change with its level.
-        cost_speed = throttle.active or (sample.rate_name == "fps" and pace < 1 - rules.AT_CAP)
+        cost_speed = lost and (throttle.active or pace < 1 - rules.AT_CAP)
         gpu_cap = throttle.gpu_cap_mhz if sample.gpu.cap_mhz or cost_speed else None
         caps = {GPU: gpu_cap, CPU: cpu_cap, HIDDEN: None}
-        if is_cut:  # Mali's counters may show the cycles that were left, though the clock is hidden
+        if is_cut and not sample.gpu.mhz:  # Mali's counters may show the cycles that were left
             caps |= {GPU: gpu_cap or sample.gpu.busy_mhz, HIDDEN: hidden_speed}
         for unit in UNITS:
             cap = caps[unit] or math.inf

@@ -190,6 +190,17 @@ def test_a_job_whose_throughput_falls_with_its_level_has_met_no_cap():
     assert adviser.advise()["limit_source"] == "assumed"
 
 
+@pytest.mark.parametrize("shown", [("gpu_mhz", "gpu_util"), ("gpu.active_mhz",)])
+def test_a_job_that_steps_down_while_it_is_throttled_has_met_no_lower_cap(shown):
+    adviser = Adviser(Goal(levels=10))
+    for t_s in range(200):
+        level, mhz, util = (9, 900, 1.0) if t_s < 100 else (9, 700, 1.0) if t_s < 160 else (0, 300, 0.8)
+        gpu = {"gpu_mhz": mhz, "gpu_util": util, "gpu.active_mhz": mhz * util}
+        job = {"level": level, "throughput": mhz * util} | {name: gpu[name] for name in shown}
+        adviser.observe({"t_s": t_s, "skin_c": 36 + min(t_s, 160) / 25, **job})
+    assert min(cap for cap, _ in adviser.profile()["curves"]["gpu"]["denied"]) == 700
+
+
 def test_an_idle_gpu_beside_a_busy_cpu_is_given_no_budget():
     adviser = Adviser(Goal(target_fps=60, levels=10))
     for t_s in range(60):
