@@ -83,6 +83,8 @@ def test_ctrl_c_stops_gatord_and_restores_the_phone(rig):
             *rig.arguments("--package", PACKAGE, behaviour="touch /data/apps/busy; while sleep 0.2; do :; done"),
         ],
         stderr=subprocess.PIPE,
+        # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     eventually(rig.handset.path("/data/apps/busy").exists)
     command.send_signal(signal.SIGINT)
