@@ -5,7 +5,7 @@ import json
 import lzma
 import shutil
 import subprocess
-import tarfile
+import zipfile
 
 from support.needs import ROOT, missing, program
 
@@ -30,11 +30,12 @@ def released_store(folder):
 
 def released_agent(folder):
     """The folder to put on PYTHONPATH for that release's agent."""
-    found = subprocess.run([program("git"), "archive", RELEASE, "agent"], cwd=ROOT, capture_output=True)
+    command = [program("git"), "archive", "--format=zip", RELEASE, "agent"]
+    found = subprocess.run(command, cwd=ROOT, capture_output=True)
     if found.returncode:
         missing(f"this copy has no history back to {RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(found.stdout)) as archive:
-        archive.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(found.stdout)) as archive:
+        archive.extractall(folder)
     return folder / "agent"
 
 
