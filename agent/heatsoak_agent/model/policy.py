@@ -79,10 +79,8 @@ class Levels:
     def holds(self, level: int) -> bool:
         """To the horizon and through its heavier scenes, with a little kept back for what is not known."""
         state, demand = self._state, self._demand
-        work, heavy = (
-            self.work(level, math.exp(demand.ladder.step_sd(demand.level, level))),
-            math.exp(demand.scatter),
-        )
+        work = self.work(level, math.exp(demand.ladder.step_sd(demand.level, level)))
+        heavy = math.exp(demand.scatter)
         doubt_c = DOUBT_SHARE * solve.doubt_c(state, work, work.speed)
         excess_c = solve.excess_c(state, work.load, solve.limit_c(state, work, heavy), self._horizon_s)
         return excess_c + doubt_c <= 0 and self.fits(

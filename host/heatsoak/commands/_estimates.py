@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from heatsoak.core.wording import figure
+from heatsoak.core.wording import with_ends
 
 if TYPE_CHECKING:
     from heatsoak.results.base import Interval, Worded
@@ -17,7 +17,4 @@ def worded_text(one: Worded | Value | None) -> str | None:
 
 
 def estimate_text(estimate: Interval | None, unit: str) -> str | None:
-    if estimate is None:
-        return None
-    low, high = (None if end is None else figure(end) for end in (estimate.low, estimate.high))
-    return f"{figure(estimate.value)} {unit}" + f" ({low} to {high})" * (low != high)
+    return None if estimate is None else with_ends(estimate.value, estimate.low, estimate.high, unit)

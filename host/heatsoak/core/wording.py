@@ -85,6 +85,12 @@ def interval_text(low: float | None, high: float | None, unit: str) -> str:
     return f"{first if unit == 's' else first.partition(' ')[0]} to {last}"
 
 
+def with_ends(value: float, low: float | None, high: float | None, unit: str) -> str:
+    """As in "42 fps (39 to 45)". Ends that read the same are left out."""
+    first, last = (None if end is None else figure(end) for end in (low, high))
+    return f"{figure(value)} {unit}" + f" ({first} to {last})" * (first != last)
+
+
 def in_sentence(label: str) -> str:
     return label if label[1].isupper() or label[1].isdigit() else label[0].lower() + label[1:]
 

@@ -23,6 +23,7 @@ from heatsoak.results.budgets import (
     ModelBudgets,
     SceneBudgets,
 )
+from heatsoak.results.soak import BUILD_TAG
 from heatsoak.store import Store
 from heatsoak_agent.app.bench import is_workload
 from heatsoak_agent.model import Goal, solve
@@ -151,7 +152,7 @@ def _weakest(rows_of: dict[str, list[BudgetRow]]) -> str:
 
 
 def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom, caveats: list[str]) -> AppBudgets:
-    newest = max((load.run for load in loads.values()), key=lambda run: ("build" in run.tags, run.started_at))
+    newest = max((load.run for load in loads.values()), key=lambda run: (BUILD_TAG in run.tags, run.started_at))
     scenes = [
         _scene(rooms, name, load, headroom, caveats + _of_another_build(name, load.run, newest))
         for name, load in loads.items()
@@ -172,7 +173,7 @@ def _app(rooms: Rooms, loads: dict[str, SceneLoad], headroom: Headroom, caveats:
 
 def _of_another_build(scene: str, run: Run, newest: Run) -> list[str]:
     """A scene that has since been made lighter, or taken out, would otherwise pass for today's heaviest."""
-    own, latest = run.tags.get("build"), newest.tags.get("build")
+    own, latest = run.tags.get(BUILD_TAG), newest.tags.get(BUILD_TAG)
     if own in (None, latest):
         return []
     return [f"{scene} was last played in build {own}, not {latest}. Soak it again, or exclude its runs if it is gone."]

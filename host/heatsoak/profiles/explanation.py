@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from heatsoak.core.wording import duration, figure
+from heatsoak.core.wording import duration, figure, with_ends
 from heatsoak.profiles.prediction import Predictor
 from heatsoak.results.base import Interval
 from heatsoak.results.profiles import Conditions, Prediction
@@ -47,8 +47,7 @@ def sentence(answer: Prediction, question: Conditions, names_room: bool, overhea
 def _quoted(estimate: Interval | None, unit: str) -> str | None:
     if estimate is None or estimate.low is None or estimate.high is None:
         return None
-    value, low, high = map(figure, (estimate.value, estimate.low, estimate.high))
-    return f"{value} {unit}" + (f" ({low} to {high})" if low != high else "")
+    return with_ends(estimate.value, estimate.low, estimate.high, unit)
 
 
 def caveats(predictor: Predictor, conditions: Conditions, overheats: bool, summary: Summary) -> Iterator[str]:
