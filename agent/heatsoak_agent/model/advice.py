@@ -128,6 +128,7 @@ class Sustainable:
         if demand.rate_name or demand.cpu:
             scale = solve.most_work(self._state, work_at, self._horizon_s)
             self.load_scale, self.too_hot = (1 - MARGIN / 2) * min(scale, 2.0), scale <= solve.LEAST_SHARE
+            self.surely_too_hot = self.too_hot and self._state.throttle.active
 
     def _rate(self, demand: Demand, wanted: Work) -> Estimate | None:
         """What could be held at this level. An app is promised no more than it asks for."""

@@ -87,3 +87,11 @@ def test_what_if_and_the_profile(tmp_path, seed):
     cycles = [row.gpu_cycles_per_frame or 0 for row in app.sustainable]
     assert cycles == sorted(cycles, reverse=True)
     assert all(row.fps is None or row.fps.high <= 60 for row in app.sustainable)
+
+
+def test_a_throttling_phone_that_hides_its_gpu_says_so_too():
+    adviser = Adviser(Goal(43, 60, 10), ambient_c=42)
+    for t_s in range(200):
+        adviser.observe({"t_s": t_s, "skin_c": 44 + t_s / 100, "fps": 60 if t_s < 60 else 43.1, "level": 9})
+    advice = adviser.advise()
+    assert advice["throttling"] and "no GPU load can be held" in advice["budget"]["reason"]
